@@ -1,0 +1,109 @@
+// Package build compiles the manager, pinned tools and ctrldev's own small programs with the user's Go.
+package build
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/proc"
+	"github.com/ctrldev/ctrldev/internal/state"
+)
+
+// Platform is an operating system and an architecture, as Go names them.
+type Platform struct{ OS, Arch string }
+
+// Host is the platform that ctrldev runs on.
+func Host() Platform { return Platform{runtime.GOOS, runtime.GOARCH} }
+
+func (p Platform) String() string { return p.OS + "-" + p.Arch }
+
+// Binary is a compiled manager.
+type Binary struct {
+	// Path is replaced by the next build, so a runner links or copies it.
+	Path string
+	// ID changes exactly when the code does.
+	ID string
+}
+
+// Options say which manager to compile, and how.
+type Options struct {
+	Root     string
+	Package  string
+	Tags     []string
+	Platform Platform
+	// Debug keeps symbols, file paths and variables, whatever GOFLAGS says.
+	Debug bool
+	// Dir takes the binary. If it is up to date there, Go links nothing.
+	Dir string
+}
+
+// Manager compiles the manager. A compile error lists the compiler's files and lines.
+func Manager(ctx context.Context, opts Options) (Binary, error) {
+	name, flags := "manager", []string{"-ldflags=-s -w"}
+	if opts.Debug {
+		// Compressing the debug information costs more than copying it.
+		name, flags = "manager-debug", []string{"-gcflags=all=-N -l", "-ldflags=-compressdwarf=false", "-trimpath=false"}
+	}
+	if len(opts.Tags) > 0 {
+		flags = append(flags, "-tags="+strings.Join(opts.Tags, ","))
+	}
+	path := filepath.Join(opts.Dir, name+"-"+opts.Platform.String())
+	if err := state.MkdirAll(opts.Dir); err != nil {
+		return Binary{}, err
+	}
+	// A cancelled go command leaves its work directory, and a half-linked binary in it.
+	work := filepath.Join(opts.Dir, "work")
+	if err := errors.Join(os.RemoveAll(work), state.MkdirAll(work)); err != nil {
+		return Binary{}, err
+	}
+
+	// Stamping would relink after every commit, and runs git on each save.
+	args := append(append([]string{"build", "-buildvcs=false", "-o", path}, flags...), opts.Package)
+	cmd := Go(ctx, opts.Root, opts.Platform, args...)
+	cmd.Env = append(cmd.Env, "GOTMPDIR="+work)
+	if opts.Platform == Host() && os.Getenv("CGO_ENABLED") == "1" {
+		cmd.Env = append(cmd.Env, "CGO_ENABLED=1")
+	}
+	if err := proc.Run(cmd); err != nil {
+		return Binary{}, compileError(ctx, err)
+	}
+	id, err := contentID(ctx, opts.Root, path)
+	return Binary{Path: path, ID: id}, err
+}
+
+// contentID takes the hash of the binary's content from its build ID, which is quicker than reading it all.
+func contentID(ctx context.Context, root, path string) (string, error) {
+	id, err := proc.Output(Go(ctx, root, Host(), "tool", "buildid", path))
+	if err != nil {
+		return "", err
+	}
+	return state.Digest(filepath.Base(strings.TrimSpace(string(id)))), nil
+}
+
+func compileError(ctx context.Context, err error) error {
+	var child *proc.Error
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case errors.Is(err, exec.ErrNotFound):
+		return failure.Hint(errors.New("there is no go command on PATH"), "install Go")
+	case errors.As(err, &child) && child.Output != "":
+		return failure.Hint(fmt.Errorf("the manager does not compile:\n%s", proc.Indent(child.Output)), "fix the code above")
+	}
+	return err
+}
+
+// Go returns a go command with the one set of compile settings that lets every build share Go's cache.
+func Go(ctx context.Context, dir string, platform Platform, args ...string) *exec.Cmd {
+	cmd := proc.Command(ctx, "go", args...)
+	cmd.Dir = dir
+	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0", "GOOS="+platform.OS, "GOARCH="+platform.Arch)
+	return cmd
+}

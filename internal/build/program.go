@@ -1,0 +1,86 @@
+package build
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/ctrldev/ctrldev/internal/proc"
+	"github.com/ctrldev/ctrldev/internal/state"
+)
+
+// Program returns an executable built from the Go files in the root of source, which import only
+// the standard library. It is built on first use.
+func Program(ctx context.Context, home state.Home, name string, source fs.FS, platform Platform) (string, error) {
+	names, err := fs.Glob(source, "*.go")
+	if err != nil {
+		return "", err
+	}
+	files := map[string][]byte{"go.mod": []byte("module " + name + "\n\ngo 1.22\n")}
+	var contents []string
+	for _, file := range names {
+		if strings.HasSuffix(file, "_test.go") {
+			continue
+		}
+		if files[file], err = fs.ReadFile(source, file); err != nil {
+			return "", err
+		}
+		contents = append(contents, file, string(files[file]))
+	}
+	target := filepath.Join(home.Cache, "programs", name+"-"+platform.String()+"-"+state.Digest(contents...), name)
+	return target, once(ctx, target, files, func(dir, output string) error {
+		return proc.Run(standalone(ctx, dir, platform, "build", "-ldflags=-s -w", "-o", output, "."))
+	})
+}
+
+// Tool returns the main package pkg at a version of its module, built on first use.
+func Tool(ctx context.Context, home state.Home, pkg, version string, platform Platform) (string, error) {
+	name := path.Base(pkg)
+	target := filepath.Join(home.Cache, "tools", name+"-"+platform.String()+"-"+state.Digest(pkg, version), name)
+	// A module of its own, because `go install` cannot cross-compile into a chosen directory.
+	return target, once(ctx, target, map[string][]byte{"go.mod": []byte("module tool\n")}, func(dir, output string) error {
+		if err := proc.Run(standalone(ctx, dir, platform, "get", pkg+"@"+version)); err != nil {
+			return err
+		}
+		return proc.Run(standalone(ctx, dir, platform, "build", "-ldflags=-s -w", "-o", output, pkg))
+	})
+}
+
+// standalone is a go command that the user's workspace and flags do not reach.
+func standalone(ctx context.Context, dir string, platform Platform, args ...string) *exec.Cmd {
+	cmd := Go(ctx, dir, platform, args...)
+	cmd.Env = append(cmd.Env, "GOWORK=off", "GOFLAGS=-mod=mod -buildvcs=false")
+	return cmd
+}
+
+// once runs compile in a directory that holds files, unless target exists, and installs its output in one step.
+func once(ctx context.Context, target string, files map[string][]byte, compile func(dir, output string) error) error {
+	if _, err := os.Stat(target); err == nil {
+		return nil
+	}
+	unlock, err := state.Lock(ctx, target+".lock", nil)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if _, err := os.Stat(target); err == nil {
+		return nil
+	}
+	dir := target + ".source"
+	defer func() { _ = os.RemoveAll(dir) }()
+	for name, content := range files {
+		if err := state.WriteFile(filepath.Join(dir, name), content, 0o600); err != nil {
+			return err
+		}
+	}
+	output := filepath.Join(dir, "output")
+	if err := compile(dir, output); err != nil {
+		return fmt.Errorf("building %s: %w", filepath.Base(target), err)
+	}
+	return os.Rename(output, target)
+}

@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ctrldev/ctrldev/internal/config"
+	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/state"
+	"github.com/ctrldev/ctrldev/internal/term"
+)
+
+// app is what every command works with. Flags are bound to the fields of config.
+type app struct {
+	ui      *term.UI
+	config  config.Config
+	home    state.Home
+	dir     string
+	started bool
+}
+
+// start completes the flags from the environment and enters the directory of -C.
+func (a *app) start(cmd *cobra.Command) error {
+	if err := a.findHome(); err != nil {
+		return err
+	}
+	if err := setFromEnvironment(cmd.Flags()); err != nil {
+		return err
+	}
+	if a.dir != "" {
+		if err := os.Chdir(a.dir); err != nil {
+			return failure.Usage("-C: %w", err)
+		}
+	}
+	a.ui.Verbose = a.config.Verbose
+	return a.checkOutput()
+}
+
+func (a *app) findHome() (err error) {
+	a.started = true
+	a.home, err = state.FindHome()
+	return err
+}
+
+// addOutputFlag gives -o to a command that reports.
+func (a *app) addOutputFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(&a.config.Output, "output", "o", "", "`FORMAT` of the result: text or json")
+}
+
+func (a *app) checkOutput() error {
+	if output := a.config.Output; output != "" && output != "text" && output != "json" {
+		return failure.Usage("--output is %q; it must be text or json", output)
+	}
+	return nil
+}
+
+// report writes result as JSON under -o json, and calls text otherwise.
+func (a *app) report(result any, text func()) error {
+	if a.config.Output == "json" {
+		return a.ui.JSON(result)
+	}
+	text()
+	return nil
+}

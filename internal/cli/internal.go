@@ -1,0 +1,22 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+// newInternalCommand holds the processes that ctrldev starts for itself. They read no settings.
+func newInternalCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:               "internal",
+		Hidden:            true,
+		PersistentPreRunE: func(*cobra.Command, []string) error { return a.findHome() },
+	}
+
+	// local cluster
+
+	// host runner
+
+	// forwards
+
+	// test pool
+
+	return cmd
+}

@@ -1,0 +1,67 @@
+// Package config defines ctrldev's settings. Each is a key of ctrldev.yaml and, where a command
+// takes it, a flag of the same name.
+package config
+
+// FileName is the optional settings file in a project's root.
+const FileName = "ctrldev.yaml"
+
+// Config holds the settings. An empty one is left to detection or to its default.
+// Paths are absolute once loaded.
+type Config struct {
+	Version int `yaml:"version"`
+
+	Verbose bool   `yaml:"verbose"`
+	Output  string `yaml:"output"`
+
+	Cluster    string `yaml:"cluster"`
+	K8s        string `yaml:"k8s"`
+	NodeImage  string `yaml:"node-image"`
+	KindConfig string `yaml:"kind-config" path:"true"`
+	Assets     string `yaml:"assets" path:"true"`
+
+	Main       string   `yaml:"main"`
+	Tags       []string `yaml:"tags"`
+	Overlay    string   `yaml:"overlay" path:"true"`
+	Chart      string   `yaml:"chart" path:"true"`
+	Values     []string `yaml:"values" path:"true"`
+	NoGenerate bool     `yaml:"no-generate"`
+
+	Run        string   `yaml:"run"`
+	Env        []string `yaml:"env"`
+	Args       []string `yaml:"args"`
+	AsAdmin    bool     `yaml:"as-admin"`
+	BaseImage  string   `yaml:"base-image"`
+	Dockerfile string   `yaml:"dockerfile" path:"true"`
+	Webhooks   string   `yaml:"webhooks"`
+
+	Manifests []string `yaml:"manifests" path:"true"`
+	Images    []string `yaml:"images"`
+	Samples   []string `yaml:"samples" path:"true"`
+	NoSamples bool     `yaml:"no-samples"`
+	Forward   []string `yaml:"forward"`
+	Hooks     Hooks    `yaml:"hooks"`
+
+	Port                 int    `yaml:"port"`
+	Wait                 bool   `yaml:"wait"`
+	DebugHelpersRegistry string `yaml:"debug-helpers-registry"`
+	UpdateIDE            bool   `yaml:"update-ide"`
+
+	Level      string `yaml:"level"`
+	Controller string `yaml:"controller"`
+	Object     string `yaml:"object"`
+	Raw        bool   `yaml:"raw"`
+	Follow     bool   `yaml:"follow"`
+	Export     string `yaml:"export" path:"true"`
+
+	All bool `yaml:"all"`
+
+	Test Test `yaml:"test"`
+}
+
+// Hooks are shell commands that run in the project's root.
+type Hooks struct {
+	BeforeUp      []string `yaml:"before-up"`
+	BeforeSamples []string `yaml:"before-samples"`
+	BeforeTest    []string `yaml:"before-test"`
+	AfterDown     []string `yaml:"after-down"`
+}

@@ -1,0 +1,54 @@
+// Package manager holds the terms that the pod runner and the host runner share.
+package manager
+
+// The values of --run.
+const (
+	Auto = "auto"
+	Pod  = "pod"
+	Host = "host"
+	None = "none"
+)
+
+// Mode is what the manager is run for.
+type Mode int
+
+const (
+	// Up runs the manager unattended: it is started again if it exits.
+	Up Mode = iota
+	// Dev runs it so that its binary can be swapped: if it exits, it waits for the next one.
+	Dev
+	// Debug is Dev under Delve.
+	Debug
+)
+
+// Options say how a runner runs the manager.
+type Options struct {
+	Mode Mode
+	// Wait holds the manager, under Debug, until a client attaches.
+	Wait bool
+	// OnExit is called, from any goroutine, when the manager ends by itself under Dev.
+	OnExit func(reason string)
+}
+
+// State is how far the manager is from serving.
+type State string
+
+// The states of a manager.
+const (
+	Stopped  State = "stopped"
+	Starting State = "starting"
+	Failing  State = "failing"
+	Ready    State = "ready"
+)
+
+// Status describes the manager.
+type Status struct {
+	Run    string `json:"run"`
+	State  State  `json:"state"`
+	Reason string `json:"reason,omitempty"`
+	// Where is its pod or its process.
+	Where    string `json:"where,omitempty"`
+	Restarts int    `json:"restarts"`
+	// Ports maps the names of its ports, such as "metrics", to where they are on the host.
+	Ports map[string]int `json:"ports,omitempty"`
+}

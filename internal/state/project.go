@@ -1,0 +1,91 @@
+package state
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+const recordVersion = 1
+
+// Project is the private directory of one repository.
+type Project struct {
+	Home Home
+	// Root is the repository's module directory, with links resolved.
+	Root string
+	// Name is unique to Root and Home, and valid as a cluster's name.
+	Name string
+	Dir  string
+}
+
+// Record is what later commands need to know about a project's cluster.
+type Record struct {
+	Root string `json:"root"`
+	// Cluster is "kind" or "local". It is recorded before the cluster is created.
+	Cluster string `json:"cluster,omitempty"`
+	// Run is "pod", "host" or "none".
+	Run string `json:"run,omitempty"`
+}
+
+// Project returns the directory for the module at root. It creates nothing.
+func (h Home) Project(root string) *Project {
+	label := regexp.MustCompile(`[^a-z0-9]+`).ReplaceAllString(strings.ToLower(filepath.Base(root)), "-")
+	label = strings.Trim(label[:min(len(label), 24)], "-")
+	name := strings.TrimLeft(label+"-"+Digest(h.State, root)[:8], "-")
+	return &Project{Home: h, Root: root, Name: name, Dir: filepath.Join(h.State, "projects", name)}
+}
+
+// Projects returns every project that has a Record, whether or not its repository still exists.
+func (h Home) Projects() ([]*Project, error) {
+	dirs, err := os.ReadDir(filepath.Join(h.State, "projects"))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var projects []*Project
+	for _, dir := range dirs {
+		if !dir.IsDir() {
+			continue
+		}
+		project := &Project{Home: h, Name: dir.Name(), Dir: filepath.Join(h.State, "projects", dir.Name())}
+		record, err := project.Record()
+		if err != nil {
+			return nil, err
+		}
+		if project.Root = record.Root; project.Root != "" {
+			projects = append(projects, project)
+		}
+	}
+	return projects, nil
+}
+
+// Path returns a path inside the project's directory.
+func (p *Project) Path(elem ...string) string {
+	return filepath.Join(append([]string{p.Dir}, elem...)...)
+}
+
+// Kubeconfig is the path of the administrator's kubeconfig for the project's cluster.
+func (p *Project) Kubeconfig() string { return p.Path("kubeconfig") }
+
+// SocketDir returns a private directory for the project's Unix sockets.
+func (p *Project) SocketDir() (string, error) { return SocketDir(p.Dir) }
+
+// Record returns the project's record, which is empty if it has no cluster.
+func (p *Project) Record() (Record, error) {
+	var record Record
+	err := Load(p.Path("project.json"), recordVersion, &record)
+	return record, err
+}
+
+// SaveRecord replaces the project's record.
+func (p *Project) SaveRecord(record Record) error {
+	record.Root = p.Root
+	return Save(p.Path("project.json"), recordVersion, record)
+}
+
+// Remove deletes all of the project's files.
+func (p *Project) Remove() error {
+	return errors.Join(os.RemoveAll(socketDir(p.Dir)), os.RemoveAll(p.Dir))
+}
