@@ -1,0 +1,89 @@
+// Command supervisor runs in the manager's pod, where there may be no shell, no tar and no root.
+// ctrldev embeds this source and builds it for the node, so it imports only the standard library.
+//
+//	supervisor copy FROM TO                  copy a directory, as an init container
+//	supervisor run ADDRESS BINARY COMMAND... run COMMAND, and replace BINARY when told to on ADDRESS
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+func main() {
+	err := errors.New("usage: supervisor copy FROM TO | run ADDRESS BINARY COMMAND [ARG...]")
+	switch args := os.Args[1:]; {
+	case len(args) == 3 && args[0] == "copy":
+		err = copyTree(args[1], args[2])
+	case len(args) > 3 && args[0] == "run":
+		err = run(args[1], args[2], args[3:])
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "ctrldev supervisor:", err)
+		os.Exit(1)
+	}
+}
+
+func run(address, binary string, command []string) error {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	defer stop()
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return err
+	}
+	child := newChild(binary, command)
+	defer child.stop()
+
+	// The binary's volume outlives the container, so a restarted container has the newest code.
+	if _, err := os.Stat(binary); err == nil {
+		if err := child.start(); err != nil {
+			fmt.Fprintln(os.Stderr, "ctrldev supervisor:", err)
+		}
+	}
+	server := &http.Server{Handler: handler(child), ReadHeaderTimeout: time.Minute}
+	context.AfterFunc(ctx, func() { _ = server.Close() })
+	if err := server.Serve(listener); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+func copyTree(from, to string) error {
+	return fs.WalkDir(os.DirFS(from), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if entry.IsDir() {
+			return os.MkdirAll(filepath.Join(to, name), 0o755)
+		}
+		source, err := os.Open(filepath.Join(from, name))
+		if err != nil {
+			return err
+		}
+		return errors.Join(install(source, filepath.Join(to, name)), source.Close())
+	})
+}
+
+// install replaces an executable in one step, even while it runs.
+func install(content io.Reader, path string) error {
+	staged, err := os.CreateTemp(filepath.Dir(path), ".staged")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(staged.Name()) }()
+	_, err = io.Copy(staged, content)
+	if err := errors.Join(err, staged.Chmod(0o755), staged.Close()); err != nil {
+		return err
+	}
+	return os.Rename(staged.Name(), path)
+}
