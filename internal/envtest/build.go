@@ -1,0 +1,144 @@
+package envtest
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/tools/setup-envtest/versions"
+
+	"github.com/ctrldev/ctrldev/internal/proc"
+	"github.com/ctrldev/ctrldev/internal/state"
+	"github.com/ctrldev/ctrldev/internal/term"
+)
+
+// FetchModules puts all that a build of the version needs into Go's module cache, and compiles nothing.
+func (s *Store) FetchModules(ctx context.Context, version string) error {
+	spec, err := parseSelector(version)
+	if err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "ctrldev-modules-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	release, err := resolveModule(ctx, dir, spec)
+	if err != nil {
+		return err
+	}
+	if _, err := writeModule(ctx, dir, release); err != nil {
+		return err
+	}
+	_, err = s.fetchPackages(ctx, dir, release, mainPackages([]Program{Etcd, APIServer, ControllerManager, Scheduler}))
+	return err
+}
+
+// build compiles programs in the directory dir. Go's cache keeps each package as it is done, so an
+// interrupted build carries on where it stopped.
+func (s *Store) build(ctx context.Context, dir string, release versions.Concrete, programs []Program, staged Assets) error {
+	date, err := writeModule(ctx, dir, release)
+	if err != nil {
+		return err
+	}
+	s.ui.Infof("Building %s %s from Go modules. The first build takes minutes; if it is interrupted, the next carries on.", names(programs), release)
+	packages := mainPackages(programs)
+	stale, err := s.fetchPackages(ctx, dir, release, packages)
+	if err != nil {
+		return err
+	}
+
+	step := s.ui.Step("Compiling Kubernetes %s", release)
+	defer step.Close()
+	// A cancelled go command leaves gigabytes in its work directory; here they go with the scratch directory.
+	work := filepath.Join(dir, "_work")
+	if err := state.MkdirAll(work); err != nil {
+		return err
+	}
+	cmd := goCommand(ctx, dir, append([]string{"build", "-v", "-ldflags", linkFlags(release, date), "-o", staged.Dir + "/"}, packages...)...)
+	cmd.Env = append(cmd.Env, "GOTMPDIR="+work)
+	cmd.Stderr = compileProgress(step, stale)
+	if err := proc.Run(cmd); err != nil {
+		return err
+	}
+	step.Done("Built %s %s", names(programs), release)
+	return nil
+}
+
+// fetchPackages downloads the modules that the packages need, and returns how many packages are not yet compiled.
+func (s *Store) fetchPackages(ctx context.Context, dir string, release versions.Concrete, packages []string) (stale int, err error) {
+	step := s.ui.Step("Fetching the modules of Kubernetes %s", release)
+	defer step.Close()
+	cmd := goCommand(ctx, dir, append([]string{"list", "-deps", "-f", "{{if .Stale}}{{.ImportPath}}{{end}}"}, packages...)...)
+	cmd.Stderr = &lineWriter{each: func(line string) {
+		if module, ok := strings.CutPrefix(line, "go: downloading "); ok {
+			step.Update("%s", module)
+		}
+	}}
+	output, err := proc.Output(cmd)
+	return len(bytes.Fields(output)), err
+}
+
+func mainPackages(programs []Program) []string {
+	packages := make([]string, len(programs))
+	for i, program := range programs {
+		if packages[i] = kubernetesModule + "/cmd/" + string(program); program == Etcd {
+			packages[i] = "./etcd"
+		}
+	}
+	return packages
+}
+
+// linkFlags stamps the version, which the servers also use to decide what they serve.
+func linkFlags(release versions.Concrete, date time.Time) string {
+	flags := []string{"-s", "-w"}
+	for _, pkg := range []string{"k8s.io/component-base/version", "k8s.io/client-go/pkg/version"} {
+		for _, variable := range []string{
+			"gitVersion=v" + release.String(),
+			"gitMajor=" + strconv.Itoa(release.Major),
+			"gitMinor=" + strconv.Itoa(release.Minor),
+			"gitCommit=",
+			"buildDate=" + date.UTC().Format(time.RFC3339),
+		} {
+			flags = append(flags, fmt.Sprintf("-X %s.%s", pkg, variable))
+		}
+	}
+	return strings.Join(flags, " ")
+}
+
+// compileProgress follows `go build -v`, which names each package as it starts on it.
+func compileProgress(step *term.Step, total int) *lineWriter {
+	done := 0
+	return &lineWriter{each: func(string) {
+		done++
+		step.Progress(int64(done), int64(total+1))
+		if done < total {
+			step.Update("%d of %d packages", done, total)
+		} else {
+			step.Update("linking")
+		}
+	}}
+}
+
+// lineWriter calls each for every whole line that is written to it.
+type lineWriter struct {
+	each    func(line string)
+	partial []byte
+}
+
+func (w *lineWriter) Write(p []byte) (int, error) {
+	w.partial = append(w.partial, p...)
+	for {
+		line, rest, whole := bytes.Cut(w.partial, []byte("\n"))
+		if !whole {
+			return len(p), nil
+		}
+		w.each(string(line))
+		w.partial = rest
+	}
+}

@@ -1,0 +1,107 @@
+package envtest
+
+import (
+	"context"
+	"crypto/sha512"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"os"
+	"slices"
+
+	"sigs.k8s.io/controller-runtime/tools/setup-envtest/remote"
+	"sigs.k8s.io/controller-runtime/tools/setup-envtest/store"
+	"sigs.k8s.io/controller-runtime/tools/setup-envtest/versions"
+	"sigs.k8s.io/yaml"
+
+	"github.com/ctrldev/ctrldev/internal/state"
+)
+
+// archive is one release's etcd, kube-apiserver and kubectl, for one platform.
+type archive struct {
+	address *url.URL
+	sha512  string
+}
+
+// lookUp finds the index's newest match. setup-envtest's client is not used: it has no deadlines,
+// shows no progress and fetches the index anew for each question.
+func (s *Store) lookUp(ctx context.Context, spec versions.Spec) (release versions.Concrete, found archive, err error) {
+	address, err := parseAddress(s.opts.Index)
+	if err != nil {
+		return release, found, err
+	}
+	step := s.ui.Step("Looking up %s in the release index", describe(spec))
+	defer step.Close()
+	text, err := s.getText(ctx, address)
+	if err != nil {
+		return release, found, err
+	}
+	var index remote.Index
+	if yaml.Unmarshal(text, &index) != nil || len(index.Releases) == 0 {
+		return release, found, fmt.Errorf("%s is not an envtest release index", address.Redacted())
+	}
+
+	archives := hostArchives(index)
+	releases := slices.Collect(maps.Keys(archives))
+	release, ok := newest(spec, releases)
+	if !ok {
+		return release, found, fmt.Errorf("%s lists no %s for %s%s", address.Redacted(), describe(spec), hostPlatform(), newestOf(releases))
+	}
+	// A mirror may give its links relative to the index.
+	link, err := address.Parse(archives[release].SelfLink)
+	if err != nil || link.Scheme == "file" && address.Scheme != "file" {
+		return release, found, fmt.Errorf("%s has a bad link for %s", address.Redacted(), release)
+	}
+	return release, archive{link, archives[release].Hash}, nil
+}
+
+func hostArchives(index remote.Index) map[versions.Concrete]remote.Archive {
+	archives := map[versions.Concrete]remote.Archive{}
+	for name, files := range index.Releases {
+		if release, ok := parseRelease(name); ok {
+			if file, ok := files[hostPlatform().ArchiveName(release)]; ok {
+				archives[release] = file
+			}
+		}
+	}
+	return archives
+}
+
+// newestOf ends a sentence about a version that a source lacks.
+func newestOf(releases []versions.Concrete) string {
+	if release, ok := newest(versions.AnyVersion, releases); ok {
+		return fmt.Sprintf(" (its newest is %s)", release)
+	}
+	return ""
+}
+
+// unpack downloads and verifies an archive in the directory work, and only then moves its programs to staged.
+func (s *Store) unpack(ctx context.Context, release versions.Concrete, from archive, work string, staged Assets) error {
+	step := s.ui.Step("Downloading etcd, kube-apiserver and kubectl %s", release)
+	defer step.Close()
+	if err := state.MkdirAll(work); err != nil {
+		return err
+	}
+	path := work + ".tar.gz"
+	if err := s.getFile(ctx, from.address, step, sha512.New(), from.sha512, path); err != nil {
+		return err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	err = store.NewAt(work).Add(quiet(ctx), store.Item{Version: release, Platform: hostPlatform()}, file)
+	if err := errors.Join(err, file.Close()); err != nil {
+		return fmt.Errorf("%s: %w", from.address.Redacted(), err)
+	}
+	unpacked := root(work).assets(release)
+	if missing := unpacked.Missing(Etcd, APIServer); len(missing) > 0 {
+		return fmt.Errorf("%s holds no %s", from.address.Redacted(), names(missing))
+	}
+	if err := errors.Join(os.Remove(staged.Dir), os.Rename(unpacked.Dir, staged.Dir)); err != nil {
+		return err
+	}
+	step.Done("Downloaded etcd, kube-apiserver and kubectl %s", release)
+	return nil
+}

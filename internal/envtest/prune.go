@@ -1,0 +1,75 @@
+package envtest
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"sigs.k8s.io/controller-runtime/tools/setup-envtest/versions"
+
+	"github.com/ctrldev/ctrldev/internal/state"
+)
+
+// Entry is one version in the store.
+type Entry struct {
+	Version  string    `json:"version"`
+	Dir      string    `json:"dir"`
+	Programs []Program `json:"programs"`
+	Bytes    int64     `json:"bytes"`
+}
+
+// List returns the stored versions for this machine that selector matches, the newest first.
+func (s *Store) List(ctx context.Context, selector string) ([]Entry, error) {
+	spec, err := parseSelector(selector)
+	if err != nil {
+		return nil, err
+	}
+	root, err := s.root()
+	if err != nil {
+		return nil, err
+	}
+	releases, err := root.releases(ctx, spec)
+	entries := make([]Entry, len(releases))
+	for i, release := range releases {
+		entries[i] = root.entry(release)
+	}
+	return entries, err
+}
+
+func (r root) entry(release versions.Concrete) Entry {
+	assets := r.assets(release)
+	entry := Entry{Version: assets.Version, Dir: assets.Dir}
+	entry.Programs = slices.DeleteFunc(AllPrograms(), func(p Program) bool { return !assets.has(p) })
+	for _, program := range entry.Programs {
+		if info, err := os.Lstat(assets.Path(program)); err == nil {
+			entry.Bytes += info.Size()
+		}
+	}
+	return entry
+}
+
+// Remove deletes entries, and whatever an interrupted installation left.
+func (s *Store) Remove(ctx context.Context, entries []Entry) error {
+	root, err := s.root()
+	if err != nil {
+		return err
+	}
+	unlock, err := s.lock(ctx, root)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if err := state.MkdirAll(root.scratch()); err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		// The directory may be read-only. It leaves in one step, so that nobody finds half a version.
+		doomed := root.scratch(filepath.Base(entry.Dir))
+		if err := errors.Join(os.Chmod(entry.Dir, 0o755), os.Rename(entry.Dir, doomed)); err != nil && !errors.Is(err, os.ErrNotExist) {
+			return unwritable(err)
+		}
+	}
+	return unwritable(os.RemoveAll(root.scratch()))
+}
