@@ -10,7 +10,7 @@ func newInternalCommand(a *app) *cobra.Command {
 		PersistentPreRunE: func(*cobra.Command, []string) error { return a.findHome() },
 	}
 
-	// local cluster
+	cmd.AddCommand(newLocalClusterCommand(a))
 
 	// host runner
 

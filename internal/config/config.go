@@ -19,6 +19,9 @@ type Config struct {
 	KindConfig string `yaml:"kind-config" path:"true"`
 	Assets     string `yaml:"assets" path:"true"`
 
+	EnvtestIndex string `yaml:"envtest-index"`
+	K8sMirror    string `yaml:"k8s-mirror"`
+
 	Main       string   `yaml:"main"`
 	Tags       []string `yaml:"tags"`
 	Overlay    string   `yaml:"overlay" path:"true"`

@@ -1,0 +1,109 @@
+// Package localcluster runs a Kubernetes control plane as processes of the user's, with kwok as its node.
+//
+// Commands start one supervisor in the background and talk to it through files: they write the record
+// that it reads, and it records each server's process, output and last failure.
+package localcluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/ctrldev/ctrldev/internal/cluster"
+	"github.com/ctrldev/ctrldev/internal/envtest"
+	"github.com/ctrldev/ctrldev/internal/proc"
+	"github.com/ctrldev/ctrldev/internal/state"
+	"github.com/ctrldev/ctrldev/internal/term"
+)
+
+const (
+	loopback = "127.0.0.1"
+	// supervisorGrace is how long the supervisor has to end its servers before they are swept.
+	supervisorGrace = 3 * time.Second
+)
+
+// Options describe a cluster that is yet to be created.
+type Options struct {
+	// K8s selects the Kubernetes version.
+	K8s string
+}
+
+// Cluster is one project's local cluster. Callers that change it hold the project's lock.
+type Cluster struct {
+	project *state.Project
+	ui      *term.UI
+	store   *envtest.Store
+	opts    Options
+	dir     directory
+}
+
+// New returns the project's local cluster, in whatever state it is.
+func New(project *state.Project, ui *term.UI, store *envtest.Store, opts Options) *Cluster {
+	return &Cluster{project: project, ui: ui, store: store, opts: opts, dir: directoryOf(project)}
+}
+
+// KindsInstalled waits until the controllers are at work. The garbage collector looks for new kinds only
+// when it starts and every 30 seconds after that, so a new one restarts the controller manager.
+func (c *Cluster) KindsInstalled(ctx context.Context, added bool) error {
+	old, running := c.dir.server(controllerManager).Running()
+	if added || !running {
+		process, ok := c.dir.server(supervisor).Running()
+		if !ok {
+			return c.dir.explain(supervisor)
+		}
+		if err := c.dir.forgetFailure(controllerManager); err != nil {
+			return err
+		}
+		if err := syscall.Kill(process.PID, newKindsSignal); err != nil {
+			return err
+		}
+	} else {
+		old = proc.ID{}
+	}
+
+	step := c.ui.Step("Starting the cluster's controllers")
+	defer step.Close()
+	return c.await(ctx, controllerManager, func(context.Context) error {
+		if current, ok := c.dir.server(controllerManager).Running(); !ok || current == old || !c.dir.collecting() {
+			return errors.New("the garbage collector has not started")
+		}
+		return nil
+	})
+}
+
+// LoadImages does nothing, because no container runs.
+func (c *Cluster) LoadImages(_ context.Context, images ...string) error {
+	if len(images) > 0 {
+		c.ui.Debugf("pods are simulated on the local cluster, so these images are not loaded: %v", images)
+	}
+	return nil
+}
+
+// Host returns loopback, which the API server shares with the manager.
+func (c *Cluster) Host(context.Context) (cluster.Host, error) {
+	return cluster.Host{Address: loopback, Listen: loopback}, nil
+}
+
+// Delete ends every process of the cluster and removes its objects.
+func (c *Cluster) Delete(ctx context.Context) error {
+	if err := c.stop(ctx); err != nil {
+		return err
+	}
+	// The record goes first, so that an interrupted removal is not taken for a cluster to resume.
+	return errors.Join(remove(c.dir.path(recordFile)), remove(c.project.Kubeconfig()), os.RemoveAll(string(c.dir)))
+}
+
+// stop ends the supervisor and any server that has outlived one. etcd syncs each write, so nothing needs time.
+func (c *Cluster) stop(ctx context.Context) error {
+	errs := []error{c.dir.server(supervisor).Stop(ctx, supervisorGrace)}
+	for _, name := range servers() {
+		errs = append(errs, c.dir.server(name).Stop(ctx, 0), c.dir.forgetFailure(name))
+	}
+	if err := errors.Join(errs...); err != nil {
+		return fmt.Errorf("stopping the local cluster: %w", err)
+	}
+	return nil
+}
