@@ -47,8 +47,8 @@ type Runner interface {
 	// Logs copies the manager's output. With follow it carries on across restarts until ctx ends.
 	Logs(ctx context.Context, to io.Writer, follow bool) error
 	Status(ctx context.Context) (manager.Status, error)
-	// Leave ends Dev or Debug: the manager carries on as under Up, with this binary.
-	Leave(ctx context.Context, plan *manifest.Plan, binary build.Binary) error
+	// Close ends this runner's watch over the manager, which keeps running.
+	Close()
 	// Stop ends the manager and frees its Leases.
 	Stop(ctx context.Context) error
 }
