@@ -14,7 +14,7 @@ func newInternalCommand(a *app) *cobra.Command {
 
 	// host runner
 
-	// forwards
+	cmd.AddCommand(newForwardCommand(a))
 
 	// test pool
 
