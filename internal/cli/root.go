@@ -52,7 +52,7 @@ Each flag can also be set as CTRLDEV_<FLAG> or as a key of ctrldev.yaml.`,
 	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", "", "run as if started in `DIR`")
 	root.PersistentFlags().BoolVarP(&a.config.Verbose, "verbose", "v", false, "say more about what is done and why")
 
-	// init
+	root.AddCommand(newInitCommand(a))
 
 	// up, dev, debug
 

@@ -1,0 +1,149 @@
+// Package scaffold writes a new operator from one of the embedded templates.
+package scaffold
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/templates"
+)
+
+// The defaults of Options. They are also the names that the templates are written with.
+const (
+	DefaultTemplate = "markdownview"
+	DefaultModule   = "example.com/markdownview"
+	DefaultDomain   = "example.com"
+)
+
+// Options choose a template and the names to write it with.
+type Options struct {
+	Template string
+	// Module is the path of the Go module.
+	Module string
+	// Domain is what the API groups end in.
+	Domain string
+}
+
+type file struct {
+	path    string
+	content []byte
+}
+
+// Write creates the project in dir, which may hold other files. It replaces none of them, and takes
+// back what it wrote if it cannot finish.
+func Write(ctx context.Context, dir string, options Options) (err error) {
+	if err := options.check(); err != nil {
+		return err
+	}
+	files, err := render(options)
+	if err != nil {
+		return err
+	}
+	if err := checkVacant(dir, files); err != nil {
+		return err
+	}
+
+	var created []string
+	defer func() {
+		if err != nil {
+			for _, path := range slices.Backward(created) {
+				_ = os.Remove(path)
+			}
+		}
+	}()
+	for _, file := range files {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := create(filepath.Join(dir, file.path), file.content, &created); err != nil {
+			return failure.Hint(err, "choose a directory that you can write to")
+		}
+	}
+	return nil
+}
+
+// render returns the template's files under the chosen names.
+func render(options Options) ([]file, error) {
+	dashed := func(domain string) string { return strings.ReplaceAll(domain, ".", "-") }
+	// One pass, so that a chosen name is never mistaken for a placeholder. The module
+	// comes first because it starts with the domain. Webhook paths spell the domain with dashes.
+	rename := strings.NewReplacer(
+		DefaultModule, options.Module,
+		DefaultDomain, options.Domain,
+		dashed(DefaultDomain), dashed(options.Domain),
+	)
+
+	template, err := fs.Sub(templates.FS, options.Template)
+	if err != nil {
+		return nil, err
+	}
+	var files []file
+	err = fs.WalkDir(template, ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := fs.ReadFile(template, path)
+		files = append(files, file{
+			path:    rename.Replace(strings.TrimSuffix(path, ".tmpl")),
+			content: []byte(rename.Replace(string(content))),
+		})
+		return err
+	})
+	return files, err
+}
+
+func checkVacant(dir string, files []file) error {
+	var taken []string
+	for _, file := range files {
+		if _, err := os.Lstat(filepath.Join(dir, file.path)); err == nil {
+			taken = append(taken, file.path)
+		} else if errors.Is(err, syscall.ENOTDIR) {
+			return failure.Hint(fmt.Errorf("a file is in the way of %s", filepath.Join(dir, file.path)), "move it, or name a new directory")
+		}
+	}
+	if len(taken) == 0 {
+		return nil
+	}
+	const shown = 3
+	list := strings.Join(taken[:min(len(taken), shown)], ", ")
+	if len(taken) > shown {
+		list += fmt.Sprintf(" and %d more", len(taken)-shown)
+	}
+	return failure.Hint(fmt.Errorf("init never overwrites, and %s already has %s", dir, list), "name a new directory: ctrldev init DIR")
+}
+
+// create writes a file that does not exist yet, and adds it and its new parents to created.
+func create(path string, content []byte, created *[]string) error {
+	if err := createDir(filepath.Dir(path), created); err != nil {
+		return err
+	}
+	out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	*created = append(*created, path)
+	_, err = out.Write(content)
+	return errors.Join(err, out.Close())
+}
+
+func createDir(dir string, created *[]string) error {
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || dir == filepath.Dir(dir) {
+		return err
+	}
+	if err := createDir(filepath.Dir(dir), created); err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, 0o777); err != nil {
+		return err
+	}
+	*created = append(*created, dir)
+	return nil
+}

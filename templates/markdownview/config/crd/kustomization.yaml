@@ -1,0 +1,3 @@
+resources:
+- bases/view.example.com_markdownviews.yaml
+# +kubebuilder:scaffold:crdkustomizeresource

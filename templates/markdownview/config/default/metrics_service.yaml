@@ -1,0 +1,16 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: metrics
+  namespace: system
+  labels:
+    app.kubernetes.io/name: markdownview
+    app.kubernetes.io/component: metrics
+spec:
+  selector:
+    app.kubernetes.io/name: markdownview
+    control-plane: controller-manager
+  ports:
+  - name: https
+    port: 8443
+    targetPort: 8443

@@ -1,0 +1,7 @@
+resources:
+- service_account.yaml
+- role.yaml
+- role_binding.yaml
+- leader_election.yaml
+- metrics_auth.yaml
+- metrics_reader.yaml

@@ -1,0 +1,3 @@
+resources:
+- view_v1_markdownview.yaml
+# +kubebuilder:scaffold:manifestskustomizesamples

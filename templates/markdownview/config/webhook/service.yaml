@@ -1,0 +1,12 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: webhook-service
+  namespace: system
+spec:
+  selector:
+    app.kubernetes.io/name: markdownview
+    control-plane: controller-manager
+  ports:
+  - port: 443
+    targetPort: 9443

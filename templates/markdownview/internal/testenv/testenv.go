@@ -1,0 +1,167 @@
+// Package testenv runs a package's tests against one real API server, with the operator's manager
+// beside it. Tests stay apart by namespace, so they can run in parallel.
+//
+// There is no kubelet and no built-in controller: a Deployment starts no pods, and nothing is
+// garbage collected.
+package testenv
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	"sigs.k8s.io/controller-runtime/pkg/log/zap"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+	"sigs.k8s.io/yaml"
+
+	viewv1 "example.com/markdownview/api/v1"
+)
+
+// Environment is the control plane and the manager of one test package.
+type Environment struct {
+	// Setup adds what is under test to the manager.
+	Setup func(ctrl.Manager) error
+	// Cache configures the manager's cache.
+	Cache cache.Options
+	// Webhooks has the API server call the manager's webhooks.
+	Webhooks bool
+
+	// Client is set by Run. It is an administrator's, and has no cache.
+	Client client.WithWatch
+}
+
+// Run starts the environment, runs the tests and returns their exit status. Call it from TestMain.
+func (e *Environment) Run(m *testing.M) int {
+	ctrl.SetLogger(zap.New(zap.ConsoleEncoder()))
+	status := 0
+	if err := e.around(func() { status = m.Run() }); err != nil {
+		fmt.Fprintln(os.Stderr, "testenv:", err)
+		return 1
+	}
+	return status
+}
+
+// Namespace creates a namespace for one test. It goes with the control plane.
+func (e *Environment) Namespace(t testing.TB) string {
+	t.Helper()
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}
+	Must(t, e.Client.Create(t.Context(), namespace))
+	return namespace.Name
+}
+
+func (e *Environment) around(tests func()) (err error) {
+	root, err := moduleRoot()
+	if err != nil {
+		return err
+	}
+	plane := &envtest.Environment{
+		CRDDirectoryPaths:     []string{filepath.Join(root, "config", "crd", "bases")},
+		ErrorIfCRDPathMissing: true,
+		// Whatever USE_EXISTING_CLUSTER says: these tests do not clean up after themselves.
+		UseExistingCluster: new(false),
+	}
+	if e.Webhooks {
+		plane.WebhookInstallOptions.Paths = []string{filepath.Join(root, "config", "webhook", "manifests.yaml")}
+	}
+	admin, err := plane.Start()
+	if admin != nil {
+		defer func() { err = errors.Join(err, plane.Stop()) }()
+	}
+	if err != nil {
+		return fmt.Errorf("%w\n`make test` and `ctrldev test` supply etcd and kube-apiserver", err)
+	}
+
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	mgr, err := e.newManager(ctx, root, admin, plane.WebhookInstallOptions)
+	if err != nil {
+		return err
+	}
+	stopped := make(chan error, 1)
+	go func() { stopped <- mgr.Start(ctx) }()
+	if e.Webhooks {
+		err = poll(func() error { return mgr.GetWebhookServer().StartedChecker()(nil) })
+	}
+	if err == nil {
+		tests()
+	}
+	// The manager stops first: the API server waits for open watches.
+	stop()
+	return errors.Join(err, <-stopped)
+}
+
+func (e *Environment) newManager(ctx context.Context, root string, admin *rest.Config, hooks envtest.WebhookInstallOptions) (ctrl.Manager, error) {
+	scheme := runtime.NewScheme()
+	err := errors.Join(clientgoscheme.AddToScheme(scheme), viewv1.AddToScheme(scheme))
+	if err != nil {
+		return nil, err
+	}
+	if e.Client, err = client.NewWithWatch(admin, client.Options{Scheme: scheme}); err != nil {
+		return nil, err
+	}
+	config, err := e.asOperator(ctx, root, admin)
+	if err != nil {
+		return nil, err
+	}
+	mgr, err := ctrl.NewManager(config, ctrl.Options{
+		Scheme:  scheme,
+		Cache:   e.Cache,
+		Metrics: metricsserver.Options{BindAddress: "0"},
+		WebhookServer: webhook.NewServer(webhook.Options{
+			Host:    hooks.LocalServingHost,
+			Port:    hooks.LocalServingPort,
+			CertDir: hooks.LocalServingCertDir,
+		}),
+	})
+	if err != nil {
+		return nil, err
+	}
+	return mgr, e.Setup(mgr)
+}
+
+// asOperator returns a user with the generated role and no more, so a missing RBAC marker fails the tests.
+func (e *Environment) asOperator(ctx context.Context, root string, admin *rest.Config) (*rest.Config, error) {
+	text, err := os.ReadFile(filepath.Join(root, "config", "rbac", "role.yaml"))
+	if err != nil {
+		return nil, err
+	}
+	role := &rbacv1.ClusterRole{}
+	if err := yaml.Unmarshal(text, role); err != nil {
+		return nil, err
+	}
+	config := rest.CopyConfig(admin)
+	config.Impersonate.UserName = "operator"
+	binding := &rbacv1.ClusterRoleBinding{
+		ObjectMeta: metav1.ObjectMeta{Name: role.Name},
+		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: role.Name},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: config.Impersonate.UserName}},
+	}
+	return config, errors.Join(e.Client.Create(ctx, role), e.Client.Create(ctx, binding))
+}
+
+func moduleRoot() (string, error) {
+	dir, err := os.Getwd()
+	for ; err == nil; dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return dir, nil
+		}
+		if dir == filepath.Dir(dir) {
+			return "", errors.New("no go.mod in or above the working directory")
+		}
+	}
+	return "", err
+}
