@@ -1,0 +1,156 @@
+package deploy
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/ctrldev/ctrldev/internal/manifest"
+)
+
+const (
+	// webhookPatience covers a manager that is restarting.
+	webhookPatience = 5 * time.Second
+	// cachePatience covers the API server's own delay in heeding a changed CRD or webhook configuration.
+	cachePatience = time.Second
+	// deletionPatience covers a Namespace, which takes several seconds to go.
+	deletionPatience = 30 * time.Second
+)
+
+var errBeingDeleted = errors.New("it is being deleted, and its finalizers or contents hold it back")
+
+// applyPatiently tries again after failures that time, or lifting the project's own webhook, can cure.
+func (r *run) applyPatiently(ctx context.Context, it *item, how policy) (applied *unstructured.Unstructured, err error) {
+	if it.live != nil && it.live.DeletionTimestamp != nil {
+		patience := deletionPatience
+		if how.samples {
+			patience = cachePatience
+		}
+		if err := r.client.awaitGone(ctx, it.address, patience); err != nil {
+			return nil, err
+		}
+		it.live = nil
+	}
+	applied, err = r.apply(ctx, it)
+	if name := unreachableWebhook(err); name != "" && how.managerMayBeDown {
+		if err := r.liftWebhook(ctx, name); err != nil {
+			return nil, err
+		}
+	}
+	if err == nil || how.managerMayBeDown && conversionFailed(err) {
+		return applied, err
+	}
+	patience := webhookPatience
+	curable := func() bool { return unreachableWebhook(err) != "" || conversionFailed(err) }
+	if time.Since(r.kindsChanged) < cachePatience && !curable() && it.Kind != manifest.KindCRD {
+		patience, curable = cachePatience, func() bool { return true }
+	}
+	if !curable() {
+		return nil, err
+	}
+	err = poll(ctx, patience, func() (bool, error) {
+		applied, err = r.apply(ctx, it)
+		return err == nil || !curable(), err
+	})
+	return applied, err
+}
+
+// apply uses server-side apply, which also spares a new kind the API server's two-second sleep on a create.
+func (r *run) apply(ctx context.Context, it *item) (*unstructured.Unstructured, error) {
+	resource := r.client.Dynamic.Resource(it.resource()).Namespace(it.Namespace)
+	send := func(object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+		return resource.Apply(ctx, it.Name, object, metav1.ApplyOptions{FieldManager: fieldManager, Force: true})
+	}
+	object := withoutFilledPlaceholders(it)
+	applied, err := send(object)
+	switch {
+	case it.Kind == manifest.KindCRD && tooLarge(err):
+		object = object.DeepCopy()
+		manifest.DropDescriptions(object)
+		r.sayOnce(r.ui.Infof, "Left the descriptions out of the CRD %s, which is too large for the cluster with them.", it.Name)
+		return send(object)
+	case apierrors.IsInvalid(err) && it.live != nil && replaceable(it.address) && validAsNew(ctx, resource, it.object):
+		r.ui.Debugf("Replacing %s: %v", it, err)
+		if err := r.client.delete(ctx, it.address); err != nil {
+			return nil, err
+		}
+		if err := r.client.awaitGone(ctx, it.address, deletionPatience); err != nil {
+			return nil, err
+		}
+		return send(it.object)
+	}
+	return applied, err
+}
+
+// replaceable reports whether an object can be deleted and made again without losing anyone's data.
+func replaceable(at address) bool {
+	return slices.Contains(map[string][]string{
+		"":                             {"Service", "Secret", "ConfigMap", "Pod"},
+		"apps":                         {"Deployment", "DaemonSet"},
+		"batch":                        {"Job"},
+		"rbac.authorization.k8s.io":    {"RoleBinding", "ClusterRoleBinding"},
+		"admissionregistration.k8s.io": {manifest.KindMutatingWebhook, manifest.KindValidatingWebhook},
+	}[at.Group], at.Kind)
+}
+
+// validAsNew tells a change to an immutable field from a mistake: a create is validated before its name is found taken.
+func validAsNew(ctx context.Context, resource dynamic.ResourceInterface, object *unstructured.Unstructured) bool {
+	_, err := resource.Create(ctx, object, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	return apierrors.IsAlreadyExists(err)
+}
+
+// withoutFilledPlaceholders leaves to a manager that issues its own certificate the keys that it has written to its Secret.
+func withoutFilledPlaceholders(it *item) *unstructured.Unstructured {
+	if it.Kind != "Secret" || it.Group != "" || it.live == nil {
+		return it.object
+	}
+	secret := it.object.DeepCopy()
+	for _, field := range []string{"data", "stringData"} {
+		values, _ := secret.Object[field].(map[string]any)
+		maps.DeleteFunc(values, func(key string, value any) bool {
+			return isPlaceholder(key, value, field == "data") && writtenByOthers(it.live, key)
+		})
+	}
+	return secret
+}
+
+func isPlaceholder(key string, value any, encoded bool) bool {
+	text, _ := value.(string)
+	if encoded {
+		decoded, _ := base64.StdEncoding.DecodeString(text)
+		text = string(decoded)
+	}
+	holdsPEM := slices.Contains([]string{".crt", ".key", ".pem"}, path.Ext(key))
+	return strings.TrimSpace(text) == "" || holdsPEM && !strings.Contains(text, "-----BEGIN")
+}
+
+func writtenByOthers(secret *metav1.PartialObjectMetadata, key string) bool {
+	return slices.ContainsFunc(secret.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager != fieldManager && entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.String(), `"f:`+key+`"`)
+	})
+}
+
+func (c *Client) delete(ctx context.Context, at address) error {
+	return ignoreNotFound(c.metadata.Resource(at.resource()).Namespace(at.Namespace).Delete(ctx, at.Name,
+		metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}))
+}
+
+func (c *Client) awaitGone(ctx context.Context, at address, patience time.Duration) error {
+	return poll(ctx, patience, func() (bool, error) {
+		live, err := c.lookUp(ctx, at)
+		if err != nil || live == nil {
+			return true, err
+		}
+		return false, errBeingDeleted
+	})
+}

@@ -1,0 +1,128 @@
+package deploy
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/state"
+)
+
+const (
+	readyPatience = 3 * time.Minute
+	// Not all that explains a pod changes the pod, so it is also looked at this often.
+	recheckInterval = 500 * time.Millisecond
+	// A failure older than this may have been repaired since, unknown to a kubelet that is backing off.
+	staleFailure = 10 * time.Second
+	// secretsAnnotation changes on a pod when the Secrets that it mounts do.
+	secretsAnnotation = "ctrldev.dev/secrets"
+)
+
+// AwaitDeployment waits until a pod of the Deployment's current template is ready, or the reason why none will be
+// is known. The Deployment need not exist yet. progress, if not nil, hears what is being waited for.
+func (c *Client) AwaitDeployment(ctx context.Context, namespace, name string, progress func(string)) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	podChanged := c.watchPods(ctx, namespace)
+	start := time.Now()
+	for first := true; ; first = false {
+		diagnosis, err := c.Diagnose(ctx, namespace, name)
+		switch {
+		case apierrors.IsNotFound(err):
+			diagnosis = waiting("waiting for the Deployment")
+		case err != nil:
+			return fmt.Errorf("checking the Deployment %s: %w", name, err)
+		case diagnosis.Ready:
+			return nil
+		case diagnosis.Failed && first && c.startAfresh(ctx, diagnosis):
+			diagnosis = waiting("trying a new pod")
+		case diagnosis.Failed:
+			return diagnosis.asError(name)
+		case diagnosis.Pod != nil && diagnosis.Pod.Status.Phase == corev1.PodRunning:
+			c.refreshSecrets(ctx, diagnosis.Pod)
+		}
+		if time.Since(start) > readyPatience {
+			diagnosis.Reason = fmt.Sprintf("after %s, %s", readyPatience, diagnosis.Reason)
+			diagnosis.Hint = cmp.Or(diagnosis.Hint, "see `ctrldev kubectl describe pods -n "+namespace+"`")
+			diagnosis.Log = c.lastLines(ctx, diagnosis)
+			return diagnosis.asError(name)
+		}
+		if progress != nil {
+			progress(diagnosis.Reason)
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-podChanged:
+		case <-time.After(recheckInterval):
+		}
+	}
+}
+
+func (d Diagnosis) asError(deployment string) error {
+	text := d.Reason
+	if d.Log != "" {
+		text += "\n  " + strings.ReplaceAll(d.Log, "\n", "\n  ")
+	}
+	return failure.Hint(fmt.Errorf("%s is not ready: %s", deployment, text), "%s", d.Hint)
+}
+
+// watchPods signals changes to the pods of a namespace, for as long as its watch lasts.
+func (c *Client) watchPods(ctx context.Context, namespace string) <-chan struct{} {
+	changed := make(chan struct{}, 1)
+	go func() {
+		watch, err := c.metadata.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(namespace).
+			Watch(ctx, metav1.ListOptions{ResourceVersion: "0"})
+		if err != nil {
+			return
+		}
+		defer watch.Stop()
+		for range watch.ResultChan() {
+			select {
+			case changed <- struct{}{}:
+			default:
+			}
+		}
+	}()
+	return changed
+}
+
+// startAfresh deletes the pod, or else the ReplicaSet, of a failure that an earlier run left, and reports whether it did.
+func (c *Client) startAfresh(ctx context.Context, diagnosis Diagnosis) bool {
+	if pod := diagnosis.Pod; pod != nil {
+		return time.Since(pod.CreationTimestamp.Time) > staleFailure &&
+			c.Core.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{}) == nil
+	}
+	set := diagnosis.replicaSet
+	return set != nil && c.Core.AppsV1().ReplicaSets(set.Namespace).Delete(ctx, set.Name, metav1.DeleteOptions{}) == nil
+}
+
+// refreshSecrets spares a manager that has just written its own certificate the minute that the kubelet takes
+// to mount it: any change to a pod makes the kubelet look at its volumes. A failure costs only that minute.
+func (c *Client) refreshSecrets(ctx context.Context, pod *corev1.Pod) {
+	var versions []string
+	for _, volume := range pod.Spec.Volumes {
+		if volume.Secret == nil {
+			continue
+		}
+		secret, err := c.lookUp(ctx, address{Version: "v1", Resource: "secrets", Namespace: pod.Namespace, Name: volume.Secret.SecretName})
+		if err == nil && secret != nil && slices.ContainsFunc(secret.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+			return entry.Manager != fieldManager
+		}) {
+			versions = append(versions, secret.ResourceVersion)
+		}
+	}
+	if digest := state.Digest(versions...); len(versions) > 0 && pod.Annotations[secretsAnnotation] != digest {
+		patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, secretsAnnotation, digest)
+		_, _ = c.Core.CoreV1().Pods(pod.Namespace).Patch(ctx, pod.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	}
+}

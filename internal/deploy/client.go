@@ -1,0 +1,74 @@
+// Package deploy puts objects into a cluster in the order that they need, and says why a workload is not ready.
+package deploy
+
+import (
+	"context"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/ctrldev/ctrldev/internal/failure"
+)
+
+const (
+	fieldManager = "ctrldev"
+	// concurrency is how many requests are in flight at once.
+	concurrency = 8
+)
+
+// Client talks to one project's cluster.
+type Client struct {
+	Config  *rest.Config
+	Core    kubernetes.Interface
+	Dynamic dynamic.Interface
+
+	metadata metadata.Interface
+}
+
+// Connect reads a kubeconfig, and no other. It sends no request.
+func Connect(kubeconfig string) (*Client, error) {
+	file, err := (&clientcmd.ClientConfigLoadingRules{ExplicitPath: kubeconfig}).Load()
+	if err != nil {
+		return nil, failure.Hint(fmt.Errorf("reading the cluster's kubeconfig: %w", err), "run `ctrldev up`")
+	}
+	config, err := clientcmd.NewDefaultClientConfig(*file, nil).ClientConfig()
+	if err != nil {
+		return nil, failure.Hint(fmt.Errorf("%s: %w", kubeconfig, err), "run `ctrldev up`")
+	}
+	config.QPS = -1
+	config.UserAgent = fieldManager
+	config.WarningHandler = rest.NoWarnings{}
+	// The cluster is on this machine, where compression only costs time.
+	config.DisableCompression = true
+
+	shared, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, err
+	}
+	client := &Client{Config: config}
+	if client.Core, err = kubernetes.NewForConfigAndClient(config, shared); err != nil {
+		return nil, err
+	}
+	if client.Dynamic, err = dynamic.NewForConfigAndClient(config, shared); err != nil {
+		return nil, err
+	}
+	if client.metadata, err = metadata.NewForConfigAndClient(config, shared); err != nil {
+		return nil, err
+	}
+	return client, nil
+}
+
+// each calls do for all items, several at once, and returns the first error.
+func each[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(concurrency)
+	for _, item := range items {
+		group.Go(func() error { return do(ctx, item) })
+	}
+	return group.Wait()
+}

@@ -1,0 +1,206 @@
+package deploy
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/state"
+)
+
+// policy is what differs between applying prerequisites, the overlay and samples.
+type policy struct {
+	records records
+	prune   bool
+	// managerMayBeDown gets objects past the project's own webhooks when those do not answer.
+	managerMayBeDown bool
+	// samples may be rejected, and may be edited in the cluster.
+	samples bool
+}
+
+// item is an object on its way into the cluster.
+type item struct {
+	address
+	object *unstructured.Unstructured
+	digest string
+	// live is nil if the cluster has no such object.
+	live    *metav1.PartialObjectMetadata
+	applied *unstructured.Unstructured
+	err     error
+}
+
+// converge applies, all at once, those objects that differ from the cluster. It returns the objects that are in it.
+func (r *run) converge(ctx context.Context, objects manifest.Set, how policy) (manifest.Set, error) {
+	items, err := r.resolve(objects, how)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.client.observe(ctx, items); err != nil {
+		return nil, err
+	}
+	stale := slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return it.err != nil || it.upToDate(how) })
+	if err := r.write(ctx, stale, how); err != nil {
+		return nil, err
+	}
+	var present manifest.Set
+	for _, it := range items {
+		switch {
+		case it.err == nil:
+			present = append(present, it.object)
+		case how.samples:
+			r.warnRejected(it)
+		case how.managerMayBeDown && conversionFailed(it.err):
+			r.postponed = append(r.postponed, it.object)
+		default:
+			return nil, explain(it)
+		}
+	}
+	return present, nil
+}
+
+// locate returns the address of an object, if the cluster serves its kind.
+func (k kinds) locate(object *unstructured.Unstructured) (address, bool) {
+	kind := object.GroupVersionKind()
+	resource, served := k[kind]
+	at := address{Group: kind.Group, Version: kind.Version, Resource: resource.Name, Kind: kind.Kind, Name: object.GetName()}
+	if resource.Namespaced {
+		at.Namespace = cmp.Or(object.GetNamespace(), metav1.NamespaceDefault)
+	}
+	return at, served
+}
+
+// resolve leaves out kinds that the cluster lacks. Of two objects with one address, the later counts.
+func (r *run) resolve(objects manifest.Set, how policy) ([]*item, error) {
+	items := map[string]*item{}
+	for _, object := range objects {
+		at, served := r.kinds.locate(object)
+		if !served {
+			say := r.ui.Infof
+			if how.samples {
+				say = r.ui.Warnf
+			}
+			r.sayOnce(say, "Left out %s: the cluster has no such kind in %s.", at, object.GetAPIVersion())
+			continue
+		}
+		if object.GetNamespace() != at.Namespace {
+			object = object.DeepCopy()
+			object.SetNamespace(at.Namespace)
+		}
+		text, err := json.Marshal(object.Object)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", at, err)
+		}
+		it := &item{address: at, object: object, digest: state.Digest(string(text))}
+		if at.Name == "" {
+			it.err = errors.New("it has no metadata.name")
+		}
+		items[at.key()] = it
+	}
+	return slices.SortedFunc(maps.Values(items), func(a, b *item) int { return cmp.Compare(a.key(), b.key()) }), nil
+}
+
+// observe reads the metadata of the items. CRDs and roles, which come by the hundred, take one request for each kind.
+func (c *Client) observe(ctx context.Context, items []*item) error {
+	batches := map[address][]*item{}
+	for _, it := range items {
+		batch := it.address
+		if it.Group == rbacv1.GroupName || it.Kind == manifest.KindCRD {
+			batch.Name = ""
+		}
+		if it.err == nil {
+			batches[batch] = append(batches[batch], it)
+		}
+	}
+	return each(ctx, slices.Collect(maps.Keys(batches)), func(ctx context.Context, batch address) error {
+		if batch.Name != "" {
+			it := batches[batch][0]
+			it.live, it.err = c.lookUp(ctx, batch)
+			return ctx.Err()
+		}
+		list, err := c.metadata.Resource(batch.resource()).Namespace(batch.Namespace).List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return fmt.Errorf("listing %s: %w", batch.Resource, err)
+		}
+		byName := map[string]*metav1.PartialObjectMetadata{}
+		for i := range list.Items {
+			byName[list.Items[i].Name] = &list.Items[i]
+		}
+		for _, it := range batches[batch] {
+			it.live = byName[it.Name]
+		}
+		return nil
+	})
+}
+
+// lookUp returns nil if there is no such object.
+func (c *Client) lookUp(ctx context.Context, at address) (*metav1.PartialObjectMetadata, error) {
+	live, err := c.metadata.Resource(at.resource()).Namespace(at.Namespace).Get(ctx, at.Name, metav1.GetOptions{})
+	if err != nil {
+		return nil, ignoreNotFound(err)
+	}
+	return live, nil
+}
+
+func ignoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+func (it *item) upToDate(how policy) bool {
+	last := how.records[it.key()]
+	return last != nil && it.live != nil && it.live.DeletionTimestamp == nil &&
+		last.Digest == it.digest && last.UID == it.live.UID && (how.samples || last.Fields == ownedFields(it.live))
+}
+
+// write applies the items. They are recorded first, so that an interruption loses track of none.
+func (r *run) write(ctx context.Context, items []*item, how policy) error {
+	if len(items) == 0 {
+		return nil
+	}
+	for _, it := range items {
+		last := how.records[it.key()]
+		how.records[it.key()] = &record{
+			address:  it.address,
+			Foreign:  it.live != nil && (last == nil && ownedFields(it.live) == "" || last != nil && last.Foreign),
+			Converts: manifest.HasConversionWebhook(it.object) || last != nil && last.Converts,
+		}
+	}
+	if err := r.inventory.save(r.project); err != nil {
+		return err
+	}
+	err := each(ctx, items, func(ctx context.Context, it *item) error {
+		it.applied, it.err = r.applyPatiently(ctx, it, how)
+		return ctx.Err()
+	})
+	for _, it := range items {
+		if it.err != nil {
+			continue
+		}
+		done := how.records[it.key()]
+		done.Digest, done.UID, done.Fields = it.digest, it.applied.GetUID(), ownedFields(it.applied)
+		done.Converts = manifest.HasConversionWebhook(it.object)
+		if it.live == nil || it.live.ResourceVersion != it.applied.GetResourceVersion() {
+			r.changes.Applied = append(r.changes.Applied, it.String())
+			r.ui.Debugf("Applied %s.", it)
+			if it.Kind == manifest.KindCRD && it.live == nil {
+				r.changes.NewKinds = true
+			} else if it.Kind == manifest.KindCRD {
+				r.kindsChanged = time.Now()
+			}
+		}
+	}
+	return errors.Join(err, r.inventory.save(r.project))
+}

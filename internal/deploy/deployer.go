@@ -1,0 +1,92 @@
+package deploy
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/state"
+	"github.com/ctrldev/ctrldev/internal/term"
+)
+
+// Deployer keeps a project's objects in its cluster. Deployers of one project take turns, across processes too.
+type Deployer struct {
+	client  *Client
+	project *state.Project
+	ui      *term.UI
+
+	// said holds the notes and warnings already shown, which each reload would repeat.
+	said sync.Map
+	// postponed are the overlay's objects that need a conversion webhook which was not up yet.
+	postponed manifest.Set
+	// kindsChanged is when a CRD that existed was last changed.
+	kindsChanged time.Time
+}
+
+// New returns a Deployer that reports notes and warnings to ui.
+func New(client *Client, project *state.Project, ui *term.UI) *Deployer {
+	return &Deployer{client: client, project: project, ui: ui}
+}
+
+// Changes lists what was written, each object as "Kind name".
+type Changes struct {
+	Applied, Pruned []string
+	// NewKinds says that a CRD was created.
+	NewKinds bool
+}
+
+// Empty reports whether the cluster was left as it was.
+func (c Changes) Empty() bool { return len(c.Applied)+len(c.Pruned) == 0 }
+
+// String sums the changes up in a phrase.
+func (c Changes) String() string {
+	var parts []string
+	if len(c.Applied) > 0 {
+		parts = append(parts, "applied "+manifest.Summarize(c.Applied))
+	}
+	if len(c.Pruned) > 0 {
+		parts = append(parts, "pruned "+manifest.Summarize(c.Pruned))
+	}
+	if len(parts) == 0 {
+		return "nothing changed"
+	}
+	return strings.Join(parts, "; ")
+}
+
+// run is one turn at the cluster.
+type run struct {
+	*Deployer
+	inventory *inventory
+	kinds     kinds
+	changes   Changes
+}
+
+func (d *Deployer) takeTurn(ctx context.Context, work func(*run) error) (Changes, error) {
+	unlock, err := state.Lock(ctx, d.project.Path("inventory.lock"), func() {
+		d.ui.Debugf("Waiting for another ctrldev to finish applying objects.")
+	})
+	if err != nil {
+		return Changes{}, err
+	}
+	defer unlock()
+	r := &run{Deployer: d}
+	if r.inventory, err = loadInventory(d.project); err != nil {
+		return Changes{}, err
+	}
+	if r.kinds, err = d.client.discover(ctx); err != nil {
+		return Changes{}, err
+	}
+	err = work(r)
+	return r.changes, err
+}
+
+// sayOnce shows a message through say, unless this Deployer has shown it before.
+func (d *Deployer) sayOnce(say func(string, ...any), format string, args ...any) {
+	message := fmt.Sprintf(format, args...)
+	if _, repeated := d.said.LoadOrStore(message, true); !repeated {
+		say("%s", message)
+	}
+}

@@ -1,0 +1,124 @@
+package deploy
+
+import (
+	"context"
+	"slices"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/ctrldev/ctrldev/internal/manifest"
+)
+
+// Prerequisites applies what the project needs before its overlay, and waits for the Deployments in it.
+func (d *Deployer) Prerequisites(ctx context.Context, objects manifest.Set) (Changes, error) {
+	if len(objects) == 0 {
+		return Changes{}, nil
+	}
+	objects, _, err := manifest.Normalize(objects, metav1.NamespaceDefault)
+	if err != nil {
+		return Changes{}, err
+	}
+	changes, err := d.takeTurn(ctx, func(r *run) (err error) {
+		if objects.Find(manifest.KindCRD, "", certificateCRD) == nil {
+			if objects, err = r.standInForCertManager(ctx, objects); err != nil {
+				return err
+			}
+		}
+		return r.applyInOrder(ctx, objects, policy{records: r.inventory.Prerequisites})
+	})
+	if err != nil {
+		return changes, err
+	}
+	return changes, each(ctx, objects, func(ctx context.Context, object *unstructured.Unstructured) error {
+		replicas, stated, _ := unstructured.NestedInt64(object.Object, "spec", "replicas")
+		if object.GetAPIVersion() != "apps/v1" || object.GetKind() != "Deployment" || stated && replicas == 0 {
+			return nil
+		}
+		return d.client.AwaitDeployment(ctx, object.GetNamespace(), object.GetName(), nil)
+	})
+}
+
+// Install makes the cluster hold the plan's objects, and none that an earlier plan had and this one lacks.
+// It writes only what differs, and returns once the CRDs are served.
+func (d *Deployer) Install(ctx context.Context, plan *manifest.Plan) (Changes, error) {
+	return d.takeTurn(ctx, func(r *run) error {
+		objects, err := r.standInForCertManager(ctx, plan.Objects)
+		if err != nil {
+			return err
+		}
+		d.postponed = nil
+		return r.applyInOrder(ctx, objects, policy{records: r.inventory.Overlay, prune: true, managerMayBeDown: true})
+	})
+}
+
+// InstallAPIs is Install for a cluster in which no manager runs: it applies only Namespaces, CRDs and RBAC,
+// removes the webhooks, and prunes nothing.
+func (d *Deployer) InstallAPIs(ctx context.Context, plan *manifest.Plan) (Changes, error) {
+	var objects manifest.Set
+	for _, object := range plan.Objects {
+		if manifest.HasConversionWebhook(object) {
+			object = object.DeepCopy()
+			unstructured.RemoveNestedField(object.Object, "spec", "conversion")
+		}
+		if stageOf(object) == definitions || object.GroupVersionKind().Group == rbacv1.GroupName || object.GetKind() == "ServiceAccount" {
+			objects = append(objects, object)
+		}
+	}
+	return d.takeTurn(ctx, func(r *run) error {
+		if err := r.removeWebhooks(ctx); err != nil {
+			return err
+		}
+		return r.applyInOrder(ctx, objects, policy{records: r.inventory.Overlay})
+	})
+}
+
+// A stage is a group of objects that need only those of earlier stages.
+type stage int
+
+const (
+	definitions stage = iota
+	configuration
+	workloads
+	instances
+	// interceptors come last, so that a manager which is not up yet does not block the rest.
+	interceptors
+)
+
+func stageOf(object *unstructured.Unstructured) stage {
+	kind := object.GroupVersionKind()
+	switch {
+	case kind.Kind == manifest.KindCRD, kind.Kind == manifest.KindNamespace && kind.Group == "":
+		return definitions
+	case kind.Group == admissionv1.GroupName, kind.Kind == manifest.KindAPIService:
+		return interceptors
+	case !scheme.Scheme.IsGroupRegistered(kind.Group):
+		return instances
+	case kind.Group == "apps", kind.Group == "batch", kind.Kind == "Pod":
+		return workloads
+	default:
+		return configuration
+	}
+}
+
+func (r *run) applyInOrder(ctx context.Context, objects manifest.Set, how policy) error {
+	for current := definitions; current <= interceptors; current++ {
+		if current == interceptors && how.prune {
+			if err := r.prune(ctx, objects); err != nil {
+				return err
+			}
+		}
+		staged := slices.DeleteFunc(slices.Clone(objects), func(object *unstructured.Unstructured) bool { return stageOf(object) != current })
+		applied, err := r.converge(ctx, staged, how)
+		if err != nil {
+			return err
+		}
+		if err := r.awaitKinds(ctx, applied); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,82 @@
+package deploy
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// leaderAnnotation holds the lock of managers built on controller-runtime before v0.12, alone or beside a Lease.
+const leaderAnnotation = "control-plane.alpha.kubernetes.io/leader"
+
+var bareUUID = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+
+// ReleaseLeases frees the leader-election locks of a manager that has stopped, so that the next one leads at once.
+// hostPrefix is how its host name starts: the name of its Deployment, or of this machine.
+func (c *Client) ReleaseLeases(ctx context.Context, hostPrefix string) error {
+	// Pods keep only this much of their Deployment's name.
+	const longestPrefix = 58
+	hostPrefix = hostPrefix[:min(len(hostPrefix), longestPrefix)]
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return c.releaseLeases(ctx, hostPrefix) })
+	group.Go(func() error { return c.releaseConfigMaps(ctx, hostPrefix) })
+	if err := group.Wait(); err != nil {
+		return fmt.Errorf("releasing the manager's leadership: %w", err)
+	}
+	return nil
+}
+
+func (c *Client) releaseLeases(ctx context.Context, hostPrefix string) error {
+	leases, err := c.Core.CoordinationV1().Leases("").List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	return each(ctx, leases.Items, func(ctx context.Context, lease coordinationv1.Lease) error {
+		if !heldByManager(&lease, hostPrefix) {
+			return nil
+		}
+		// This is what a leader writes when it steps down.
+		_, err := c.Core.CoordinationV1().Leases(lease.Namespace).Patch(ctx, lease.Name, types.MergePatchType,
+			[]byte(`{"spec":{"holderIdentity":"","leaseDurationSeconds":1}}`), metav1.PatchOptions{})
+		return ignoreNotFound(err)
+	})
+}
+
+func heldByManager(lease *coordinationv1.Lease, hostPrefix string) bool {
+	// A control plane on this machine has the same host name as a manager on it.
+	controlPlane := lease.Namespace == corev1.NamespaceNodeLease || lease.Namespace == metav1.NamespaceSystem &&
+		slices.ContainsFunc([]string{"kube-", "apiserver-", "cloud-controller-manager"}, func(prefix string) bool {
+			return strings.HasPrefix(lease.Name, prefix)
+		})
+	holder := lease.Spec.HolderIdentity
+	if controlPlane || holder == nil || *holder == "" || lease.Spec.AcquireTime == nil {
+		return false
+	}
+	// Programs that use client-go directly often go by a random name. If it is another's, its holder just takes it again.
+	return strings.HasPrefix(*holder, hostPrefix) || bareUUID.MatchString(*holder)
+}
+
+func (c *Client) releaseConfigMaps(ctx context.Context, hostPrefix string) error {
+	configMaps := c.metadata.Resource(corev1.SchemeGroupVersion.WithResource("configmaps"))
+	list, err := configMaps.List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	return each(ctx, list.Items, func(ctx context.Context, lock metav1.PartialObjectMetadata) error {
+		if !strings.Contains(lock.Annotations[leaderAnnotation], `"holderIdentity":"`+hostPrefix) {
+			return nil
+		}
+		_, err := configMaps.Namespace(lock.Namespace).Patch(ctx, lock.Name, types.MergePatchType,
+			[]byte(`{"metadata":{"annotations":{"`+leaderAnnotation+`":null}}}`), metav1.PatchOptions{})
+		return ignoreNotFound(err)
+	})
+}

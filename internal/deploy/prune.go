@@ -1,0 +1,74 @@
+package deploy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/ctrldev/ctrldev/internal/manifest"
+)
+
+// prune deletes what ctrldev created for an earlier overlay and wanted lacks.
+// CRDs and Namespaces stay, and stay recorded, because the user's objects would go with them.
+func (r *run) prune(ctx context.Context, wanted manifest.Set) error {
+	keep := map[string]bool{probeAddress().key(): true}
+	for _, object := range wanted {
+		if at, served := r.kinds.locate(object); served {
+			keep[at.key()] = true
+		}
+	}
+	unwanted := r.inventory.Overlay.where(func(old *record) bool {
+		return !keep[old.key()] && old.Kind != manifest.KindNamespace && (old.Kind != manifest.KindCRD || old.Converts)
+	})
+	if len(unwanted) == 0 {
+		return nil
+	}
+	var err error
+	for _, old := range unwanted {
+		if err = r.retire(ctx, old); err != nil {
+			err = fmt.Errorf("pruning %s: %w", old, err)
+			break
+		}
+	}
+	return errors.Join(err, r.inventory.save(r.project))
+}
+
+func (r *run) retire(ctx context.Context, old *record) error {
+	if old.Kind == manifest.KindCRD {
+		// No manager converts this kind any longer, and a kind that cannot be listed stalls garbage collection.
+		if _, err := r.client.stopConversion(ctx, old.Name); err != nil {
+			return err
+		}
+		old.Converts = false
+		return nil
+	}
+	_, served := r.kinds[schema.GroupVersionKind{Group: old.Group, Version: old.Version, Kind: old.Kind}]
+	moved := r.inventory.Prerequisites[old.key()] != nil || r.inventory.Samples[old.key()] != nil
+	if served && !moved && !old.Foreign {
+		live, err := r.client.lookUp(ctx, old.address)
+		if err != nil {
+			return err
+		}
+		if live != nil && (live.UID == old.UID || ownedFields(live) != "") {
+			if err := r.deletePastOwnWebhooks(ctx, old.address); err != nil {
+				return err
+			}
+			r.changes.Pruned = append(r.changes.Pruned, old.String())
+		}
+	}
+	delete(r.inventory.Overlay, old.key())
+	return nil
+}
+
+func (r *run) deletePastOwnWebhooks(ctx context.Context, at address) error {
+	return poll(ctx, webhookPatience, func() (bool, error) {
+		err := r.client.delete(ctx, at)
+		name := unreachableWebhook(err)
+		if name == "" {
+			return true, err
+		}
+		return false, errors.Join(err, r.liftWebhook(ctx, name))
+	})
+}

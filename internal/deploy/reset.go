@@ -1,0 +1,165 @@
+package deploy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/manifest"
+)
+
+const (
+	// finalizerPatience is how long the manager gets to clean up by itself.
+	finalizerPatience = 3 * time.Second
+	// requestPatience cuts short a request that waits for the webhook of a paused manager.
+	requestPatience = 5 * time.Second
+)
+
+// Reset deletes the objects of every kind that the project has installed, on this branch or another, and
+// returns how many there were. It removes finalizers that the manager does not, and gets past webhooks
+// that are down or that forbid it. Objects that are part of the overlay stay.
+func (d *Deployer) Reset(ctx context.Context) (int, error) {
+	var sweep *sweep
+	_, err := d.takeTurn(ctx, func(r *run) (err error) {
+		if sweep, err = r.newSweep(ctx); err != nil {
+			return err
+		}
+		// Samples of built-in kinds are not deleted, but they too return to what their files say.
+		clear(r.inventory.Samples)
+		if err := r.inventory.save(d.project); err != nil {
+			return err
+		}
+		if err = sweep.run(ctx); err == nil || ctx.Err() != nil {
+			return err
+		}
+		d.ui.Debugf("Trying again without the webhooks: %v", err)
+		restore, err := r.suspendWebhooks(ctx)
+		if err == nil {
+			err = poll(ctx, 3*requestPatience, func() (bool, error) {
+				err := sweep.run(ctx)
+				return err == nil, err
+			})
+		}
+		cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*requestPatience)
+		defer cancel()
+		return errors.Join(err, restore(cleanup))
+	})
+	if err != nil {
+		return 0, err
+	}
+	return len(sweep.doomed), nil
+}
+
+// sweep empties the project's kinds.
+type sweep struct {
+	client    *Client
+	inventory *inventory
+	// kinds are addresses without a namespace or a name.
+	kinds []address
+
+	doomed map[types.UID]bool
+	mu     sync.Mutex
+}
+
+type leftover struct {
+	address
+	meta metav1.ObjectMeta
+}
+
+func (r *run) newSweep(ctx context.Context) (*sweep, error) {
+	s := &sweep{client: r.client, inventory: r.inventory, doomed: map[types.UID]bool{}}
+	crds := r.inventory.Overlay.where(func(old *record) bool { return old.Kind == manifest.KindCRD })
+	return s, each(ctx, crds, func(ctx context.Context, old *record) error {
+		crd, err := r.client.definition(ctx, old.Name)
+		if err != nil {
+			return ignoreNotFound(err)
+		}
+		kind := address{Group: crd.Spec.Group, Resource: crd.Spec.Names.Plural, Kind: crd.Spec.Names.Kind}
+		for _, version := range crd.Spec.Versions {
+			// The stored version is the one least likely to need converting.
+			if version.Served && (version.Storage || kind.Version == "") {
+				kind.Version = version.Name
+			}
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if kind.Version != "" {
+			s.kinds = append(s.kinds, kind)
+		}
+		return nil
+	})
+}
+
+// run deletes the objects that exist now, and waits for them to go. What the manager creates meanwhile stays.
+func (s *sweep) run(ctx context.Context) error {
+	start, first := time.Now(), true
+	return poll(ctx, deletionPatience, func() (bool, error) {
+		left, err := s.list(ctx)
+		if err != nil {
+			return true, err
+		}
+		if first {
+			for _, object := range left {
+				s.doomed[object.meta.UID] = true
+			}
+			first = false
+		}
+		left = slices.DeleteFunc(left, func(object leftover) bool { return !s.doomed[object.meta.UID] })
+		if len(left) == 0 {
+			return true, nil
+		}
+		force := time.Since(start) > finalizerPatience
+		if err := each(ctx, left, func(ctx context.Context, object leftover) error { return s.remove(ctx, object, force) }); err != nil {
+			return true, err
+		}
+		return false, failure.Hint(fmt.Errorf("%s does not go away", left[0]), "see `ctrldev kubectl describe %s -A`", left[0].Resource)
+	})
+}
+
+func (s *sweep) list(ctx context.Context) ([]leftover, error) {
+	var left []leftover
+	err := each(ctx, s.kinds, func(ctx context.Context, kind address) error {
+		ctx, cancel := context.WithTimeout(ctx, requestPatience)
+		defer cancel()
+		list, err := s.client.metadata.Resource(kind.resource()).List(ctx, metav1.ListOptions{})
+		if apierrors.IsNotFound(err) {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("listing %s: %w", kind.Resource, err)
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		for _, object := range list.Items {
+			kind.Namespace, kind.Name = object.Namespace, object.Name
+			if !s.inventory.installed(kind) || object.DeletionTimestamp != nil {
+				left = append(left, leftover{kind, object.ObjectMeta})
+			}
+		}
+		return nil
+	})
+	return left, err
+}
+
+func (s *sweep) remove(ctx context.Context, object leftover, force bool) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, requestPatience)
+	defer cancel()
+	deleting := object.meta.DeletionTimestamp
+	if deleting == nil {
+		err = s.client.delete(ctx, object.address)
+	} else if force || time.Since(deleting.Time) > 2*finalizerPatience {
+		_, err = s.client.metadata.Resource(object.resource()).Namespace(object.Namespace).Patch(ctx, object.Name,
+			types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
+	}
+	if ignoreNotFound(err) != nil {
+		return fmt.Errorf("deleting %s: %w", object, err)
+	}
+	return nil
+}
