@@ -1,0 +1,196 @@
+package hostrun
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ctrldev/ctrldev/internal/cluster"
+	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/hostrun/fixedpath"
+	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/state"
+)
+
+// containerPath is the PATH that container runtimes set.
+const containerPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+// draft is a spec as the plan and the cluster give it, before it is fitted to this machine.
+type draft struct {
+	spec
+	env    map[string]string
+	server string
+	notes  []string
+}
+
+// draft is quick and changes nothing, so that a manager that is up to date can be left alone.
+func (r *Runner) draft(ctx context.Context, plan *manifest.Plan) (*draft, error) {
+	client, err := r.connect()
+	if err != nil {
+		return nil, err
+	}
+	d := &draft{spec: spec{Pod: podOf(plan), Dir: r.opts.Root}, server: client.Config.Host, notes: omissions(plan)}
+	if d.env, err = environment(d.Pod, clusterReader(ctx, client.Core, d.Pod.Namespace)); err != nil {
+		return nil, failure.Hint(err, "add it to the overlay, or to the manifests of ctrldev.yaml")
+	}
+	if d.Args, err = arguments(d.container(), d.env, r.opts.Subcommand); err != nil {
+		return nil, err
+	}
+	if d.Routes, err = routesOf(plan); err != nil {
+		return nil, err
+	}
+	if len(d.Routes) > 0 {
+		host, err := r.host(ctx)
+		if err != nil {
+			return nil, err
+		}
+		d.RelayHost = host.Listen
+	}
+	// A token dies with its account, even if another of that name takes its place.
+	account, err := client.Core.CoreV1().ServiceAccounts(d.Pod.Namespace).Get(ctx, d.Pod.Spec.ServiceAccountName, metav1.GetOptions{})
+	if err != nil && !apierrors.IsNotFound(err) {
+		return nil, fmt.Errorf("reading the manager's ServiceAccount: %w", err)
+	}
+	// Few managers read their configuration twice.
+	mounted := mountedSources(d.Pod)
+	var configMaps manifest.Set
+	for _, object := range plan.Objects {
+		if object.GetKind() == configMapKind && mounted[source{configMapKind, object.GetName()}] {
+			configMaps = append(configMaps, object)
+		}
+	}
+	inputs, err := json.Marshal([]any{d.spec, d.env, configMaps, account.UID, d.server, client.Config.CAData, ownVersion()})
+	d.Inputs = state.Digest(string(inputs))
+	return d, err
+}
+
+// ownVersion changes when ctrldev is replaced, so that no old supervisor is talked to.
+func ownVersion() string {
+	self, _ := os.Executable()
+	info, err := os.Stat(self)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprint(self, info.Size(), info.ModTime().UnixNano())
+}
+
+// fit places the draft's ports and paths on this machine. The binary is installed, and no manager runs.
+func (r *Runner) fit(ctx context.Context, d *draft) error {
+	if err := errors.Join(state.MkdirAll(r.dir.home()), state.MkdirAll(r.dir.stage())); err != nil {
+		return err
+	}
+	flags := askUsage(ctx, r.dir, d.Args)
+	if err := r.fitPorts(d, flags); err != nil {
+		return err
+	}
+	r.fitPaths(d)
+
+	var err error
+	if d.View, err = r.view(ctx, d); err != nil {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		r.ui.Debugf("The pod's fixed paths cannot be supplied: %v", err)
+		var added string
+		if d.Args, added = avoidNamespaceFile(d.Args, flags, d.Pod.Namespace); added != "" {
+			d.notes = append(d.notes, fmt.Sprintf("This system cannot supply the service account directory, so the manager gets %s.", added))
+		}
+	}
+
+	env := map[string]string{
+		"HOME": r.dir.home(), "HOSTNAME": d.Pod.Name, "PATH": containerPath, "KUBECONFIG": r.dir.kubeconfig(),
+		// controller-runtime's default directory for certificates is below this one.
+		"TMPDIR": filepath.Join(r.dir.tree(), "tmp"),
+	}
+	// Without the files, these would only lead a manager away from its kubeconfig.
+	if server, err := url.Parse(d.server); err == nil && d.View != nil {
+		env["KUBERNETES_SERVICE_HOST"], env["KUBERNETES_SERVICE_PORT"] = server.Hostname(), server.Port()
+	}
+	maps.Copy(env, d.env)
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		d.Env = append(d.Env, name+"="+env[name])
+	}
+	return nil
+}
+
+func (r *Runner) fitPorts(d *draft, flags usage) (err error) {
+	ports := portPlan{declared: d.servingPorts(), free: portFree, seed: r.project.Dir}
+	for _, port := range d.container().Ports {
+		ports.declared = append(ports.declared, int(port.ContainerPort))
+	}
+	if d.Args, err = ports.place(d.Args, d.env, flags); err != nil {
+		return err
+	}
+	d.Ports, d.Names = ports.ports, ports.names
+	for _, name := range slices.Sorted(maps.Keys(d.Names)) {
+		if port := d.Names[name]; name != "webhook" && d.hostPort(port) != port {
+			d.notes = append(d.notes, fmt.Sprintf("Port %d is taken, so the manager serves %s on port %d.", port, name, d.hostPort(port)))
+		}
+	}
+	for _, port := range d.container().Ports {
+		number := int(port.ContainerPort)
+		if _, movable := d.Ports[number]; movable && port.Name != "" && !slices.Contains(slices.Collect(maps.Values(d.Names)), number) {
+			d.Names[port.Name] = number
+		}
+	}
+	if port := readinessOf(d.container()).port; port != 0 {
+		d.Names["health"] = port
+	}
+	if len(d.Routes) > 0 {
+		d.Names["webhook"] = d.Routes[0].Target
+	}
+	// Checked ahead, because the other program would answer the probes and the webhook calls.
+	for _, port := range d.servingPorts() {
+		if _, movable := d.Ports[port]; !movable && !portFree(port) {
+			return fixedPortError(port)
+		}
+	}
+	return nil
+}
+
+func (r *Runner) fitPaths(d *draft) {
+	container := d.container()
+	fit := func(text string) string {
+		return strings.ReplaceAll(repoint(text, container, r.dir.tree()), cluster.HostName, loopback)
+	}
+	for i, arg := range d.Args {
+		d.Args[i] = fit(arg)
+	}
+	for name, value := range d.env {
+		d.env[name] = fit(value)
+	}
+	if dir := repoint(container.WorkingDir, container, r.dir.tree()); dir != container.WorkingDir {
+		d.Dir = dir
+	}
+}
+
+// view returns the pod's mounts at their own paths, if this system allows that.
+func (r *Runner) view(ctx context.Context, d *draft) (*fixedpath.View, error) {
+	launcher, err := fixedpath.Launcher(ctx, r.project.Home)
+	if err != nil {
+		return nil, err
+	}
+	self, selfErr := os.Executable()
+	sockets, socketsErr := r.project.SocketDir()
+	if err := errors.Join(selfErr, socketsErr); err != nil {
+		return nil, err
+	}
+	view := &fixedpath.View{
+		Launcher: launcher, Stage: r.dir.stage(), Tree: r.dir.tree(),
+		Paths: fixedPaths(mountPaths(d.container()), []string{r.project.Dir, r.opts.Root, self, sockets}),
+	}
+	if err := view.Check(ctx); err != nil {
+		return nil, err
+	}
+	return view, nil
+}

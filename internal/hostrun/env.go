@@ -1,0 +1,91 @@
+package hostrun
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// environment resolves the variables of the pod's container, in the order that the kubelet does.
+func environment(pod *corev1.Pod, read reader) (map[string]string, error) {
+	container := &pod.Spec.Containers[0]
+	env := map[string]string{}
+	for _, from := range container.EnvFrom {
+		var entries map[string][]byte
+		var err error
+		switch {
+		case from.ConfigMapRef != nil:
+			entries, err = read.all(source{configMapKind, from.ConfigMapRef.Name}, from.ConfigMapRef.Optional)
+		case from.SecretRef != nil:
+			entries, err = read.all(source{secretKind, from.SecretRef.Name}, from.SecretRef.Optional)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("the manager's envFrom: %w", err)
+		}
+		for key, value := range entries {
+			env[from.Prefix+key] = string(value)
+		}
+	}
+	for _, variable := range container.Env {
+		if variable.ValueFrom == nil {
+			env[variable.Name] = expand(variable.Value, env)
+			continue
+		}
+		value, found, err := valueFrom(pod, variable.ValueFrom, read)
+		if err != nil {
+			return nil, fmt.Errorf("the manager's variable %s: %w", variable.Name, err)
+		}
+		if found {
+			env[variable.Name] = value
+		}
+	}
+	return env, nil
+}
+
+func valueFrom(pod *corev1.Pod, from *corev1.EnvVarSource, read reader) (value string, found bool, err error) {
+	var entry []byte
+	switch {
+	case from.FieldRef != nil:
+		value, err = podField(pod, from.FieldRef.FieldPath)
+		return value, true, err
+	case from.ResourceFieldRef != nil:
+		value, err = resourceField(&pod.Spec.Containers[0], from.ResourceFieldRef)
+		return value, true, err
+	case from.ConfigMapKeyRef != nil:
+		ref := from.ConfigMapKeyRef
+		entry, found, err = read.one(source{configMapKind, ref.Name}, ref.Key, ref.Optional)
+	case from.SecretKeyRef != nil:
+		ref := from.SecretKeyRef
+		entry, found, err = read.one(source{secretKind, ref.Name}, ref.Key, ref.Optional)
+	default:
+		err = errors.New("its source exists only in a pod")
+	}
+	return string(entry), found, err
+}
+
+// expand replaces $(NAME) as Kubernetes does: $$ is a dollar sign, and an unknown name stays as written.
+func expand(text string, env map[string]string) string {
+	var expanded strings.Builder
+	for {
+		before, after, found := strings.Cut(text, "$")
+		expanded.WriteString(before)
+		if !found {
+			return expanded.String()
+		}
+		reference, rest, closed := strings.Cut(after, ")")
+		name, opened := strings.CutPrefix(reference, "(")
+		if !opened || !closed {
+			expanded.WriteByte('$')
+			text = strings.TrimPrefix(after, "$")
+			continue
+		}
+		value, known := env[name]
+		if !known {
+			value = "$(" + name + ")"
+		}
+		expanded.WriteString(value)
+		text = rest
+	}
+}

@@ -1,0 +1,213 @@
+// Package hostrun runs the manager as a process of the host, and gives it the world of its pod:
+// ServiceAccount, arguments, variables, mounted files and webhook calls.
+//
+// A Runner turns the plan into a spec and hands it to a supervisor, a background ctrldev that outlives
+// the command. The supervisor owns the manager's process, its log, its files and the relay for its webhooks.
+package hostrun
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/ctrldev/ctrldev/internal/build"
+	"github.com/ctrldev/ctrldev/internal/cluster"
+	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/hostrun/fixedpath"
+	"github.com/ctrldev/ctrldev/internal/hostrun/logfile"
+	"github.com/ctrldev/ctrldev/internal/manager"
+	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/proc"
+	"github.com/ctrldev/ctrldev/internal/state"
+	"github.com/ctrldev/ctrldev/internal/term"
+)
+
+// swapLimit is how long Swap waits for a manager that is slow to get ready.
+const swapLimit = 3 * time.Second
+
+// Options say how the manager is run on the host.
+type Options struct {
+	manager.Options
+	// Root is the project's directory, in which the manager starts.
+	Root string
+	// Subcommand goes before the container's arguments, unless they have it already.
+	Subcommand []string
+	// AsAdmin lifts the limits of the manager's roles.
+	AsAdmin bool
+}
+
+// Runner runs the manager on the host. It is safe for concurrent use.
+type Runner struct {
+	project *state.Project
+	dir     dir
+	ui      *term.UI
+	host    func(context.Context) (cluster.Host, error)
+	opts    Options
+
+	// mu is held by whatever changes the manager.
+	mu     sync.Mutex
+	client *deploy.Client
+	// plan is that of the last Start, and spec what came of it.
+	plan    *manifest.Plan
+	spec    *spec
+	session *session
+	// noted holds what the user has been told, so that a reload does not repeat it.
+	noted map[string]bool
+}
+
+// New returns a Runner. The cluster need not exist before Adapt, which is the first to call host.
+func New(project *state.Project, ui *term.UI, host func(context.Context) (cluster.Host, error), opts Options) *Runner {
+	return &Runner{project: project, dir: dirOf(project), ui: ui, host: host, opts: opts, noted: map[string]bool{}}
+}
+
+func (r *Runner) connect() (_ *deploy.Client, err error) {
+	if r.client == nil {
+		r.client, err = deploy.Connect(r.project.Kubeconfig())
+	}
+	return r.client, err
+}
+
+// Platform is the host's.
+func (r *Runner) Platform(context.Context) (build.Platform, error) { return build.Host(), nil }
+
+// Prepare builds the launcher for fixed paths ahead of Start, which can do without it.
+func (r *Runner) Prepare(ctx context.Context, _ build.Binary) error {
+	_, _ = fixedpath.Launcher(ctx, r.project.Home)
+	return ctx.Err()
+}
+
+// Start makes the manager run this plan, which Adapt has seen, and this binary, and waits until it is ready.
+func (r *Runner) Start(ctx context.Context, plan *manifest.Plan, binary build.Binary) (changed bool, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.plan = plan
+	return r.start(ctx, binary, r.opts.Mode)
+}
+
+// Swap replaces the binary and frees the old manager's Leases. Under Dev it also starts the new manager,
+// whose crash goes to OnExit and is no error.
+func (r *Runner) Swap(ctx context.Context, binary build.Binary) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.plan == nil {
+		return errors.New("the manager has not been started")
+	}
+	if r.session != nil {
+		if err := r.swap(ctx, binary); !curableByRefit(err) {
+			var crash *crashError
+			var slow *notReadyError
+			if errors.As(err, &crash) || errors.As(err, &slow) {
+				return nil
+			}
+			return err
+		}
+	}
+	_, err := r.start(ctx, binary, r.opts.Mode)
+	return err
+}
+
+func (r *Runner) swap(ctx context.Context, binary build.Binary) error {
+	if err := r.dir.install(binary.Path); err != nil {
+		return err
+	}
+	run, err := ask(ctx, r.project, request{Op: opSwap, Binary: binary.ID})
+	if err != nil || run.Delve || len(r.spec.servingPorts()) == 0 {
+		return err
+	}
+	return r.await(ctx, r.spec, run, swapLimit)
+}
+
+// Leave ends Dev or Debug: the manager carries on unattended, with this binary.
+func (r *Runner) Leave(ctx context.Context, plan *manifest.Plan, binary build.Binary) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	defer r.endSession()
+	r.plan = plan
+	_, err := r.start(ctx, binary, manager.Up)
+	return err
+}
+
+// Stop ends the manager and its supervisor, frees its Leases, and removes its credentials. Its log stays.
+func (r *Runner) Stop(ctx context.Context) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err := r.shutDown(ctx); err != nil {
+		return err
+	}
+	if last, err := loadSpec(r.dir); err == nil && last.Pod != nil {
+		client, err := r.connect()
+		if err == nil {
+			err = releaseLeases(ctx, client, last)
+		}
+		// The cluster may well be stopped or broken, and then nobody waits for a Lease.
+		if err != nil {
+			r.ui.Debugf("The manager's Leases were not freed: %v", err)
+		}
+	}
+	return errors.Join(os.RemoveAll(r.dir.spec()), os.RemoveAll(r.dir.tree()), os.RemoveAll(r.dir.kubeconfig()))
+}
+
+// DialDelve connects to Delve, under Debug.
+func (r *Runner) DialDelve(ctx context.Context) (net.Conn, error) {
+	return dialSocket(ctx, r.project, delveSocket)
+}
+
+// Logs copies the output of the current manager, and with follow that of its successors, until ctx ends.
+func (r *Runner) Logs(ctx context.Context, to io.Writer, follow bool) error {
+	return logfile.Copy(ctx, to, r.dir.log(), follow)
+}
+
+// Status describes the manager.
+func (r *Runner) Status(ctx context.Context) (manager.Status, error) {
+	status := manager.Status{Run: manager.Host, State: manager.Stopped}
+	s, err := loadSpec(r.dir)
+	if err != nil || s.Pod == nil {
+		return status, err
+	}
+	if _, running := r.dir.supervisor().Running(); !running {
+		status.Reason = "its supervisor has ended"
+		return status, nil
+	}
+	run, err := ask(ctx, r.project, request{Op: opReport})
+	status.Restarts = run.Restarts
+	switch {
+	case err != nil:
+		status.State, status.Reason = manager.Failing, err.Error()
+	case run.Exit != "":
+		status.State, status.Reason = manager.Failing, r.exitReason(s, run)
+	case run.Missing != "":
+		status.State, status.Reason = manager.Failing, run.Missing
+	case run.PID == 0:
+		status.State = manager.Starting
+	default:
+		r.describe(ctx, s, run, &status)
+	}
+	return status, ctx.Err()
+}
+
+func (r *Runner) describe(ctx context.Context, s *spec, run report, status *manager.Status) {
+	status.State, status.Where = manager.Ready, fmt.Sprintf("process %d", run.PID)
+	status.Ports = map[string]int{}
+	for name, port := range s.Names {
+		status.Ports[name] = s.hostPort(port)
+	}
+	if run.Delve {
+		found := proc.Find(r.dir.binary())
+		if len(found) == 0 {
+			status.State, status.Reason = manager.Failing, "it has ended under Delve"
+			return
+		}
+		status.Where = fmt.Sprintf("process %d, under Delve", found[0].PID)
+	}
+	if err := probe(ctx, s, run.Started); err != nil {
+		status.State, status.Reason = manager.Starting, err.Error()
+		if run.Delve {
+			status.Reason = "it does not answer, and may be paused in the debugger"
+		}
+	}
+}

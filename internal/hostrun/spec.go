@@ -1,0 +1,61 @@
+package hostrun
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/ctrldev/ctrldev/internal/hostrun/fixedpath"
+	"github.com/ctrldev/ctrldev/internal/state"
+)
+
+const specVersion = 1
+
+// spec is the world that a supervisor gives the manager. A different one needs a new supervisor.
+type spec struct {
+	// Inputs is a digest of everything that the rest was derived from.
+	Inputs string `json:"inputs"`
+	// Pod is the pod that the process stands for. Its one container is the manager's.
+	Pod *corev1.Pod `json:"pod"`
+
+	Args []string `json:"args"`
+	Env  []string `json:"env"`
+	Dir  string   `json:"dir"`
+	// View is nil where the system cannot supply fixed paths.
+	View *fixedpath.View `json:"view,omitempty"`
+
+	// Ports maps the ports of the pod to those that the process listens on, where they can be chosen.
+	Ports map[int]int `json:"ports"`
+	// Names maps names, such as "metrics", to ports of the pod.
+	Names map[string]int `json:"names"`
+
+	// RelayHost is the address that the API server's connections arrive on.
+	RelayHost string  `json:"relayHost"`
+	Routes    []route `json:"routes"`
+}
+
+// loadSpec returns the spec of the last supervisor; it is empty if there was none.
+func loadSpec(d dir) (*spec, error) {
+	var s spec
+	return &s, state.Load(d.spec(), specVersion, &s)
+}
+
+func (s *spec) container() *corev1.Container { return &s.Pod.Spec.Containers[0] }
+
+// hostPort says where one of the pod's ports is on the host.
+func (s *spec) hostPort(port int) int {
+	if moved, ok := s.Ports[port]; ok {
+		return moved
+	}
+	return port
+}
+
+// servingPorts returns the ports of the pod that the manager is sure to listen on once it is ready.
+func (s *spec) servingPorts() []int {
+	var ports []int
+	if port := readinessOf(s.container()).port; port != 0 {
+		ports = append(ports, port)
+	}
+	for _, route := range s.Routes {
+		ports = append(ports, route.Target)
+	}
+	return ports
+}

@@ -1,0 +1,124 @@
+package hostrun
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/ctrldev/ctrldev/internal/build"
+	"github.com/ctrldev/ctrldev/internal/debug"
+	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/manager"
+	"github.com/ctrldev/ctrldev/internal/proc"
+	"github.com/ctrldev/ctrldev/internal/state"
+)
+
+const (
+	// startAttempts allows for a port that is taken between choosing it and listening on it.
+	startAttempts   = 3
+	supervisorGrace = 3 * time.Second
+)
+
+func (r *Runner) start(ctx context.Context, binary build.Binary, mode manager.Mode) (changed bool, err error) {
+	for range startAttempts {
+		if changed, err = r.converge(ctx, binary, mode); !curableByRefit(err) {
+			break
+		}
+	}
+	if crash := (*crashError)(nil); errors.As(err, &crash) && r.session != nil {
+		r.session.told = crash.run.Run
+	}
+	return changed, err
+}
+
+func (r *Runner) converge(ctx context.Context, binary build.Binary, mode manager.Mode) (changed bool, err error) {
+	wanted, err := r.draft(ctx, r.plan)
+	if err != nil {
+		return false, err
+	}
+	if err := r.dir.install(binary.Path); err != nil {
+		return false, err
+	}
+	before, reusable := r.reusable(ctx, wanted)
+	if !reusable {
+		if err := r.replaceSupervisor(ctx, wanted); err != nil {
+			return true, err
+		}
+	}
+	if mode != manager.Up {
+		if err := r.beginSession(ctx); err != nil {
+			return !reusable, err
+		}
+	}
+	req := request{Op: opRun, Binary: binary.ID}
+	if mode == manager.Debug {
+		socket, err := socketPath(r.project, delveSocket)
+		if err != nil {
+			return !reusable, err
+		}
+		req.Delve = debug.DelveArgs(r.dir.binary(), r.spec.Args, "unix:"+socket, r.opts.Wait)
+	}
+	run, err := ask(ctx, r.project, req)
+	if err != nil {
+		return !reusable, err
+	}
+	return !reusable || run.Run != before.Run, r.await(ctx, r.spec, run, readyLimit)
+}
+
+// reusable reports whether a supervisor runs the manager from these inputs. One whose manager
+// is down does not count, because its ports may have been taken since.
+func (r *Runner) reusable(ctx context.Context, wanted *draft) (report, bool) {
+	current, err := loadSpec(r.dir)
+	if err != nil || current.Inputs != wanted.Inputs {
+		return report{}, false
+	}
+	run, err := ask(ctx, r.project, request{Op: opReport})
+	if err != nil || run.PID == 0 {
+		return report{}, false
+	}
+	r.spec = current
+	return run, true
+}
+
+func (r *Runner) replaceSupervisor(ctx context.Context, wanted *draft) error {
+	if err := r.shutDown(ctx); err != nil {
+		return err
+	}
+	if err := r.fit(ctx, wanted); err != nil {
+		return err
+	}
+	for _, note := range wanted.notes {
+		if !r.noted[note] {
+			r.noted[note] = true
+			r.ui.Infof("%s", note)
+		}
+	}
+	r.spec = &wanted.spec
+	if err := state.Save(r.dir.spec(), specVersion, r.spec); err != nil {
+		return err
+	}
+	cmd := proc.Self(ctx, "internal", SupervisorCommand, r.project.Dir)
+	cmd.Dir = "/"
+	supervisor, err := r.dir.supervisor().Start(cmd)
+	if err != nil {
+		return err
+	}
+	for began := time.Now(); ; {
+		if _, err = ask(ctx, r.project, request{Op: opReport}); err == nil {
+			return nil
+		}
+		if !supervisor.Alive() || time.Since(began) > answerLimit {
+			output := proc.TailFile(r.dir.supervisor().Log(), outputLines)
+			return failure.Hint(errors.New(withOutput("the manager's supervisor did not start", output)), "run the command again")
+		}
+		if err := sleep(ctx, 5*time.Millisecond); err != nil {
+			return err
+		}
+	}
+}
+
+// shutDown ends the supervisor and all that it started, in whatever state they are.
+func (r *Runner) shutDown(ctx context.Context) error {
+	defer r.endSession()
+	return errors.Join(r.dir.supervisor().Stop(ctx, supervisorGrace), sweep(ctx, r.dir))
+}

@@ -1,0 +1,241 @@
+package hostrun
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"os"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/state"
+)
+
+// SupervisorCommand is the subcommand of `ctrldev internal` that calls Supervise.
+const SupervisorCommand = "host-manager"
+
+const (
+	firstBackoff, longestBackoff = time.Second, 30 * time.Second
+	// missingRetry is how often the supervisor looks for something that the manager cannot start without.
+	missingRetry = 250 * time.Millisecond
+	upkeepPeriod = 5 * time.Second
+	// clusterLimit keeps an API server that hangs from holding up the supervisor.
+	clusterLimit = 5 * time.Second
+)
+
+// call is a request, and the connection that takes its answer.
+type call struct {
+	request
+	conn net.Conn
+}
+
+// supervisor runs the manager in the background. One goroutine owns its fields.
+type supervisor struct {
+	project *state.Project
+	dir     dir
+	spec    *spec
+	client  *deploy.Client
+	mirror  *mirror
+
+	// wanted is the last opRun.
+	wanted   request
+	process  *process
+	report   report
+	attendee net.Conn
+	// restart fires when the manager is to be started next.
+	restart <-chan time.Time
+	backoff time.Duration
+	// behind is true while the mirror has changes to catch up with.
+	behind bool
+	// expected tells the relays that the manager runs or is about to.
+	expected atomic.Bool
+}
+
+// Supervise runs the manager of the project whose state is in projectDir, until ctx ends or that state is removed.
+func Supervise(ctx context.Context, projectDir string) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	s, err := newSupervisor(&state.Project{Dir: projectDir})
+	if err != nil {
+		return err
+	}
+	for _, route := range s.spec.Routes {
+		if err := relay(ctx, address(s.spec.RelayHost, route.Relay), address(loopback, s.spec.hostPort(route.Target)), s.expected.Load); err != nil {
+			return fmt.Errorf("listening for webhook calls: %w", err)
+		}
+	}
+	path, err := socketPath(s.project, controlSocket)
+	if err != nil {
+		return err
+	}
+	_ = os.Remove(path) // left by a supervisor that was killed
+	control, err := net.Listen("unix", path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = control.Close() }()
+	defer s.stop(ctx)
+	s.serve(ctx, control)
+	return nil
+}
+
+func newSupervisor(project *state.Project) (s *supervisor, err error) {
+	s = &supervisor{project: project, dir: dirOf(project), behind: true}
+	if s.spec, err = loadSpec(s.dir); err != nil {
+		return nil, err
+	}
+	if s.spec.Pod == nil {
+		return nil, fmt.Errorf("%s is missing", s.dir.spec())
+	}
+	if s.client, err = deploy.Connect(project.Kubeconfig()); err != nil {
+		return nil, err
+	}
+	s.mirror, err = newMirror(s.dir, s.spec.Pod, s.client)
+	return s, err
+}
+
+func (s *supervisor) serve(ctx context.Context, control net.Listener) {
+	calls, left, changed := make(chan call), make(chan net.Conn), make(chan struct{}, 1)
+	go accept(control, func(conn net.Conn) { receive(conn, calls, left) })
+	s.mirror.watch(ctx, changed)
+	upkeep := time.NewTicker(upkeepPeriod)
+	defer upkeep.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case c := <-calls:
+			s.handle(ctx, c)
+		case conn := <-left:
+			if conn == s.attendee {
+				s.abandoned(ctx)
+			}
+		case <-s.process.exited():
+			s.exited(ctx)
+		case <-s.restart:
+			if s.report.Exit != "" {
+				s.report.Restarts++
+			}
+			s.start(ctx)
+		case <-changed:
+			s.behind = true
+			_ = s.catchUp(ctx) // tried again at the next upkeep
+		case <-upkeep.C:
+			if _, err := os.Stat(s.dir.spec()); errors.Is(err, fs.ErrNotExist) {
+				return
+			}
+			_ = s.catchUp(ctx)
+		}
+	}
+}
+
+// receive passes on a connection's request, and then its end.
+func receive(conn net.Conn, calls chan<- call, left chan<- net.Conn) {
+	c := call{conn: conn}
+	if json.NewDecoder(conn).Decode(&c.request) == nil {
+		calls <- c
+		_, _ = io.Copy(io.Discard, conn)
+		left <- conn
+	}
+}
+
+func (s *supervisor) handle(ctx context.Context, c call) {
+	switch c.Op {
+	case opAttend:
+		s.attendee = c.conn
+	case opRun:
+		same := s.process != nil && c.Binary == s.wanted.Binary && slices.Equal(c.Delve, s.wanted.Delve)
+		if s.wanted = c.request; !same {
+			s.backoff = 0
+			s.start(ctx)
+		}
+	case opSwap:
+		if s.wanted.Binary = c.Binary; s.process != nil && s.report.Delve {
+			s.releaseLeases(ctx)
+		} else {
+			s.start(ctx)
+		}
+	case opReport:
+	}
+	s.tell(c.conn)
+}
+
+// tell ignores a failure: whoever asked has gone.
+func (s *supervisor) tell(conn net.Conn) {
+	_ = conn.SetWriteDeadline(time.Now().Add(time.Second))
+	_ = json.NewEncoder(conn).Encode(s.report)
+}
+
+// start replaces the manager's process, if there is one, with a new one.
+func (s *supervisor) start(ctx context.Context) {
+	s.expected.Store(true)
+	s.stop(ctx)
+	s.restart, s.report.Exit, s.report.Missing = nil, "", ""
+	// Files that are only out of date do not keep the manager down.
+	if err := s.catchUp(ctx); err != nil && s.mirror.written == nil {
+		s.report.Missing, s.restart = err.Error(), time.After(missingRetry)
+		s.expected.Store(false)
+		return
+	}
+	s.releaseLeases(ctx)
+	s.process = startProcess(ctx, s.project, s.spec, s.wanted.Delve)
+	s.report.Run++
+	s.report.PID, s.report.Started, s.report.Delve = s.process.pid, time.Now(), s.wanted.Delve != nil
+}
+
+func (s *supervisor) stop(ctx context.Context) {
+	if s.process == nil {
+		return
+	}
+	s.process.stop()
+	if s.report.Delve {
+		_ = sweep(ctx, s.dir) // the next command tries again
+	}
+	s.process, s.report.PID = nil, 0
+}
+
+func (s *supervisor) exited(ctx context.Context) {
+	s.report.Exit = s.process.outcome
+	s.stop(ctx)
+	s.expected.Store(false)
+	if s.attendee != nil {
+		s.tell(s.attendee)
+		return
+	}
+	if time.Since(s.report.Started) > 2*longestBackoff {
+		s.backoff = 0
+	}
+	s.backoff = min(max(2*s.backoff, firstBackoff), longestBackoff)
+	s.restart = time.After(s.backoff)
+}
+
+// abandoned goes back to running unattended. Delve must go, because nobody is left to resume a paused manager.
+func (s *supervisor) abandoned(ctx context.Context) {
+	s.attendee, s.wanted.Delve = nil, nil
+	if s.report.Delve {
+		s.stop(ctx)
+	}
+	if s.process == nil && s.wanted.Op == opRun {
+		s.restart = time.After(firstBackoff)
+	}
+}
+
+func (s *supervisor) catchUp(ctx context.Context) error {
+	if !s.behind && !s.mirror.stale() {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, clusterLimit)
+	defer cancel()
+	err := s.mirror.sync(ctx)
+	s.behind = err != nil
+	return err
+}
+
+// releaseLeases ignores a failure, which only makes the new manager wait for the old Lease to expire.
+func (s *supervisor) releaseLeases(ctx context.Context) { _ = releaseLeases(ctx, s.client, s.spec) }
