@@ -12,7 +12,7 @@ func newInternalCommand(a *app) *cobra.Command {
 
 	cmd.AddCommand(newLocalClusterCommand(a))
 
-	// host runner
+	cmd.AddCommand(newHostManagerCommand())
 
 	cmd.AddCommand(newForwardCommand(a))
 

@@ -98,12 +98,12 @@ func sweep(ctx context.Context, d dir) error {
 	return err
 }
 
-func releaseLeases(ctx context.Context, client *deploy.Client, s *spec) error {
+func releaseLeases(ctx context.Context, client *deploy.Client) error {
 	ctx, cancel := context.WithTimeout(ctx, clusterLimit)
 	defer cancel()
 	hostname, err := os.Hostname()
 	if err != nil {
 		return err
 	}
-	return client.ReleaseLeases(ctx, hostname, s.Pod.Name)
+	return client.ReleaseLeases(ctx, hostname)
 }

@@ -142,7 +142,7 @@ func (r *Runner) Stop(ctx context.Context) error {
 	if last, err := loadSpec(r.dir); err == nil && last.Pod != nil {
 		client, err := r.connect()
 		if err == nil {
-			err = releaseLeases(ctx, client, last)
+			err = releaseLeases(ctx, client)
 		}
 		// The cluster may well be stopped or broken, and then nobody waits for a Lease.
 		if err != nil {

@@ -238,4 +238,4 @@ func (s *supervisor) catchUp(ctx context.Context) error {
 }
 
 // releaseLeases ignores a failure, which only makes the new manager wait for the old Lease to expire.
-func (s *supervisor) releaseLeases(ctx context.Context) { _ = releaseLeases(ctx, s.client, s.spec) }
+func (s *supervisor) releaseLeases(ctx context.Context) { _ = releaseLeases(ctx, s.client) }
