@@ -56,7 +56,7 @@ func (r *Runner) converge(ctx context.Context, binary build.Binary, mode manager
 		if err != nil {
 			return !reusable, err
 		}
-		req.Delve = debug.DelveArgs(r.dir.binary(), r.spec.Args, "unix:"+socket, r.opts.Wait)
+		req.Delve = debug.DelveArgs(r.dir.binary(), r.spec.Args, "unix:"+socket)
 	}
 	run, err := ask(ctx, r.project, req)
 	if err != nil {
