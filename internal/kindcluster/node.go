@@ -105,3 +105,21 @@ func (c *Cluster) removeNodes(ctx context.Context) error {
 		return len(containers) == 0, err
 	})
 }
+
+// NodeLog copies the end of what the kubelet and the container runtime of each node have logged.
+func (c *Cluster) NodeLog(ctx context.Context, to io.Writer) error {
+	nodes, err := c.Nodes()
+	if err != nil {
+		return err
+	}
+	for _, node := range nodes {
+		log, err := c.nodeOutput(ctx, node, nil, "journalctl", "--unit=kubelet", "--unit=containerd", "--lines=5000", "--no-pager")
+		if err != nil {
+			return err
+		}
+		if _, err := to.Write(log); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,19 @@
+// Package hostinfo reads the limits of this machine that differ from system to system.
+package hostinfo
+
+import "golang.org/x/sys/unix"
+
+// Inotify holds the kernel's limits on file watching, for each user.
+type Inotify struct {
+	Instances, Watches int
+}
+
+// FreeSpace returns the bytes that an ordinary user may still write to the file system of path.
+func FreeSpace(path string) (uint64, error) {
+	var stat unix.Statfs_t
+	err := unix.Statfs(path, &stat)
+	return stat.Bavail * uint64(stat.Bsize), err
+}
+
+// Writable returns why the user may not create files in dir, if that is so.
+func Writable(dir string) error { return unix.Access(dir, unix.W_OK|unix.X_OK) }

@@ -1,0 +1,22 @@
+package hostinfo
+
+import (
+	"os"
+	"strconv"
+	"strings"
+)
+
+// InotifyLimits returns the limits, if the system has any and shows them.
+func InotifyLimits() (Inotify, bool) {
+	instances, instancesErr := readNumber("/proc/sys/fs/inotify/max_user_instances")
+	watches, watchesErr := readNumber("/proc/sys/fs/inotify/max_user_watches")
+	return Inotify{Instances: instances, Watches: watches}, instancesErr == nil && watchesErr == nil
+}
+
+func readNumber(path string) (int, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return 0, err
+	}
+	return strconv.Atoi(strings.TrimSpace(string(text)))
+}
