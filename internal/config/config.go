@@ -22,12 +22,19 @@ type Config struct {
 	EnvtestIndex string `yaml:"envtest-index"`
 	K8sMirror    string `yaml:"k8s-mirror"`
 
-	Main       string   `yaml:"main"`
+	Main       string   `yaml:"main" path:"true"`
+	Subcommand string   `yaml:"subcommand"`
 	Tags       []string `yaml:"tags"`
 	Overlay    string   `yaml:"overlay" path:"true"`
 	Chart      string   `yaml:"chart" path:"true"`
 	Values     []string `yaml:"values" path:"true"`
-	NoGenerate bool     `yaml:"no-generate"`
+	Deployment string   `yaml:"deployment"`
+	Container  string   `yaml:"container"`
+	CRDs       []string `yaml:"crds" path:"true"`
+
+	ControllerGen string   `yaml:"controller-gen"`
+	Generators    []string `yaml:"generators"`
+	NoGenerate    bool     `yaml:"no-generate"`
 
 	Run        string   `yaml:"run"`
 	Env        []string `yaml:"env"`

@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ctrldev/ctrldev/internal/config"
+	"github.com/ctrldev/ctrldev/internal/project"
+	"github.com/ctrldev/ctrldev/internal/state"
+)
+
+// addProjectFlags gives a command the flags that settle what detection finds.
+func (a *app) addProjectFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&a.config.Main, "main", "", "`DIR` of the manager's main package")
+	flags.StringVar(&a.config.Subcommand, "subcommand", "", "`WORDS` that make the program run the controllers")
+	flags.StringSliceVar(&a.config.Tags, "tags", nil, "build `TAGS` of the manager")
+	flags.StringVar(&a.config.Overlay, "overlay", "", "`PATH` of the kustomization or plain YAML that installs the operator")
+	flags.StringVar(&a.config.Chart, "chart", "", "`PATH` of a Helm chart to render with your helm, instead of an overlay")
+	flags.StringArrayVar(&a.config.Values, "values", nil, "`FILE` of values for --chart; may be repeated")
+	flags.StringVar(&a.config.Deployment, "deployment", "", "`NAME` of the manager's Deployment")
+	flags.StringVar(&a.config.Container, "container", "", "`NAME` of the manager's container")
+	a.addControllerGenFlag(cmd)
+}
+
+func (a *app) addControllerGenFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&a.config.ControllerGen, "controller-gen", "", "`VERSION` of controller-gen to use instead of the pinned one")
+}
+
+// findProject finds the module around the working directory, and completes the settings from its ctrldev.yaml.
+func (a *app) findProject(cmd *cobra.Command) (*state.Project, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return nil, err
+	}
+	root, err := project.FindRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	file, err := config.Load(root)
+	if err != nil {
+		return nil, err
+	}
+	// The root has its links resolved, and paths must be comparable with it.
+	if dir, err = filepath.EvalSymlinks(dir); err != nil {
+		return nil, err
+	}
+	a.config.ResolvePaths(dir)
+	a.config.Complete(file, cmd.Name(), cmd.Flags().Changed)
+	a.ui.Verbose = a.config.Verbose
+	return a.home.Project(root), a.checkOutput()
+}
+
+// loadProject is findProject that also detects what the settings leave open. It needs a manager.
+func (a *app) loadProject(cmd *cobra.Command) (*project.Project, *state.Project, error) {
+	return a.detectProject(cmd, project.Load)
+}
+
+// openProject is loadProject for work that needs no manager.
+func (a *app) openProject(cmd *cobra.Command) (*project.Project, *state.Project, error) {
+	return a.detectProject(cmd, project.Open)
+}
+
+func (a *app) detectProject(
+	cmd *cobra.Command, detect func(context.Context, string, config.Config) (*project.Project, error),
+) (*project.Project, *state.Project, error) {
+	files, err := a.findProject(cmd)
+	if err != nil {
+		return nil, nil, err
+	}
+	p, err := detect(cmd.Context(), files.Root, a.config)
+	if err != nil {
+		return nil, nil, err
+	}
+	// Among the project's own files, so that `down` removes the Secrets that a rendering may hold.
+	p.CacheDir = files.Path("rendered")
+	return p, files, nil
+}

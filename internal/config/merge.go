@@ -1,0 +1,98 @@
+package config
+
+import (
+	"iter"
+	"path/filepath"
+	"reflect"
+)
+
+// setting is a field of a Config, or of one of its sections.
+type setting struct {
+	// prefix is "" at the top level, and otherwise a section's key and a dot.
+	prefix, key string
+	field       reflect.StructField
+	value       reflect.Value
+}
+
+func (c *Config) settings() iter.Seq[setting] {
+	return func(yield func(setting) bool) {
+		for field, value := range reflect.ValueOf(c).Elem().Fields() {
+			if field.Type.Kind() != reflect.Struct {
+				if !yield(setting{"", keyOf(field), field, value}) {
+					return
+				}
+				continue
+			}
+			for inner, value := range value.Fields() {
+				if !yield(setting{keyOf(field) + ".", keyOf(inner), inner, value}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func keyOf(field reflect.StructField) string { return field.Tag.Get("yaml") }
+
+func isPath(field reflect.StructField) bool { return field.Tag.Get("path") == "true" }
+
+func fieldOfKey(section reflect.Type, key string) (reflect.StructField, bool) {
+	for field := range section.Fields() {
+		if keyOf(field) == key {
+			return field, true
+		}
+	}
+	return reflect.StructField{}, false
+}
+
+// ResolvePaths makes every relative path absolute by taking it from dir.
+func (c *Config) ResolvePaths(dir string) {
+	resolve := func(value reflect.Value) {
+		if path := value.String(); path != "" && !filepath.IsAbs(path) {
+			value.SetString(filepath.Join(dir, path))
+		}
+	}
+	for setting := range c.settings() {
+		switch {
+		case !isPath(setting.field):
+		case setting.value.Kind() == reflect.Slice:
+			for i := range setting.value.Len() {
+				resolve(setting.value.Index(i))
+			}
+		default:
+			resolve(setting.value)
+		}
+	}
+}
+
+// Complete takes from file every setting that the command line left open. given reports whether
+// a flag of command was set. A flag stands for the key of its name in the command's own section
+// if there is one, and otherwise for the top-level key.
+func (c *Config) Complete(file Config, command string, given func(flag string) bool) {
+	// A choice on the command line also overrules the keys that contradict it.
+	if given("overlay") {
+		file.Chart, file.Values = "", nil
+	}
+	if given("chart") {
+		file.Overlay = ""
+	}
+	if given("samples") {
+		file.NoSamples = false
+	}
+	if len(c.Args) > 0 {
+		file.Args = nil
+	}
+
+	fromFile := map[string]reflect.Value{}
+	for setting := range file.settings() {
+		fromFile[setting.prefix+setting.key] = setting.value
+	}
+	section := command + "."
+	for setting := range c.settings() {
+		_, shadowed := fromFile[section+setting.key]
+		hasFlag := setting.prefix == section || setting.prefix == "" && !shadowed
+		if value := fromFile[setting.prefix+setting.key]; !value.IsZero() && (!hasFlag || !given(setting.key)) {
+			setting.value.Set(value)
+		}
+	}
+}

@@ -1,0 +1,136 @@
+package manifest
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strings"
+
+	"go.yaml.in/yaml/v2"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/ctrldev/ctrldev/internal/failure"
+)
+
+// Parse returns the objects in a stream of YAML or JSON documents, with the items of lists in
+// their place. It reads YAML as kubectl does. Errors start with name.
+func Parse(name string, data []byte) (Set, error) {
+	data, err := cleanText(name, data)
+	if err != nil {
+		return nil, err
+	}
+	documents, isJSON := jsonDocuments(data)
+	if !isJSON {
+		if documents, err = yamlDocuments(data); err != nil {
+			return nil, syntaxError(name, err)
+		}
+	}
+	var objects Set
+	for i, document := range documents {
+		if objects, err = appendObjects(objects, document); err != nil {
+			return nil, failure.Hint(fmt.Errorf("%s: document %d %w", name, i+1, err), "every document needs an apiVersion and a kind")
+		}
+	}
+	return objects, nil
+}
+
+func syntaxError(name string, err error) error {
+	return failure.Hint(fmt.Errorf("%s: %s", name, strings.TrimPrefix(err.Error(), "yaml: ")), "correct the YAML")
+}
+
+// jsonDocuments reads JSON by its own rules: YAML lacks some of its escapes, and its streams.
+func jsonDocuments(data []byte) (documents []any, ok bool) {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	for {
+		var raw json.RawMessage
+		if err := decoder.Decode(&raw); err != nil {
+			return documents, errors.Is(err, io.EOF)
+		}
+		var document any
+		if utiljson.Unmarshal(raw, &document) != nil {
+			return nil, false
+		}
+		documents = append(documents, document)
+	}
+}
+
+func yamlDocuments(data []byte) (documents []any, err error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	for {
+		var document any
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return nil, err
+		}
+		documents = append(documents, jsonValue(document))
+	}
+}
+
+// jsonValue converts decoded YAML to the few types that an unstructured object may hold.
+func jsonValue(value any) any {
+	switch value := value.(type) {
+	case map[any]any:
+		fields := make(map[string]any, len(value))
+		for key, field := range value {
+			fields[fmt.Sprint(key)] = jsonValue(field)
+		}
+		return fields
+	case []any:
+		items := make([]any, len(value))
+		for i, item := range value {
+			items[i] = jsonValue(item)
+		}
+		return items
+	case int:
+		return int64(value)
+	case float64:
+		// JSON does not tell 1.0 from 1.
+		if value == math.Trunc(value) && math.Abs(value) < 1<<53 {
+			return int64(value)
+		}
+		return value
+	case uint64:
+		return float64(value)
+	case nil, bool, int64, string:
+		return value
+	default:
+		return fmt.Sprint(value)
+	}
+}
+
+func appendObjects(objects Set, document any) (Set, error) {
+	var items []any
+	switch document := document.(type) {
+	case nil:
+	case []any:
+		items = document
+	case map[string]any:
+		object := &unstructured.Unstructured{Object: document}
+		_, hasItems := document["items"]
+		switch kind := object.GetKind(); {
+		case len(document) == 0:
+		case kind == "List" || strings.HasSuffix(kind, "List") && hasItems:
+			items, _ = document["items"].([]any)
+		case kind == "":
+			return nil, errors.New("has no kind")
+		case object.GetAPIVersion() == "":
+			return nil, fmt.Errorf("(%s) has no apiVersion", kind)
+		default:
+			objects = append(objects, object)
+		}
+	default:
+		return nil, errors.New("is not a Kubernetes object")
+	}
+	for _, item := range items {
+		var err error
+		if objects, err = appendObjects(objects, item); err != nil {
+			return nil, err
+		}
+	}
+	return objects, nil
+}

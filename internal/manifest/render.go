@@ -1,0 +1,120 @@
+package manifest
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/ctrldev/ctrldev/internal/failure"
+)
+
+// Reader reads objects, and remembers where from.
+type Reader struct {
+	// CacheDir, if set, keeps rendered kustomizations for as long as their files stay the same.
+	CacheDir string
+	// Inputs are the files that were read, also by a call that failed, and the directories that were listed.
+	Inputs []string
+}
+
+// Read returns the objects at paths. Each is a file, a directory with a kustomization, a plain
+// directory, which is read with all below it, or a pattern such as examples/*.yaml.
+func Read(paths ...string) (Set, error) { return new(Reader).Read(paths...) }
+
+// Read is the function Read.
+func (r *Reader) Read(paths ...string) (Set, error) {
+	var objects Set
+	for _, pattern := range paths {
+		matches, err := expand(pattern)
+		if err != nil {
+			return nil, err
+		}
+		for _, path := range matches {
+			more, err := r.read(path)
+			if err != nil {
+				return nil, err
+			}
+			objects = append(objects, more...)
+		}
+	}
+	return objects, nil
+}
+
+// expand takes as a pattern only the part of a path that does not exist, so that a bracket in a
+// directory's name is no obstacle.
+func expand(pattern string) ([]string, error) {
+	dir, rest := filepath.Clean(pattern), ""
+	for {
+		if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || dir == filepath.Dir(dir) {
+			break
+		}
+		dir, rest = filepath.Dir(dir), filepath.Join(filepath.Base(dir), rest)
+	}
+	if rest == "" {
+		return []string{dir}, nil
+	}
+	matches, _ := fs.Glob(os.DirFS(dir), rest)
+	if len(matches) == 0 {
+		return nil, failure.Hint(fmt.Errorf("%s: %w", pattern, fs.ErrNotExist), "correct the path in the flag or in ctrldev.yaml")
+	}
+	for i, match := range matches {
+		matches[i] = filepath.Join(dir, match)
+	}
+	return matches, nil
+}
+
+func (r *Reader) read(path string) (Set, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case info.IsDir() && Kustomization(path) != "":
+		return r.kustomize(path)
+	case info.IsDir():
+		return r.readDir(path)
+	case slices.Contains(kustomizationNames, filepath.Base(path)):
+		return r.kustomize(filepath.Dir(path))
+	}
+	r.record(path)
+	data, err := ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, data)
+}
+
+func (r *Reader) readDir(dir string) (Set, error) {
+	r.record(dir)
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	var objects Set
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), ".") || !entry.IsDir() && !IsManifestName(entry.Name()) {
+			continue
+		}
+		more, err := r.read(filepath.Join(dir, entry.Name()))
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, more...)
+	}
+	return objects, nil
+}
+
+func (r *Reader) record(paths ...string) {
+	for _, path := range paths {
+		if !slices.Contains(r.Inputs, path) {
+			r.Inputs = append(r.Inputs, path)
+		}
+	}
+}
+
+// IsManifestName reports whether a file's name says that it is YAML or JSON.
+func IsManifestName(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
+}

@@ -1,0 +1,218 @@
+package manifest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+	"sigs.k8s.io/yaml"
+
+	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/state"
+)
+
+var kustomizationNames = konfig.RecognizedKustomizationFileNames()
+
+// kustomizeLock guards kustomize's process-wide schema, and the silence in which it runs.
+var kustomizeLock sync.Mutex
+
+// Kustomization returns the path of the kustomization file in dir, or "" if there is none.
+func Kustomization(dir string) string {
+	for _, name := range kustomizationNames {
+		path := filepath.Join(dir, name)
+		if info, err := os.Stat(path); err == nil && !info.IsDir() {
+			return path
+		}
+	}
+	return ""
+}
+
+func (r *Reader) kustomize(dir string) (Set, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	if objects, ok := r.cached(dir); ok {
+		return objects, nil
+	}
+	files := &kustomizeFiles{FileSystem: filesys.MakeFsOnDisk(), digests: map[string]string{}}
+	objects, err := files.build(dir)
+	r.record(files.read...)
+	r.record(files.missing...)
+	if err != nil {
+		return nil, files.explain(dir, err)
+	}
+	r.cache(dir, files.digests, objects)
+	return objects, nil
+}
+
+// kustomizeFiles is the disk as kustomize sees it: within our limits, and with a record of what was read.
+type kustomizeFiles struct {
+	filesys.FileSystem
+	read, missing []string
+	digests       map[string]string
+	// refusal is kept because kustomize takes any error for a reason to try the path as a directory.
+	refusal error
+	// stderr is the real one, while it is muted.
+	stderr *os.File
+}
+
+func (f *kustomizeFiles) build(dir string) (objects Set, err error) {
+	kustomizeLock.Lock()
+	defer kustomizeLock.Unlock()
+	defer func() {
+		f.unmute()
+		// Some malformed patches and null fields make kustomize panic.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("kustomize failed: %v", cause)
+		}
+	}()
+	options := krusty.MakeDefaultOptions()
+	// Many Makefiles lift the restriction, and the files are the user's own.
+	options.LoadRestrictions = types.LoadRestrictionsNone
+	resources, err := krusty.MakeKustomizer(options).Run(f, dir)
+	if err != nil {
+		return nil, err
+	}
+	text, err := resources.AsYaml()
+	if err != nil {
+		return nil, err
+	}
+	documents, err := yamlDocuments(text)
+	if err != nil {
+		return nil, err
+	}
+	return appendObjects(nil, documents)
+}
+
+func (f *kustomizeFiles) ReadFile(path string) ([]byte, error) {
+	isKustomization := slices.Contains(kustomizationNames, filepath.Base(path))
+	data, err := ReadFile(path)
+	var pathErr *fs.PathError
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && !isKustomization:
+		f.missing = append(f.missing, path)
+		return nil, err
+	case errors.As(err, &pathErr):
+		return nil, err
+	case err != nil:
+		f.refusal = err
+		return nil, err
+	}
+	f.read = append(f.read, path)
+	f.digests[path] = state.Digest(string(data))
+	if !isKustomization && !IsManifestName(path) && !explodes(data) {
+		// The sources of ConfigMaps and Secrets stay as they are.
+		return data, nil
+	}
+	if data, err = cleanText(path, data); err != nil {
+		f.refusal = err
+		return nil, err
+	}
+	if !isKustomization {
+		return data, nil
+	}
+	data = modernize(data)
+	var kustomization types.Kustomization
+	if kustomization.Unmarshal(data) == nil && len(*kustomization.CheckDeprecatedFields()) > 0 {
+		f.mute()
+	}
+	return data, nil
+}
+
+// modernize rewrites what earlier versions of kustomize accepted and this one refuses: a
+// kustomization with nothing in it, and bare file names under patches.
+func modernize(data []byte) []byte {
+	var fields map[string]any
+	if yaml.Unmarshal(data, &fields) != nil {
+		return data
+	}
+	for key, value := range fields {
+		if value == nil {
+			delete(fields, key)
+		}
+	}
+	if fields == nil {
+		fields = map[string]any{}
+	}
+	if fields["resources"] == nil {
+		fields["resources"] = []any{}
+	}
+	patches, _ := fields["patches"].([]any)
+	if len(patches) > 0 && !slices.ContainsFunc(patches, func(patch any) bool { _, bare := patch.(string); return !bare }) {
+		merged, _ := fields["patchesStrategicMerge"].([]any)
+		fields["patchesStrategicMerge"] = append(merged, patches...)
+		delete(fields, "patches")
+	}
+	modern, err := yaml.Marshal(fields)
+	if err != nil {
+		return data
+	}
+	return modern
+}
+
+// mute hides kustomize's warnings about deprecated fields, which it writes straight to the
+// process's stderr. They work, and a project that has them would be told so on every save.
+func (f *kustomizeFiles) mute() {
+	if f.stderr != nil {
+		return
+	}
+	if null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0); err == nil {
+		f.stderr, os.Stderr = os.Stderr, null
+		log.SetOutput(io.Discard)
+	}
+}
+
+func (f *kustomizeFiles) unmute() {
+	if f.stderr != nil {
+		// The null device is left to its finalizer, in case another goroutine has just picked it up.
+		os.Stderr = f.stderr
+		log.SetOutput(f.stderr)
+	}
+}
+
+// explain replaces kustomize's chain of attempts with the file at fault, where that can be told.
+func (f *kustomizeFiles) explain(dir string, err error) error {
+	if f.refusal != nil {
+		return f.refusal
+	}
+	message := err.Error()
+	for _, path := range slices.Backward(f.missing) {
+		if strings.Contains(message, path) {
+			return failure.Hint(fmt.Errorf("the kustomization in %s needs %s: %w", dir, path, fs.ErrNotExist),
+				"create that file, or take it out of the kustomization that lists it")
+		}
+	}
+	if strings.Contains(strings.ToLower(message), "yaml: ") || strings.Contains(message, "MalformedYAML") {
+		for _, path := range slices.Backward(f.read) {
+			if data, readErr := ReadFile(path); readErr == nil && IsManifestName(path) {
+				if _, syntaxErr := yamlDocuments(data); syntaxErr != nil {
+					return syntaxError(path, syntaxErr)
+				}
+			}
+		}
+	}
+	// The chain repeats itself for each directory on the way; the innermost link has the cause.
+	if _, rest, found := cutLast(message, "recursed accumulation of path '"); found {
+		dir, message, _ = strings.Cut(rest, "': ")
+	}
+	return failure.Hint(fmt.Errorf("the kustomization in %s does not build: %s", dir, strings.TrimSpace(message)), "correct it")
+}
+
+func cutLast(text, separator string) (before, after string, found bool) {
+	if i := strings.LastIndex(text, separator); i >= 0 {
+		return text[:i], text[i+len(separator):], true
+	}
+	return text, "", false
+}

@@ -1,0 +1,121 @@
+// Package project works out what an operator's repository holds, from evidence and not from fixed
+// names: the manager's package, its manifests, samples, generators and test suites.
+package project
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/ctrldev/ctrldev/internal/config"
+	"github.com/ctrldev/ctrldev/internal/source"
+)
+
+// Project is an operator's module and what was found in it.
+type Project struct {
+	// Root is the module's directory, and Module its path.
+	Root, Module string
+	Config       config.Config
+	Manager      Manager
+	// Samples are paths for manifest.Read. Reading them one by one keeps a broken one from hiding the rest.
+	Samples []string
+	// Skaffold is the project's own skaffold.yaml, if it has one that builds the manager.
+	Skaffold   string
+	Generators Generators
+	// Notes are the doubts and gaps among the Findings, which a user should hear of without asking.
+	Notes    []string
+	Findings []Finding
+	// CacheDir, if set, lets Render skip what has not changed.
+	CacheDir string
+
+	tree       *source.Tree
+	makefile   *makefile
+	dockerfile dockerfile
+	skaffold   skaffoldFile
+	yaml       func() []yamlFile
+	managerErr error
+}
+
+// Finding is one thing that was detected.
+type Finding struct {
+	Subject string `json:"subject"`
+	// Value is empty if there is no such thing.
+	Value    string `json:"value"`
+	Evidence string `json:"evidence"`
+	// Alternatives are the other readings that are possible.
+	Alternatives []string `json:"alternatives,omitempty"`
+	// Setting is the key of ctrldev.yaml that overrides the finding.
+	Setting string `json:"setting,omitempty"`
+}
+
+// Load detects what the settings leave open in the module at root, which must have a manager.
+func Load(ctx context.Context, root string, settings config.Config) (*Project, error) {
+	p, err := Open(ctx, root, settings)
+	if err != nil {
+		return nil, err
+	}
+	if p.managerErr != nil {
+		return nil, p.managerErr
+	}
+	return p, nil
+}
+
+// Open is Load for work that needs no manager. If none is found, Manager is empty.
+func Open(ctx context.Context, root string, settings config.Config) (*Project, error) {
+	tree, err := source.Scan(ctx, root, nil)
+	if err != nil {
+		return nil, err
+	}
+	p := &Project{Root: root, Module: tree.Module.Path, Config: settings, tree: tree, makefile: readMakefile(root)}
+	p.yaml = p.indexYAML()
+	p.findModule()
+	p.dockerfile = p.readDockerfile()
+	p.skaffold = readSkaffold(root)
+	p.managerErr = p.findManager()
+	p.findSkaffold()
+	p.findGenerators()
+	p.findSamples()
+	return p, nil
+}
+
+// Tree returns the module's files as they were when it was opened.
+func (p *Project) Tree() *source.Tree { return p.tree }
+
+func (p *Project) findModule() {
+	p.find(Finding{Subject: "module", Value: p.Module, Evidence: filepath.Join(p.Root, "go.mod")})
+	var local []string
+	for _, dir := range p.tree.Module.LocalDependencies() {
+		local = append(local, p.tree.Rel(dir))
+	}
+	if len(local) > 0 {
+		p.find(Finding{Subject: "local modules", Value: list(local), Evidence: "go.mod or go.work takes them from the disk"})
+	}
+	if unrelated := slices.DeleteFunc(slices.Clone(p.tree.Nested), func(dir string) bool { return slices.Contains(local, dir) }); len(unrelated) > 0 {
+		p.find(Finding{Subject: "ignored modules", Value: list(unrelated), Evidence: "the manager's module does not use them"})
+	}
+}
+
+func (p *Project) find(finding Finding) { p.Findings = append(p.Findings, finding) }
+
+func (p *Project) notef(format string, args ...any) {
+	p.Notes = append(p.Notes, fmt.Sprintf(format, args...))
+}
+
+func (p *Project) abs(rel string) string {
+	if filepath.IsAbs(rel) {
+		return rel
+	}
+	return filepath.Join(p.Root, filepath.FromSlash(rel))
+}
+
+func (p *Project) rels(paths []string) []string {
+	rels := make([]string, len(paths))
+	for i, path := range paths {
+		rels[i] = p.tree.Rel(path)
+	}
+	return rels
+}
+
+// bySetting is the evidence for what the user chose.
+const bySetting = "set by a flag, a variable or " + config.FileName

@@ -1,0 +1,80 @@
+package project
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+
+	"github.com/ctrldev/ctrldev/internal/manifest"
+)
+
+const usualSamples = "config/samples"
+
+var (
+	samplesDir = regexp.MustCompile(`(^|/)(samples?|examples?)(/|$)`)
+	testPath   = regexp.MustCompile(`(^|/)(tests?|e2e|fixtures?)(/|$)|invalid`)
+)
+
+func (p *Project) findSamples() {
+	finding := Finding{Subject: "samples", Setting: "samples"}
+	switch files := p.filesBelow(usualSamples); {
+	case p.Config.NoSamples:
+		finding.Evidence, finding.Setting = bySetting, "no-samples"
+	case len(p.Config.Samples) > 0:
+		p.Samples, finding.Evidence = p.Config.Samples, bySetting
+	case manifest.Kustomization(p.abs(usualSamples)) != "":
+		p.Samples, finding.Evidence = []string{p.abs(usualSamples)}, "it is kubebuilder's usual place, and has a kustomization"
+	case len(files) > 0 && !slices.ContainsFunc(files, func(name string) bool { return path.Dir(name) != usualSamples }):
+		for _, name := range files {
+			p.Samples = append(p.Samples, p.abs(name))
+		}
+		finding.Evidence = "they are in kubebuilder's usual place"
+	default:
+		p.Samples, finding.Alternatives = p.searchSamples()
+		finding.Evidence = "the shortest example of each of the project's kinds"
+		if len(p.Samples) == 0 {
+			finding.Evidence = "no file outside the tests has an object of the project's kinds"
+		} else if len(finding.Alternatives) > 0 {
+			p.notef("of the examples, only %s will be applied; --samples chooses others", list(p.rels(p.Samples)))
+		}
+	}
+	finding.Value = list(p.rels(p.Samples))
+	p.find(finding)
+}
+
+func (p *Project) filesBelow(dir string) []string {
+	return slices.DeleteFunc(slices.Clone(p.tree.Files), func(name string) bool { return !isBelow(name, dir) || !manifest.IsManifestName(name) })
+}
+
+// searchSamples takes one example of each kind: a collection of them tends to reuse names, and to
+// need what a development cluster lacks.
+func (p *Project) searchSamples() (paths, others []string) {
+	crds, _ := p.searchCRDs()
+	files := slices.DeleteFunc(slices.Clone(p.yaml()), func(file yamlFile) bool {
+		return file.has(crdKind) || testPath.MatchString(file.path) || copyPath.MatchString(file.path) ||
+			!slices.ContainsFunc(crds, func(crd definition) bool { return file.has(crd.kind) })
+	})
+	rank := func(file yamlFile) int {
+		return slices.Index([]bool{isBelow(file.path, usualSamples), samplesDir.MatchString(path.Dir(file.path)), true}, true)
+	}
+	slices.SortStableFunc(files, func(a, b yamlFile) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.size, b.size)) })
+	covered := map[string]bool{}
+	for _, file := range files {
+		objects, _ := manifest.Read(p.abs(file.path))
+		isSample, isNew := false, false
+		for _, object := range objects {
+			kind := object.GroupVersionKind()
+			if slices.ContainsFunc(crds, func(crd definition) bool { return crd.group == kind.Group && crd.kind == kind.Kind }) {
+				isSample, isNew = true, isNew || !covered[kind.Kind]
+				covered[kind.Kind] = true
+			}
+		}
+		if isNew {
+			paths = append(paths, p.abs(file.path))
+		} else if isSample {
+			others = append(others, file.path)
+		}
+	}
+	return paths, others
+}

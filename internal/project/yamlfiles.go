@@ -1,0 +1,97 @@
+package project
+
+import (
+	"bytes"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/ctrldev/ctrldev/internal/manifest"
+)
+
+var kindLine = regexp.MustCompile(`^[\s{,-]*"?kind"?\s*:\s*["']?(\w+)`)
+
+// yamlFile is a file that may hold objects. Only its text has been searched.
+type yamlFile struct {
+	// path is from the root.
+	path  string
+	size  int
+	kinds []string
+}
+
+func (f yamlFile) has(kind string) bool { return slices.Contains(f.kinds, kind) }
+
+// indexYAML returns a function that lists the manifests outside charts, reading them on first use.
+// A project with the usual layout never needs it.
+func (p *Project) indexYAML() func() []yamlFile {
+	return sync.OnceValue(func() (files []yamlFile) {
+		charts := p.charts()
+		for _, name := range p.tree.Files {
+			if !manifest.IsManifestName(name) || isKustomization(name) || slices.ContainsFunc(charts, func(chart string) bool { return isBelow(name, chart) }) {
+				continue
+			}
+			data, err := manifest.ReadFile(p.abs(name))
+			if err != nil || !bytes.Contains(data, []byte("apiVersion")) {
+				continue
+			}
+			files = append(files, yamlFile{path: name, size: len(data), kinds: mentionedKinds(data)})
+		}
+		return files
+	})
+}
+
+func mentionedKinds(data []byte) (kinds []string) {
+	data = bytes.ReplaceAll(bytes.TrimPrefix(data, []byte("\ufeff")), []byte(`"kind"`), []byte("\nkind"))
+	for line := range bytes.Lines(data) {
+		if bytes.Contains(line, []byte("kind")) {
+			if match := kindLine.FindSubmatch(line); match != nil && !slices.Contains(kinds, string(match[1])) {
+				kinds = append(kinds, string(match[1]))
+			}
+		}
+	}
+	return kinds
+}
+
+// dirsWith returns the directories that hold a file whose path fits.
+func (p *Project) dirsWith(fits func(name string) bool) (dirs []string) {
+	for _, name := range p.tree.Files {
+		if dir := path.Dir(name); fits(name) && !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+// charts leaves out the charts within charts.
+func (p *Project) charts() []string {
+	charts := p.dirsWith(func(name string) bool { return path.Base(name) == "Chart.yaml" })
+	return slices.DeleteFunc(slices.Clone(charts), func(inner string) bool {
+		return slices.ContainsFunc(charts, func(outer string) bool { return isBelow(inner, outer) })
+	})
+}
+
+func isKustomization(name string) bool {
+	return slices.Contains([]string{"kustomization.yaml", "kustomization.yml", "Kustomization"}, path.Base(name))
+}
+
+func isBelow(name, dir string) bool {
+	return dir == "." && name != "." || strings.HasPrefix(name, dir+"/")
+}
+
+// copyPath matches the places for copies of a project's manifests, and for other projects'.
+var copyPath = regexp.MustCompile(`(^|/)(bundles?|dist|releases?|olm[\w-]*|packagemanifests|catalog|bin|out|build|external|deps|dependencies|upstream)(/|$)`)
+
+// remoteness ranks paths by how unlikely they are to hold the original of the project's own manifests.
+func remoteness(name string) int {
+	switch {
+	case asidePath.MatchString(name):
+		return 3
+	case copyPath.MatchString(name):
+		return 2
+	case strings.Contains(name, "crd/bases/"):
+		return 0
+	}
+	return 1
+}
