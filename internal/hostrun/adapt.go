@@ -8,8 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/state"
@@ -92,12 +90,12 @@ func runAsAdmin(plan *manifest.Plan) error {
 		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "cluster-admin"},
 		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: adminAccount}},
 	}
-	for _, object := range []any{account, binding} {
-		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	for _, typed := range []any{account, binding} {
+		object, err := manifest.Encode(typed)
 		if err != nil {
 			return err
 		}
-		plan.Objects = append(plan.Objects, &unstructured.Unstructured{Object: fields})
+		plan.Objects = append(plan.Objects, object)
 	}
 	return nil
 }

@@ -43,8 +43,11 @@ func (r *Runner) draft(ctx context.Context, plan *manifest.Plan) (*draft, error)
 	if d.env, err = environment(d.Pod, clusterReader(ctx, client.Core, d.Pod.Namespace)); err != nil {
 		return nil, failure.Hint(err, "add it to the overlay, or to the manifests of ctrldev.yaml")
 	}
-	if d.Args, err = arguments(d.container(), d.env, r.opts.Subcommand); err != nil {
+	if d.Args, err = plan.ManagerArgs(r.opts.Subcommand); err != nil {
 		return nil, err
+	}
+	for i, arg := range d.Args {
+		d.Args[i] = expand(arg, d.env)
 	}
 	if d.Routes, err = routesOf(plan); err != nil {
 		return nil, err

@@ -21,7 +21,6 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-	"k8s.io/utils/ptr"
 
 	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/state"
@@ -121,7 +120,7 @@ func (m *mirror) token(ctx context.Context, audience string) ([]byte, error) {
 	if held, ok := m.tokens[audience]; ok && time.Now().Before(held.renew) {
 		return held.value, nil
 	}
-	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: ptr.To(int64(tokenLife.Seconds()))}}
+	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(tokenLife.Seconds()))}}
 	if audience != "" {
 		request.Spec.Audiences = []string{audience}
 	}

@@ -1,15 +1,16 @@
 package hostrun
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 
 	"github.com/ctrldev/ctrldev/internal/manifest"
 )
@@ -24,13 +25,12 @@ type route struct {
 
 // serviceReference is the part of a webhook, a CRD or an APIService that names a Service.
 type serviceReference struct {
-	Namespace string `json:"namespace"`
-	Name      string `json:"name"`
-	Port      int32  `json:"port"`
-
+	admissionv1.ServiceReference
 	// fields is the reference inside its object.
 	fields map[string]any
 }
+
+func (r serviceReference) port() int32 { return ptr.Deref(r.Port, defaultServicePort) }
 
 // serviceReferences returns each place where objects make the API server call a Service.
 func serviceReferences(objects manifest.Set) ([]serviceReference, error) {
@@ -54,11 +54,10 @@ func serviceReferences(objects manifest.Set) ([]serviceReference, error) {
 			if !ok {
 				continue
 			}
-			var reference serviceReference
-			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &reference); err != nil {
+			reference := serviceReference{fields: fields}
+			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &reference.ServiceReference); err != nil {
 				return nil, fmt.Errorf("%s %s: %w", object.GetKind(), object.GetName(), err)
 			}
-			reference.Port, reference.fields = cmp.Or(reference.Port, defaultServicePort), fields
 			references = append(references, reference)
 		}
 	}
@@ -87,9 +86,9 @@ func calledPorts(plan *manifest.Plan) ([]calledPort, error) {
 		if object.GetAPIVersion() != "v1" || object.GetKind() != "Service" || object.GetNamespace() != plan.Deployment.Namespace {
 			continue
 		}
-		service := &corev1.Service{}
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, service); err != nil {
-			return nil, fmt.Errorf("the Service %s: %w", object.GetName(), err)
+		service, err := manifest.Decode[corev1.Service](object)
+		if err != nil {
+			return nil, err
 		}
 		selector := labels.SelectorFromSet(service.Spec.Selector)
 		if selector.Empty() || !selector.Matches(labels.Set(plan.Deployment.Spec.Template.Labels)) {
@@ -98,7 +97,7 @@ func calledPorts(plan *manifest.Plan) ([]calledPort, error) {
 		for i := range service.Spec.Ports {
 			port := &service.Spec.Ports[i]
 			callers := slices.DeleteFunc(slices.Clone(references), func(r serviceReference) bool {
-				return r.Namespace != service.Namespace || r.Name != service.Name || r.Port != port.Port
+				return r.Namespace != service.Namespace || r.Name != service.Name || r.port() != port.Port
 			})
 			target := int(port.Port)
 			if port.TargetPort != (intstr.IntOrString{}) {

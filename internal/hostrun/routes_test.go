@@ -59,7 +59,7 @@ func TestAdapt(t *testing.T) {
 	references, err := serviceReferences(plan.Objects)
 	var ports []int
 	for _, reference := range references {
-		ports = append(ports, int(reference.Port))
+		ports = append(ports, int(reference.port()))
 	}
 	check(t, ports, err, []int{routes[0].Relay, 443, routes[0].Relay, routes[1].Relay}, "")
 	called, err := calledPorts(plan)

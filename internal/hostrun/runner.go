@@ -86,7 +86,7 @@ func (r *Runner) Start(ctx context.Context, plan *manifest.Plan, binary build.Bi
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.plan = plan
-	return r.start(ctx, binary, r.opts.Mode)
+	return r.start(ctx, binary)
 }
 
 // Swap replaces the binary and frees the old manager's Leases. Under Dev it also starts the new manager,
@@ -107,7 +107,7 @@ func (r *Runner) Swap(ctx context.Context, binary build.Binary) error {
 			return err
 		}
 	}
-	_, err := r.start(ctx, binary, r.opts.Mode)
+	_, err := r.start(ctx, binary)
 	return err
 }
 
@@ -122,14 +122,11 @@ func (r *Runner) swap(ctx context.Context, binary build.Binary) error {
 	return r.await(ctx, r.spec, run, swapLimit)
 }
 
-// Leave ends Dev or Debug: the manager carries on unattended, with this binary.
-func (r *Runner) Leave(ctx context.Context, plan *manifest.Plan, binary build.Binary) error {
+// Close ends Dev or Debug. The manager carries on as under Up, without Delve.
+func (r *Runner) Close() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	defer r.endSession()
-	r.plan = plan
-	_, err := r.start(ctx, binary, manager.Up)
-	return err
+	r.endSession()
 }
 
 // Stop ends the manager and its supervisor, frees its Leases, and removes its credentials. Its log stays.

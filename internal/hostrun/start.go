@@ -19,9 +19,9 @@ const (
 	supervisorGrace = 3 * time.Second
 )
 
-func (r *Runner) start(ctx context.Context, binary build.Binary, mode manager.Mode) (changed bool, err error) {
+func (r *Runner) start(ctx context.Context, binary build.Binary) (changed bool, err error) {
 	for range startAttempts {
-		if changed, err = r.converge(ctx, binary, mode); !curableByRefit(err) {
+		if changed, err = r.converge(ctx, binary); !curableByRefit(err) {
 			break
 		}
 	}
@@ -31,7 +31,7 @@ func (r *Runner) start(ctx context.Context, binary build.Binary, mode manager.Mo
 	return changed, err
 }
 
-func (r *Runner) converge(ctx context.Context, binary build.Binary, mode manager.Mode) (changed bool, err error) {
+func (r *Runner) converge(ctx context.Context, binary build.Binary) (changed bool, err error) {
 	wanted, err := r.draft(ctx, r.plan)
 	if err != nil {
 		return false, err
@@ -45,13 +45,13 @@ func (r *Runner) converge(ctx context.Context, binary build.Binary, mode manager
 			return true, err
 		}
 	}
-	if mode != manager.Up {
+	if r.opts.Mode != manager.Up {
 		if err := r.beginSession(ctx); err != nil {
 			return !reusable, err
 		}
 	}
 	req := request{Op: opRun, Binary: binary.ID}
-	if mode == manager.Debug {
+	if r.opts.Mode == manager.Debug {
 		socket, err := socketPath(r.project, delveSocket)
 		if err != nil {
 			return !reusable, err
