@@ -109,19 +109,19 @@ func (s *Store) root() (root, error) {
 
 // lock keeps out other writers, and removes what an interrupted one left.
 func (s *Store) lock(ctx context.Context, r root) (unlock func(), err error) {
-	unlock, err = state.Lock(ctx, filepath.Join(string(r), "ctrldev.lock"), func() {
+	release, err := state.Lock(ctx, filepath.Join(string(r), "ctrldev.lock"), func() {
 		s.ui.Infof("Waiting for another ctrldev that is changing %s.", r)
 	})
 	if err != nil {
 		return nil, err
 	}
 	if err := os.RemoveAll(r.scratch()); err != nil {
-		unlock()
+		release()
 		return nil, unwritable(err)
 	}
 	return func() {
 		_ = os.RemoveAll(r.scratch())
-		unlock()
+		release()
 	}, nil
 }
 
