@@ -97,6 +97,10 @@ func (r *Runner) fit(ctx context.Context, d *draft) error {
 		return err
 	}
 	r.fitPaths(d)
+	// A program built on client-go alone reads this flag and not the variable.
+	if _, offered := flags["kubeconfig"]; offered && !hasFlag(d.Args, "kubeconfig") && d.env["KUBECONFIG"] == "" {
+		d.Args = addFlag(d.Args, "kubeconfig", r.dir.kubeconfig())
+	}
 
 	var err error
 	if d.View, err = r.view(ctx, d); err != nil {

@@ -1,0 +1,5 @@
+package nonroot
+
+import "testing"
+
+func rerun(t *testing.T, _ []string) { t.Skip("on macOS, run the tests as an ordinary user") }
