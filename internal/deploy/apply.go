@@ -21,6 +21,8 @@ import (
 const (
 	// webhookPatience covers a manager that is restarting.
 	webhookPatience = 5 * time.Second
+	// applyPatience covers a first try that waits out the webhooks of a paused manager.
+	applyPatience = 2 * time.Minute
 	// cachePatience covers the API server's own delay in heeding a changed CRD or webhook configuration.
 	cachePatience = time.Second
 	// deletionPatience covers a Namespace, which takes several seconds to go.
@@ -41,43 +43,44 @@ func (r *run) applyPatiently(ctx context.Context, it *item, how policy) (applied
 		}
 		it.live = nil
 	}
-	applied, err = r.apply(ctx, it)
-	if name := unreachableWebhook(err); name != "" && how.managerMayBeDown {
-		if err := r.liftWebhook(ctx, name); err != nil {
-			return nil, err
+	lift := how.managerMayBeDown
+	err = poll(ctx, applyPatience, func() (bool, error) {
+		applied, err = r.apply(ctx, it, how.owner)
+		webhook := unreachableWebhook(err)
+		switch {
+		case err == nil, how.managerMayBeDown && conversionFailed(err):
+			return true, err
+		case webhook != "" && lift:
+			lift = false
+			return false, errors.Join(err, r.liftWebhook(ctx, webhook))
+		case webhook != "", conversionFailed(err):
+			return time.Since(r.firstUnanswered()) > webhookPatience, err
+		default:
+			return stageOf(it.object) != instances || time.Since(r.kindsChanged) > cachePatience, err
 		}
-	}
-	if err == nil || how.managerMayBeDown && conversionFailed(err) {
-		return applied, err
-	}
-	patience := webhookPatience
-	curable := func() bool { return unreachableWebhook(err) != "" || conversionFailed(err) }
-	if time.Since(r.kindsChanged) < cachePatience && !curable() && it.Kind != manifest.KindCRD {
-		patience, curable = cachePatience, func() bool { return true }
-	}
-	if !curable() {
-		return nil, err
-	}
-	err = poll(ctx, patience, func() (bool, error) {
-		applied, err = r.apply(ctx, it)
-		return err == nil || !curable(), err
 	})
 	return applied, err
 }
 
 // apply uses server-side apply, which also spares a new kind the API server's two-second sleep on a create.
-func (r *run) apply(ctx context.Context, it *item) (*unstructured.Unstructured, error) {
+func (r *run) apply(ctx context.Context, it *item, owner string) (*unstructured.Unstructured, error) {
 	resource := r.client.Dynamic.Resource(it.resource()).Namespace(it.Namespace)
 	send := func(object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-		return resource.Apply(ctx, it.Name, object, metav1.ApplyOptions{FieldManager: fieldManager, Force: true})
+		return resource.Apply(ctx, it.Name, object, metav1.ApplyOptions{FieldManager: owner, Force: true})
 	}
-	object := withoutFilledPlaceholders(it)
+	object := withoutFilledPlaceholders(it, owner)
 	applied, err := send(object)
 	switch {
 	case it.Kind == manifest.KindCRD && tooLarge(err):
 		object = object.DeepCopy()
 		manifest.DropDescriptions(object)
 		r.sayOnce(r.ui.Infof, "Left the descriptions out of the CRD %s, which is too large for the cluster with them.", it.Name)
+		return send(object)
+	case it.Kind == manifest.KindCRD && mentions(err, "spec.conversion") && !manifest.HasConversionWebhook(object):
+		// The webhook has left the overlay, but not the caBundle that the manager injected.
+		if _, err := r.client.stopConversion(ctx, it.Name); err != nil {
+			return nil, err
+		}
 		return send(object)
 	case apierrors.IsInvalid(err) && it.live != nil && replaceable(it.address) && validAsNew(ctx, resource, it.object):
 		r.ui.Debugf("Replacing %s: %v", it, err)
@@ -110,7 +113,7 @@ func validAsNew(ctx context.Context, resource dynamic.ResourceInterface, object 
 }
 
 // withoutFilledPlaceholders leaves to a manager that issues its own certificate the keys that it has written to its Secret.
-func withoutFilledPlaceholders(it *item) *unstructured.Unstructured {
+func withoutFilledPlaceholders(it *item, owner string) *unstructured.Unstructured {
 	if it.Kind != "Secret" || it.Group != "" || it.live == nil {
 		return it.object
 	}
@@ -118,7 +121,7 @@ func withoutFilledPlaceholders(it *item) *unstructured.Unstructured {
 	for _, field := range []string{"data", "stringData"} {
 		values, _ := secret.Object[field].(map[string]any)
 		maps.DeleteFunc(values, func(key string, value any) bool {
-			return isPlaceholder(key, value, field == "data") && writtenByOthers(it.live, key)
+			return isPlaceholder(key, value, field == "data") && writtenByOthers(it.live, key, owner)
 		})
 	}
 	return secret
@@ -134,9 +137,9 @@ func isPlaceholder(key string, value any, encoded bool) bool {
 	return strings.TrimSpace(text) == "" || holdsPEM && !strings.Contains(text, "-----BEGIN")
 }
 
-func writtenByOthers(secret *metav1.PartialObjectMetadata, key string) bool {
+func writtenByOthers(secret *metav1.PartialObjectMetadata, key, owner string) bool {
 	return slices.ContainsFunc(secret.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.Manager != fieldManager && entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.String(), `"f:`+key+`"`)
+		return entry.Manager != owner && entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.String(), `"f:`+key+`"`)
 	})
 }
 

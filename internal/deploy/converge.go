@@ -22,12 +22,16 @@ import (
 // policy is what differs between applying prerequisites, the overlay and samples.
 type policy struct {
 	records records
+	// owner is the field manager. Each source has its own, so that two can share an object such as a Namespace.
+	owner string
 	prune   bool
 	// managerMayBeDown gets objects past the project's own webhooks when those do not answer.
 	managerMayBeDown bool
 	// samples may be rejected, and may be edited in the cluster.
 	samples bool
 }
+
+func (r *run) overlay() policy { return policy{records: r.inventory.Overlay, owner: fieldManager} }
 
 // item is an object on its way into the cluster.
 type item struct {
@@ -162,7 +166,7 @@ func ignoreNotFound(err error) error {
 func (it *item) upToDate(how policy) bool {
 	last := how.records[it.key()]
 	return last != nil && it.live != nil && it.live.DeletionTimestamp == nil &&
-		last.Digest == it.digest && last.UID == it.live.UID && (how.samples || last.Fields == ownedFields(it.live))
+		last.Digest == it.digest && last.UID == it.live.UID && (how.samples || last.Fields == ownedFields(it.live, how.owner))
 }
 
 // write applies the items. They are recorded first, so that an interruption loses track of none.
@@ -174,7 +178,7 @@ func (r *run) write(ctx context.Context, items []*item, how policy) error {
 		last := how.records[it.key()]
 		how.records[it.key()] = &record{
 			address:  it.address,
-			Foreign:  it.live != nil && (last == nil && ownedFields(it.live) == "" || last != nil && last.Foreign),
+			Foreign:  it.live != nil && (last == nil && ownedFields(it.live, how.owner) == "" || last != nil && last.Foreign),
 			Converts: manifest.HasConversionWebhook(it.object) || last != nil && last.Converts,
 		}
 	}
@@ -190,7 +194,7 @@ func (r *run) write(ctx context.Context, items []*item, how policy) error {
 			continue
 		}
 		done := how.records[it.key()]
-		done.Digest, done.UID, done.Fields = it.digest, it.applied.GetUID(), ownedFields(it.applied)
+		done.Digest, done.UID, done.Fields = it.digest, it.applied.GetUID(), ownedFields(it.applied, how.owner)
 		done.Converts = manifest.HasConversionWebhook(it.object)
 		if it.live == nil || it.live.ResourceVersion != it.applied.GetResourceVersion() {
 			r.changes.Applied = append(r.changes.Applied, it.String())

@@ -62,6 +62,8 @@ type run struct {
 	inventory *inventory
 	kinds     kinds
 	changes   Changes
+	// firstUnanswered is when a webhook first failed to answer. All objects share one wait for it.
+	firstUnanswered func() time.Time
 }
 
 func (d *Deployer) takeTurn(ctx context.Context, work func(*run) error) (Changes, error) {
@@ -72,7 +74,7 @@ func (d *Deployer) takeTurn(ctx context.Context, work func(*run) error) (Changes
 		return Changes{}, err
 	}
 	defer unlock()
-	r := &run{Deployer: d}
+	r := &run{Deployer: d, firstUnanswered: sync.OnceValue(time.Now)}
 	if r.inventory, err = loadInventory(d.project); err != nil {
 		return Changes{}, err
 	}

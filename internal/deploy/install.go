@@ -28,7 +28,7 @@ func (d *Deployer) Prerequisites(ctx context.Context, objects manifest.Set) (Cha
 				return err
 			}
 		}
-		return r.applyInOrder(ctx, objects, policy{records: r.inventory.Prerequisites})
+		return r.applyInOrder(ctx, objects, policy{records: r.inventory.Prerequisites, owner: fieldManager + "-prerequisites"})
 	})
 	if err != nil {
 		return changes, err
@@ -51,7 +51,9 @@ func (d *Deployer) Install(ctx context.Context, plan *manifest.Plan) (Changes, e
 			return err
 		}
 		d.postponed = nil
-		return r.applyInOrder(ctx, objects, policy{records: r.inventory.Overlay, prune: true, managerMayBeDown: true})
+		how := r.overlay()
+		how.prune, how.managerMayBeDown = true, true
+		return r.applyInOrder(ctx, objects, how)
 	})
 }
 
@@ -72,7 +74,7 @@ func (d *Deployer) InstallAPIs(ctx context.Context, plan *manifest.Plan) (Change
 		if err := r.removeWebhooks(ctx); err != nil {
 			return err
 		}
-		return r.applyInOrder(ctx, objects, policy{records: r.inventory.Overlay})
+		return r.applyInOrder(ctx, objects, r.overlay())
 	})
 }
 

@@ -78,12 +78,12 @@ func (r records) where(match func(*record) bool) []*record {
 	return found
 }
 
-// ownedFields digests which fields of an object are as ctrldev applied them, and is empty if none is.
-// Whoever changes or removes a field takes it from ctrldev, so this reveals edits without reading
+// ownedFields digests which fields of an object are as owner applied them, and is empty if none is.
+// Whoever changes or removes a field takes it from owner, so this reveals edits without reading
 // the object, and is blind to its status and to what others add.
-func ownedFields(live metav1.Object) string {
+func ownedFields(live metav1.Object, owner string) string {
 	for _, entry := range live.GetManagedFields() {
-		if entry.Manager == fieldManager && entry.Operation == metav1.ManagedFieldsOperationApply && entry.FieldsV1 != nil {
+		if entry.Manager == owner && entry.Operation == metav1.ManagedFieldsOperationApply && entry.FieldsV1 != nil {
 			return state.Digest(entry.FieldsV1.String())
 		}
 	}

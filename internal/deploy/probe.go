@@ -71,7 +71,7 @@ func (d *Deployer) AwaitWebhooks(ctx context.Context, plan *manifest.Plan) error
 		if err != nil {
 			return err
 		}
-		_, err = r.converge(ctx, d.postponed, policy{records: r.inventory.Overlay})
+		_, err = r.converge(ctx, d.postponed, r.overlay())
 		return err
 	})
 	return err
@@ -152,7 +152,7 @@ func (r *run) configureProbe(ctx context.Context, servers []server) error {
 	if err != nil {
 		return err
 	}
-	_, err = r.converge(ctx, manifest.Set{object}, policy{records: r.inventory.Overlay})
+	_, err = r.converge(ctx, manifest.Set{object}, r.overlay())
 	return err
 }
 

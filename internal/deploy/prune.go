@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -51,7 +52,7 @@ func (r *run) retire(ctx context.Context, old *record) error {
 		if err != nil {
 			return err
 		}
-		if live != nil && (live.UID == old.UID || ownedFields(live) != "") {
+		if live != nil && (live.UID == old.UID || ownedFields(live, fieldManager) != "") {
 			if err := r.deletePastOwnWebhooks(ctx, old.address); err != nil {
 				return err
 			}
@@ -63,12 +64,12 @@ func (r *run) retire(ctx context.Context, old *record) error {
 }
 
 func (r *run) deletePastOwnWebhooks(ctx context.Context, at address) error {
-	return poll(ctx, webhookPatience, func() (bool, error) {
+	return poll(ctx, applyPatience, func() (bool, error) {
 		err := r.client.delete(ctx, at)
 		name := unreachableWebhook(err)
 		if name == "" {
 			return true, err
 		}
-		return false, errors.Join(err, r.liftWebhook(ctx, name))
+		return time.Since(r.firstUnanswered()) > webhookPatience, errors.Join(err, r.liftWebhook(ctx, name))
 	})
 }

@@ -2,10 +2,8 @@ package deploy
 
 import (
 	"context"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/ctrldev/ctrldev/internal/manifest"
 )
@@ -21,12 +19,7 @@ func (d *Deployer) Samples(ctx context.Context, objects manifest.Set) (Changes, 
 		return Changes{}, err
 	}
 	return d.takeTurn(ctx, func(r *run) error {
-		// Applying a bare Namespace over one of the overlay's would take its labels away.
-		objects = slices.DeleteFunc(objects, func(object *unstructured.Unstructured) bool {
-			at, _ := r.kinds.locate(object)
-			return stageOf(object) == definitions && r.inventory.installed(at)
-		})
-		return r.applyInOrder(ctx, objects, policy{records: r.inventory.Samples, samples: true})
+		return r.applyInOrder(ctx, objects, policy{records: r.inventory.Samples, owner: fieldManager + "-samples", samples: true})
 	})
 }
 

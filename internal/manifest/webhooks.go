@@ -112,8 +112,19 @@ func (p *Plan) adaptWebhooks(opts DevOptions) error {
 	if !slices.Contains([]string{"", WebhooksFail, WebhooksIgnore, WebhooksOff}, opts.Webhooks) {
 		return failure.Usage("--webhooks is %q; it must be fail, ignore or off", opts.Webhooks)
 	}
+	// Kubebuilder's main registers no webhook at all when it is told this.
+	disabled := slices.ContainsFunc(p.Manager().Env, func(variable corev1.EnvVar) bool {
+		return variable.Name == "ENABLE_WEBHOOKS" && variable.Value == "false"
+	})
+	if disabled {
+		opts.Webhooks = WebhooksOff
+		p.notef("Admission and conversion webhooks are off, because the manager has ENABLE_WEBHOOKS=false.")
+	}
 	var exempting []string
 	for _, object := range p.Objects {
+		if disabled && HasConversionWebhook(object) {
+			delete(fieldsAt(object.Object, "spec"), "conversion")
+		}
 		if !IsWebhookConfiguration(object) {
 			continue
 		}
