@@ -1,0 +1,93 @@
+package manifest_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+
+	"github.com/ctrldev/ctrldev/internal/manifest"
+)
+
+const (
+	webhookTemplate = `{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: hooks}, webhooks: [{name: a.example.com, %s}]}`
+	onPods          = `rules: [{apiGroups: [""], resources: [pods]}]`
+	onWidgets       = `rules: [{apiGroups: [example.com], resources: ["*"]}]`
+	convertedCRD    = `
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.example.com}
+spec:
+  conversion:
+    strategy: Webhook
+    webhook: {clientConfig: {caBundle: Cg==, service: {name: hooks, namespace: system}}}
+`
+)
+
+var podWebhook = fmt.Sprintf(webhookTemplate, onPods)
+
+func TestForDevAdaptsWebhooks(t *testing.T) {
+	const exempt = `{key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, kube-node-lease, system]}`
+	const optIn = onPods + `, namespaceSelector: {matchLabels: {inject: "yes"}}`
+	for _, test := range []struct {
+		name          string
+		opts          manifest.DevOptions
+		before, after string
+	}{
+		{"own kind", manifest.DevOptions{}, onWidgets + `, reinvocationPolicy: IfNeeded`, onWidgets + `, reinvocationPolicy: IfNeeded`},
+		{"placeholder bundle", manifest.DevOptions{}, `clientConfig: {caBundle: Cg==}`, `clientConfig: {}`},
+		{"debugging", manifest.DevOptions{LongTimeouts: true}, onWidgets, onWidgets + `, timeoutSeconds: 30`},
+		{"ignored while debugging", manifest.DevOptions{LongTimeouts: true, Webhooks: "ignore"}, onPods, onPods + `, failurePolicy: Ignore, timeoutSeconds: 2`},
+		{"pods", manifest.DevOptions{}, onPods, onPods + `, namespaceSelector: {matchExpressions: [` + exempt + `]}`},
+		{
+			"everything", manifest.DevOptions{},
+			`rules: [{apiGroups: ["*"], resources: ["*/*"]}]`,
+			`rules: [{apiGroups: ["*"], resources: ["*/*"]}], namespaceSelector: {matchExpressions: [` + exempt + `]}`,
+		},
+		{"pods, failing open", manifest.DevOptions{}, onPods + `, failurePolicy: Ignore`, onPods + `, failurePolicy: Ignore`},
+		{"pods of namespaces that opt in", manifest.DevOptions{}, optIn, optIn},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			plan := planOf(t, test.opts, productionManager, fmt.Sprintf(webhookTemplate, test.before))
+			sameAsYAML(t, plan.Objects[0], fmt.Sprintf(webhookTemplate, test.after))
+		})
+	}
+}
+
+func TestAManagerInTheDefaultNamespaceIsExemptByLabel(t *testing.T) {
+	plan := planOf(t, manifest.DevOptions{}, strings.Replace(productionManager, "namespace: system", "namespace: default", 1), podWebhook)
+	sameAsYAML(t, plan.Deployment.Spec.Template.Labels, `{app: operator, ctrldev.dev/skip-webhooks: "true"}`)
+	sameAsYAML(t, plan.Objects[0], fmt.Sprintf(webhookTemplate, onPods+`,
+  objectSelector: {matchExpressions: [{key: ctrldev.dev/skip-webhooks, operator: NotIn, values: ["true"]}]},
+  namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, kube-node-lease]}]}`))
+}
+
+func TestTurningWebhooksOff(t *testing.T) {
+	for _, test := range []struct {
+		opts     manifest.DevOptions
+		converts bool
+	}{
+		{manifest.DevOptions{Webhooks: "off"}, true},
+		{manifest.DevOptions{Env: []string{"ENABLE_WEBHOOKS=false"}}, false},
+	} {
+		plan := planOf(t, test.opts, productionManager, podWebhook, convertedCRD)
+		if webhooks := fieldOf(plan.Objects[0], "webhooks"); webhooks != nil {
+			t.Errorf("%+v leaves %v", test.opts, webhooks)
+		}
+		if converts := manifest.HasConversionWebhook(plan.Objects[1]); converts != test.converts {
+			t.Errorf("%+v: converts = %v", test.opts, converts)
+		}
+	}
+}
+
+func TestEditWebhookClientsReachesConversion(t *testing.T) {
+	crd := objectsOf(t, convertedCRD)[0]
+	err := manifest.EditWebhookClients(crd, func(client *admissionv1.WebhookClientConfig) {
+		client.Service.Port, client.CABundle = new(int32(9)), nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	sameAsYAML(t, fieldOf(crd, "spec", "conversion", "webhook"), `{clientConfig: {service: {name: hooks, namespace: system, port: 9}}}`)
+}
