@@ -62,7 +62,7 @@ Each flag can also be set as CTRLDEV_<FLAG> or as a key of ctrldev.yaml.`,
 
 	// load, doctor
 
-	// envtest
+	root.AddCommand(newEnvtestCommand(a))
 
 	// reset
 

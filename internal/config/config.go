@@ -21,6 +21,7 @@ type Config struct {
 
 	EnvtestIndex string `yaml:"envtest-index"`
 	K8sMirror    string `yaml:"k8s-mirror"`
+	Full         bool   `yaml:"full"`
 
 	Main       string   `yaml:"main" path:"true"`
 	Subcommand string   `yaml:"subcommand"`

@@ -114,17 +114,25 @@ func (d directory) collecting() bool {
 	return collectorStarted.Match(text)
 }
 
-// Programs returns the directories of the programs that the project's local cluster runs, if it has one.
-func Programs(project *state.Project) ([]string, error) {
-	r, err := directoryOf(project).record()
-	if err != nil || !r.exists() {
+// ProgramUsers maps each directory whose programs a local cluster needs to the root of one such project.
+func ProgramUsers(home state.Home) (map[string]string, error) {
+	projects, err := home.Projects()
+	if err != nil {
 		return nil, err
 	}
-	dirs := []string{r.Assets.Dir}
-	for _, path := range r.Assets.Elsewhere {
-		dirs = append(dirs, filepath.Dir(path))
+	users := map[string]string{}
+	for _, project := range projects {
+		r, err := directoryOf(project).record()
+		if err != nil {
+			return nil, err
+		}
+		if r.exists() {
+			for _, program := range envtest.AllPrograms() {
+				users[filepath.Dir(r.Assets.Path(program))] = project.Root
+			}
+		}
 	}
-	return dirs, nil
+	return users, nil
 }
 
 // Logs returns the paths of the cluster's logs, the audit log among them.

@@ -20,6 +20,18 @@ type Entry struct {
 	Bytes    int64     `json:"bytes"`
 }
 
+// Serves says in words what the entry's programs are enough for.
+func (e Entry) Serves() string {
+	has := func(p Program) bool { return slices.Contains(e.Programs, p) }
+	switch {
+	case !has(Etcd) || !has(APIServer):
+		return "nothing (incomplete)"
+	case has(ControllerManager) && has(Scheduler):
+		return "tests, local cluster"
+	}
+	return "tests"
+}
+
 // List returns the stored versions for this machine that selector matches, the newest first.
 func (s *Store) List(ctx context.Context, selector string) ([]Entry, error) {
 	spec, err := parseSelector(selector)
