@@ -295,8 +295,11 @@ func (d *driver) handOver(ctx context.Context) error {
 		return nil
 	}
 	state, err := d.seize(ctx)
-	if err != nil || d.exited && !d.outdated {
+	if err != nil {
 		return err
+	} else if d.exited && !d.outdated {
+		d.finishRestart(nil)
+		return nil
 	}
 	var links <-chan net.Conn
 	if d.session != nil {
@@ -312,6 +315,7 @@ func (d *driver) handOver(ctx context.Context) error {
 			d.finishRestart(failure.Hint(fmt.Errorf("the debugger could not restart the manager: %w", err), "the next save tries again"))
 			return nil
 		}
+		d.outdated = false
 		if state, err = d.seize(ctx); err != nil {
 			return err
 		}

@@ -70,5 +70,5 @@ func (c *crash) summary(palette term.Palette) string {
 		return ""
 	}
 	defer func() { c.unreported = 0 }()
-	return palette.Paint(term.Dim, fmt.Sprintf("… and %d more goroutines, which `ctrldev logs --raw` shows", c.unreported))
+	return palette.Paint(term.Dim, fmt.Sprintf("… other goroutines: %d; `ctrldev logs --raw` shows them", c.unreported))
 }

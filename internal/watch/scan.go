@@ -20,7 +20,9 @@ type scan struct {
 	notify *fsnotify.Watcher
 	dirs   map[string]bool // watched; true once listed
 	files  map[string]bool
-	err    error
+	// links lists, for the target of a symbolic link, the files that read as it does.
+	links map[string][]string
+	err   error
 }
 
 // newScan returns what it could watch even if it met a limit.
@@ -29,7 +31,7 @@ func newScan(s scope) (*scan, error) {
 	if err != nil {
 		return nil, explainLimit(err)
 	}
-	pass := &scan{scope: s, notify: notify, dirs: map[string]bool{}, files: map[string]bool{}}
+	pass := &scan{scope: s, notify: notify, dirs: map[string]bool{}, files: map[string]bool{}, links: map[string][]string{}}
 	for _, roots := range []map[string]bool{s.trees, s.paths} {
 		for path := range roots {
 			pass.root(path)
@@ -42,6 +44,7 @@ func (s *scan) root(path string) {
 	if !isDir(path) {
 		s.files[path] = true
 		s.approach(path)
+		s.follow(path)
 	}
 	// It may have been created before its parent was watched.
 	if isDir(path) {
@@ -85,7 +88,21 @@ func (s *scan) list(dir string) {
 			s.list(path)
 		} else if !entry.IsDir() && s.scope.hasFile(path) {
 			s.files[path] = true
+			if entry.Type()&fs.ModeSymlink != 0 {
+				s.follow(path)
+			}
 		}
+	}
+}
+
+// follow watches the file that path links to, whose edits leave no event in the link's directory.
+func (s *scan) follow(path string) {
+	if target, err := os.Readlink(path); err == nil && !isDir(path) {
+		if !filepath.IsAbs(target) {
+			target = filepath.Join(filepath.Dir(path), target)
+		}
+		s.links[target] = append(s.links[target], path)
+		s.approach(target)
 	}
 }
 

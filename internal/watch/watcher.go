@@ -144,6 +144,9 @@ func (w *Watcher) offer() {
 func (w *Watcher) note(event fsnotify.Event) bool {
 	path := event.Name
 	_, watched := w.scan.dirs[path]
+	for _, link := range w.scan.links[path] {
+		w.touched[link] = true
+	}
 	switch {
 	case watched && event.Has(fsnotify.Remove|fsnotify.Rename),
 		event.Has(fsnotify.Create) && (w.scope.leading[path] || w.scope.inTree(path)) && isDir(path):
@@ -151,7 +154,7 @@ func (w *Watcher) note(event fsnotify.Event) bool {
 	case !watched && w.scope.hasFile(path):
 		w.touched[path] = true
 	default:
-		return false
+		return len(w.scan.links[path]) > 0
 	}
 	return true
 }

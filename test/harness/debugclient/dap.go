@@ -59,6 +59,12 @@ func (c *dapClient) read() {
 			c.ready <- struct{}{}
 		case *dap.StoppedEvent:
 			c.stops <- message.Body
+		case *dap.ContinuedEvent:
+			// A restart has overtaken the stop, if nobody took it yet.
+			select {
+			case <-c.stops:
+			default:
+			}
 		case *dap.TerminatedEvent:
 			return
 		}
