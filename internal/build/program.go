@@ -38,13 +38,14 @@ func Program(ctx context.Context, home state.Home, name string, source fs.FS, pl
 	})
 }
 
-// Tool returns the main package pkg at a version of its module, built on first use.
-func Tool(ctx context.Context, home state.Home, pkg, version string, platform Platform) (string, error) {
+// Tool returns the main package pkg at a version of its module, built on first use. upgrades
+// are versions of its dependencies, as module@version, to build it with instead of its own.
+func Tool(ctx context.Context, home state.Home, pkg, version string, platform Platform, upgrades ...string) (string, error) {
 	name := path.Base(pkg)
-	target := filepath.Join(home.Cache, "tools", name+"-"+platform.String()+"-"+state.Digest(pkg, version), name)
+	target := filepath.Join(home.Cache, "tools", name+"-"+platform.String()+"-"+state.Digest(append([]string{pkg, version}, upgrades...)...), name)
 	// A module of its own, because `go install` cannot cross-compile into a chosen directory.
 	return target, once(ctx, target, map[string][]byte{"go.mod": []byte("module tool\n")}, func(dir, output string) error {
-		if err := proc.Run(standalone(ctx, dir, platform, "get", pkg+"@"+version)); err != nil {
+		if err := proc.Run(standalone(ctx, dir, platform, append([]string{"get", pkg + "@" + version}, upgrades...)...)); err != nil {
 			return err
 		}
 		return proc.Run(standalone(ctx, dir, platform, "build", "-ldflags=-s -w", "-o", output, pkg))

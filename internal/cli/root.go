@@ -58,7 +58,7 @@ Each flag can also be set as CTRLDEV_<FLAG> or as a key of ctrldev.yaml.`,
 
 	// test
 
-	// generate, inspect
+	root.AddCommand(newGenerateCommand(a), newInspectCommand(a))
 
 	// load, doctor
 

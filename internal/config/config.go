@@ -66,7 +66,8 @@ type Config struct {
 
 	All bool `yaml:"all"`
 
-	Test Test `yaml:"test"`
+	Generate Generate `yaml:"generate"`
+	Test     Test     `yaml:"test"`
 }
 
 // Hooks are shell commands that run in the project's root.
@@ -75,4 +76,9 @@ type Hooks struct {
 	BeforeSamples []string `yaml:"before-samples"`
 	BeforeTest    []string `yaml:"before-test"`
 	AfterDown     []string `yaml:"after-down"`
+}
+
+// Generate holds the settings of `ctrldev generate`.
+type Generate struct {
+	Check bool `yaml:"check"`
 }

@@ -1,0 +1,154 @@
+// Package generate runs a project's own generators with its pinned controller-gen, and of those
+// only the ones that read something that has changed.
+package generate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/project"
+	"github.com/ctrldev/ctrldev/internal/source"
+	"github.com/ctrldev/ctrldev/internal/state"
+	"github.com/ctrldev/ctrldev/internal/term"
+)
+
+// Generator is safe for concurrent use, also by several processes. Its methods return the
+// absolute paths of the files whose content changed. A generator that has started is left to
+// finish even if the context ends, since it may be halfway through a tracked file.
+type Generator struct {
+	project *project.Project
+	home    state.Home
+	ui      *term.UI
+	// dir holds the record and the lock. It is a cache, so it outlives the project's cluster.
+	dir string
+
+	mu     sync.Mutex
+	tree   *source.Tree
+	warned map[string]bool
+}
+
+// New returns the Generator of a project.
+func New(p *project.Project, home state.Home, ui *term.UI) *Generator {
+	dir := filepath.Join(home.Cache, "generate", home.Project(p.Root).Name)
+	return &Generator{project: p, home: home, ui: ui, dir: dir, tree: p.Tree(), warned: map[string]bool{}}
+}
+
+// Run brings code and manifests up to date. If a generator cannot run on this machine and the
+// project has generated files, it warns and leaves them as they are.
+func (g *Generator) Run(ctx context.Context) (changed []string, err error) {
+	return g.update(ctx, func(batch) bool { return true })
+}
+
+// Code is the part of Run that must come before a compile. It writes manifests too where that costs next to nothing.
+func (g *Generator) Code(ctx context.Context) (changed []string, err error) {
+	return g.update(ctx, batch.writesCode)
+}
+
+// Manifests is the part of Run that may go on beside a compile.
+func (g *Generator) Manifests(ctx context.Context) (changed []string, err error) {
+	return g.update(ctx, func(b batch) bool { return !b.writesCode() })
+}
+
+// Affected reports whether Run has anything to do, now that files have changed.
+func (g *Generator) Affected(ctx context.Context, files []string) bool {
+	if g.project.Config.NoGenerate || len(files) == 0 {
+		return false
+	}
+	job, err := g.newJob(ctx)
+	return err != nil || job.generators.Exist() && (!job.planned() || len(job.pending()) > 0)
+}
+
+// Force runs every generator, whatever has changed and whatever the settings say.
+func (g *Generator) Force(ctx context.Context) (changed []string, err error) {
+	unlock, err := g.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	job, err := g.newJob(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !job.generators.Exist() {
+		return nil, errNoGenerators()
+	}
+	job.record = record{Outputs: outputs{}}
+	if err := job.plan(ctx); err != nil {
+		return nil, err
+	}
+	return job.run(ctx, batches(job.record.Tasks), func(_ batch, err error) error { return err })
+}
+
+func errNoGenerators() error {
+	return failure.Hint(errors.New("this project has no generators: no make target manifests or generate"),
+		"list its commands under generators in ctrldev.yaml")
+}
+
+func (g *Generator) update(ctx context.Context, wanted func(batch) bool) (changed []string, err error) {
+	if g.project.Config.NoGenerate || !g.project.Generators.Exist() {
+		return nil, nil
+	}
+	unlock, err := g.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	job, err := g.newJob(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := job.plan(ctx); err != nil {
+		if ctx.Err() != nil || !job.hasGeneratedFiles() {
+			return nil, err
+		}
+		g.warn(skipMessage(err))
+		return nil, nil
+	}
+	todo := slices.DeleteFunc(batches(job.pending()), func(b batch) bool { return !wanted(b) })
+	changed, err = job.run(ctx, todo, job.tolerate)
+	for _, task := range job.record.Tasks {
+		if task.Skipped != "" && err == nil {
+			g.warn(task.Skipped)
+		}
+	}
+	return changed, failure.Hint(err, "--no-generate uses the generated files as they are")
+}
+
+func (g *Generator) lock(ctx context.Context) (unlock func(), err error) {
+	return state.Lock(ctx, filepath.Join(g.dir, "lock"), func() { g.ui.Debugf("Waiting for the generators that are running") })
+}
+
+// warn says each thing once.
+func (g *Generator) warn(message string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if !g.warned[message] {
+		g.warned[message] = true
+		g.ui.Warnf("%s", message)
+	}
+}
+
+func skipMessage(err error) string {
+	lines := []string{fmt.Sprintf("using the generated files as they are, because %v", err)}
+	for _, hint := range failure.Hints(err) {
+		lines = append(lines, "next: "+hint)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// rescan returns the module's files as they are now.
+func (g *Generator) rescan(ctx context.Context) (*source.Tree, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	tree, err := source.Scan(ctx, g.project.Root, g.tree)
+	if err == nil {
+		g.tree = tree
+	}
+	return tree, err
+}

@@ -1,0 +1,197 @@
+package generate
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/proc"
+	"github.com/ctrldev/ctrldev/internal/project"
+	"github.com/ctrldev/ctrldev/internal/source"
+	"github.com/ctrldev/ctrldev/internal/state"
+)
+
+const (
+	recordVersion = 1
+	shownLines    = 15
+)
+
+// record is what is known of earlier runs.
+type record struct {
+	// Tooling is the digest of what Tasks were planned from.
+	Tooling string  `json:"tooling"`
+	Tasks   []*task `json:"tasks"`
+	Outputs outputs `json:"outputs"`
+}
+
+// job is one look at the project, and the generation that follows from it.
+type job struct {
+	*Generator
+	generators project.Generators
+	inputs     *inputs
+	tooling    string
+	record     record
+}
+
+func (g *Generator) newJob(ctx context.Context) (*job, error) {
+	tree, err := g.rescan(ctx)
+	if err != nil {
+		return nil, err
+	}
+	j := &job{Generator: g, generators: g.project.FindGenerators(tree)}
+	if j.inputs, err = readInputs(tree); err != nil {
+		return nil, err
+	}
+	parts := []string{fmt.Sprint(j.generators)}
+	for _, name := range j.generators.Files {
+		data, _ := os.ReadFile(filepath.Join(g.project.Root, name))
+		parts = append(parts, string(data))
+	}
+	j.tooling = state.Digest(parts...)
+	// A record that cannot be read costs one needless run.
+	if state.Load(j.recordFile(), recordVersion, &j.record) != nil || j.record.Outputs == nil {
+		j.record = record{Outputs: outputs{}}
+	}
+	return j, nil
+}
+
+func (j *job) recordFile() string { return filepath.Join(j.dir, "record.json") }
+
+func (j *job) planned() bool { return j.record.Tooling == j.tooling }
+
+func (j *job) plan(ctx context.Context) error {
+	if j.planned() {
+		return nil
+	}
+	tasks, err := plan(ctx, j.project.Root, j.generators)
+	if err == nil {
+		j.record.Tooling, j.record.Tasks = j.tooling, tasks
+	}
+	return err
+}
+
+// digest is of what a task would read now.
+func (j *job) digest(t *task) string {
+	var parts []string
+	for _, aspect := range t.Reads {
+		parts = append(parts, j.inputs.digest(aspect))
+	}
+	return state.Digest(parts...)
+}
+
+func (j *job) pending() (pending []*task) {
+	for _, code := range []bool{true, false} {
+		if !j.record.Outputs.damaged(code) {
+			continue
+		}
+		j.record.Outputs.forget(code)
+		// Whatever writes code may write manifests too.
+		for _, task := range j.record.Tasks {
+			if task.Code == code || task.Command != nil {
+				task.Done = "outdated"
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(j.record.Tasks), func(t *task) bool { return t.Done == j.digest(t) })
+}
+
+// run runs the batches in order. failed may turn the failure of one into nil, to go on.
+func (j *job) run(ctx context.Context, todo []batch, failed func(batch, error) error) (changed []string, err error) {
+	if len(todo) == 0 {
+		return nil, nil
+	}
+	step := j.ui.Step("Generating")
+	defer step.Close()
+	dirs := append([]string{j.project.Root}, j.inputs.tree.Module.LocalDependencies()...)
+	before := takeSnapshot(dirs, false)
+	tool, toolErr := j.tool(ctx, j.generators, step.Update)
+	for _, next := range todo {
+		if err = ctx.Err(); err != nil {
+			break
+		}
+		step.Update("%s", next)
+		for _, task := range next {
+			task.Skipped = ""
+		}
+		if err = toolErr; err == nil {
+			stop := context.AfterFunc(ctx, func() { step.Update("letting %s finish, so that no file is left half written", next) })
+			err = j.runBatch(context.WithoutCancel(ctx), j.project.Root, tool, next)
+			stop()
+		}
+		if err != nil {
+			err = failed(next, err)
+		}
+		for _, task := range next {
+			// A failed task may have written some of its files, so even its former input needs a new run.
+			if task.Done = j.digest(task); err != nil {
+				task.Done = "failed"
+			}
+		}
+		if err != nil {
+			break
+		}
+	}
+	after := takeSnapshot(dirs, false)
+	j.record.Outputs.update(before, after)
+	return after.changedSince(before), errors.Join(err, state.Save(j.recordFile(), recordVersion, j.record))
+}
+
+func (j *job) runBatch(ctx context.Context, root, tool string, b batch) error {
+	command := b.command(j.inputs)
+	if command == nil {
+		return nil
+	}
+	j.ui.Debugf("Running %s", strings.Join(command, " "))
+	var output bytes.Buffer
+	cmd := newCommand(ctx, root, tool, command)
+	cmd.Stdout, cmd.Stderr = &output, &output
+	err := cmd.Run()
+	if err == nil {
+		return nil
+	}
+	err = &proc.Error{Command: "`" + b.String() + "`", Output: gist(output.String(), root), Err: err}
+	if blamed := blameTool(ctx, j.generators, output.String(), err); blamed != nil {
+		return blamed
+	}
+	return failure.Hint(err, "correct what it reports")
+}
+
+// gist returns the lines of a generator's output that name the cause, with paths from the root.
+func gist(output, root string) string {
+	output = strings.ReplaceAll(output, root+string(filepath.Separator), "")
+	if _, cause, panicked := strings.Cut(output, "panic: "); panicked {
+		cause, _, _ = strings.Cut(cause, "\n")
+		return "panic: " + cause
+	}
+	// controller-gen follows some errors with its whole manual.
+	output, _, _ = strings.Cut(output, "\nUsage:\n")
+	lines := slices.DeleteFunc(strings.Split(output, "\n"), func(line string) bool {
+		return strings.HasPrefix(line, "run `") && strings.Contains(line, " -w`") || line == "Error: not all generators ran successfully"
+	})
+	return proc.LastLines(strings.Join(slices.Compact(lines), "\n"), shownLines)
+}
+
+// tolerate lets work go on with the generated files that the project has, if the generator cannot
+// run here. A script that has never worked here counts as such: it may need tools or a network.
+func (j *job) tolerate(b batch, err error) error {
+	neverWorked := b[0].Command != nil && b[0].Done == "" && len(j.project.Config.Generators) == 0
+	if cannotRun := errors.As(err, new(unavailable)); !cannotRun && !neverWorked || !j.hasGeneratedFiles() {
+		return err
+	}
+	for _, task := range b {
+		task.Skipped = skipMessage(err)
+	}
+	return nil
+}
+
+func (j *job) hasGeneratedFiles() bool {
+	return len(j.inputs.marked[apiTypes]) == 0 || slices.ContainsFunc(j.inputs.marked[apiTypes], func(pkg *source.Package) bool {
+		return slices.ContainsFunc(pkg.Files, func(file *source.File) bool { return file.Generated })
+	})
+}
