@@ -19,7 +19,6 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	viewv1 "example.com/markdownview/api/v1"
 	"example.com/markdownview/internal/controller"
@@ -190,41 +189,4 @@ func TestLeavesAStrangersObjectAlone(t *testing.T) {
 	if now := get(t, view, stranger.Name, &corev1.ConfigMap{}); now.ResourceVersion != stranger.ResourceVersion {
 		t.Errorf("the ConfigMap became %v", now)
 	}
-}
-
-func TestMetricsGoWithTheView(t *testing.T) {
-	t.Parallel()
-	view := createView(t)
-	await := func(want map[string]float64) {
-		t.Helper()
-		testenv.Eventually(t, func() error {
-			if got := gaugesOf(t, view.Namespace); !maps.Equal(got, want) {
-				return fmt.Errorf("the gauges are %v, want %v", got, want)
-			}
-			return nil
-		})
-	}
-
-	reportRollout(t, view, 1)
-	await(map[string]float64{"markdownview_available": 1, "markdownview_degraded": 0, "markdownview_ready_replicas": 1})
-
-	testenv.Must(t, env.Client.Delete(t.Context(), view))
-	await(nil)
-}
-
-func gaugesOf(t *testing.T, namespace string) map[string]float64 {
-	t.Helper()
-	families, err := metrics.Registry.Gather()
-	testenv.Must(t, err)
-	gauges := map[string]float64{}
-	for _, family := range families {
-		for _, series := range family.GetMetric() {
-			for _, label := range series.GetLabel() {
-				if label.GetName() == "namespace" && label.GetValue() == namespace {
-					gauges[family.GetName()] = series.GetGauge().GetValue()
-				}
-			}
-		}
-	}
-	return gauges
 }

@@ -40,7 +40,8 @@ type Environment struct {
 	// Webhooks has the API server call the manager's webhooks.
 	Webhooks bool
 
-	// Client is set by Run. It is an administrator's, and has no cache.
+	// Run sets Config and Client. They are an administrator's, and the client has no cache.
+	Config *rest.Config
 	Client client.WithWatch
 }
 
@@ -77,8 +78,8 @@ func (e *Environment) around(tests func()) (err error) {
 	if e.Webhooks {
 		plane.WebhookInstallOptions.Paths = []string{filepath.Join(root, "config", "webhook", "manifests.yaml")}
 	}
-	admin, err := plane.Start()
-	if admin != nil {
+	e.Config, err = plane.Start()
+	if e.Config != nil {
 		defer func() { err = errors.Join(err, plane.Stop()) }()
 	}
 	if err != nil {
@@ -87,7 +88,7 @@ func (e *Environment) around(tests func()) (err error) {
 
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
-	mgr, err := e.newManager(ctx, root, admin, plane.WebhookInstallOptions)
+	mgr, err := e.newManager(ctx, root, plane.WebhookInstallOptions)
 	if err != nil {
 		return err
 	}
@@ -104,16 +105,16 @@ func (e *Environment) around(tests func()) (err error) {
 	return errors.Join(err, <-stopped)
 }
 
-func (e *Environment) newManager(ctx context.Context, root string, admin *rest.Config, hooks envtest.WebhookInstallOptions) (ctrl.Manager, error) {
+func (e *Environment) newManager(ctx context.Context, root string, hooks envtest.WebhookInstallOptions) (ctrl.Manager, error) {
 	scheme := runtime.NewScheme()
 	err := errors.Join(clientgoscheme.AddToScheme(scheme), viewv1.AddToScheme(scheme))
 	if err != nil {
 		return nil, err
 	}
-	if e.Client, err = client.NewWithWatch(admin, client.Options{Scheme: scheme}); err != nil {
+	if e.Client, err = client.NewWithWatch(e.Config, client.Options{Scheme: scheme}); err != nil {
 		return nil, err
 	}
-	config, err := e.asOperator(ctx, root, admin)
+	config, err := e.asOperator(ctx, root)
 	if err != nil {
 		return nil, err
 	}
@@ -134,7 +135,7 @@ func (e *Environment) newManager(ctx context.Context, root string, admin *rest.C
 }
 
 // asOperator returns a user with the generated role and no more, so a missing RBAC marker fails the tests.
-func (e *Environment) asOperator(ctx context.Context, root string, admin *rest.Config) (*rest.Config, error) {
+func (e *Environment) asOperator(ctx context.Context, root string) (*rest.Config, error) {
 	text, err := os.ReadFile(filepath.Join(root, "config", "rbac", "role.yaml"))
 	if err != nil {
 		return nil, err
@@ -143,7 +144,7 @@ func (e *Environment) asOperator(ctx context.Context, root string, admin *rest.C
 	if err := yaml.Unmarshal(text, role); err != nil {
 		return nil, err
 	}
-	config := rest.CopyConfig(admin)
+	config := rest.CopyConfig(e.Config)
 	config.Impersonate.UserName = "operator"
 	binding := &rbacv1.ClusterRoleBinding{
 		ObjectMeta: metav1.ObjectMeta{Name: role.Name},
