@@ -5,6 +5,8 @@ go 1.26.4
 // A module of its own once scaffolded; here it is only embedded.
 ignore ./templates/markdownview
 
+tool gotest.tools/gotestsum
+
 // Skaffold's go.mod asks for these and replaces them; its replacements do not reach us.
 exclude (
 	github.com/dprotaso/go-yit v0.0.0-20260505203253-b1e9c41b42c9

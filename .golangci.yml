@@ -1,0 +1,16 @@
+version: "2"
+
+run:
+  build-tags: [bench]
+
+linters:
+  # errcheck, govet, ineffassign, staticcheck and unused
+  default: standard
+  enable: [errorlint, misspell, revive, unconvert]
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,43 @@
+# One set of compile flags lets ctrldev, the sample and the control plane share Go's build cache.
+export CGO_ENABLED := 0
+
+GOLANGCI_LINT ?= golangci-lint
+PACKAGES ?= ./...
+# RUN picks tests or benchmarks by name, as in `make test RUN=Sample`.
+RUN ?= .
+
+.DEFAULT_GOAL := help
+.PHONY: help build install demo test lint bench
+
+help: ## List the targets.
+	@awk -F':.*## ' '/^[a-z]+:.*## / {printf "  %-8s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+build: ## Build bin/ctrldev. The first build takes several minutes.
+	go build -ldflags='-s -w' -o bin/ctrldev ./cmd/ctrldev
+
+install: ## Install ctrldev in GOBIN, by default ~/go/bin.
+	go install -ldflags='-s -w' ./cmd/ctrldev
+
+demo: build demo/go.mod ## Scaffold the sample operator into demo/ and bring it up.
+	bin/ctrldev -C demo up
+	@printf '%s\n' '' 'Try next:' \
+		'  bin/ctrldev -C demo kubectl get markdownviews' \
+		'  bin/ctrldev -C demo dev      # then edit demo/internal/controller and save' \
+		'  bin/ctrldev -C demo debug    # then attach an IDE that has demo/ open' \
+		'  bin/ctrldev -C demo test' \
+		'  bin/ctrldev -C demo down'
+
+# Scaffolded once, so that your edits survive the next `make demo`.
+demo/go.mod: | build
+	bin/ctrldev init demo
+
+# Go's test cache cannot see that the binary under test has changed, hence -count=1.
+test: build ## Run the tests, and list those that this machine has to skip.
+	E2E_BINARY="$(CURDIR)/bin/ctrldev" go tool gotestsum --format=testname -- \
+		-count=1 -vet=off -timeout=90m -run='$(value RUN)' $(PACKAGES)
+
+lint: ## Run golangci-lint v2 on the code, the tests and the benchmarks.
+	$(GOLANGCI_LINT) run $(PACKAGES)
+
+bench: build ## Time ctrldev against its targets. Use a quiet machine.
+	E2E_BINARY="$(CURDIR)/bin/ctrldev" go test -v -tags=bench -count=1 -vet=off -timeout=90m -run='$(value RUN)' ./bench
