@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -62,9 +63,10 @@ func (s *Store) build(ctx context.Context, dir string, release versions.Concrete
 	}
 	cmd := goCommand(ctx, dir, append([]string{"build", "-v", "-ldflags", linkFlags(release, date), "-o", staged.Dir + "/"}, packages...)...)
 	cmd.Env = append(cmd.Env, "GOTMPDIR="+work)
-	cmd.Stderr = compileProgress(step, stale)
-	if err := proc.Run(cmd); err != nil {
-		return err
+	var problems proc.Tail
+	cmd.Stderr = compileProgress(step, stale, &problems)
+	if err := cmd.Run(); err != nil {
+		return &proc.Error{Command: "go build", Output: problems.String(), Err: err}
 	}
 	step.Done("Built %s %s", names(programs), release)
 	return nil
@@ -112,9 +114,14 @@ func linkFlags(release versions.Concrete, date time.Time) string {
 }
 
 // compileProgress follows `go build -v`, which names each package as it starts on it.
-func compileProgress(step *term.Step, total int) *lineWriter {
+// Other lines go to problems, where the names of later packages cannot push them out of sight.
+func compileProgress(step *term.Step, total int, problems io.Writer) *lineWriter {
 	done := 0
-	return &lineWriter{each: func(string) {
+	return &lineWriter{each: func(line string) {
+		if strings.ContainsAny(line, " \t") {
+			_, _ = fmt.Fprintln(problems, line)
+			return
+		}
 		done++
 		step.Progress(int64(done), int64(total+1))
 		if done < total {

@@ -123,9 +123,6 @@ func (in *installation) giveUp(ctx context.Context, err error) error {
 // commit moves the staged programs into the store. A new version appears at once and with kubectl,
 // because setup-envtest takes any directory that it finds for complete.
 func (in *installation) commit(target Assets) error {
-	if err := state.MkdirAll(filepath.Dir(target.Dir)); err != nil {
-		return err
-	}
 	if !target.has(Kubectl) {
 		if err := linkKubectl(in.staged); err != nil {
 			return err

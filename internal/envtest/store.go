@@ -109,6 +109,10 @@ func (s *Store) root() (root, error) {
 
 // lock keeps out other writers, and removes what an interrupted one left.
 func (s *Store) lock(ctx context.Context, r root) (unlock func(), err error) {
+	// Like setup-envtest's, the store can be read by others, such as the user of an image that root has filled.
+	if err := os.MkdirAll(filepath.Join(string(r), "k8s"), 0o755); err != nil {
+		return nil, unwritable(err)
+	}
 	release, err := state.Lock(ctx, filepath.Join(string(r), "ctrldev.lock"), func() {
 		s.ui.Infof("Waiting for another ctrldev that is changing %s.", r)
 	})
