@@ -52,14 +52,25 @@ func Usage(format string, args ...any) error {
 	return &usageError{fmt.Errorf(format, args...)}
 }
 
+// Status is the exit status of a program that ran in ctrldev's place and has explained itself.
+type Status int
+
+func (s Status) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// Is makes a Status count as ErrReported.
+func (Status) Is(target error) bool { return target == ErrReported }
+
 // ExitCode maps err to the status that ctrldev exits with.
 func ExitCode(err error) int {
 	var usage *usageError
+	var status Status
 	switch {
 	case err == nil:
 		return 0
 	case errors.Is(err, context.Canceled):
 		return ExitInterrupted
+	case errors.As(err, &status):
+		return int(status)
 	case errors.As(err, &usage):
 		return ExitMisuse
 	default:

@@ -51,4 +51,6 @@ type Runner interface {
 	Close()
 	// Stop ends the manager and frees its Leases.
 	Stop(ctx context.Context) error
+	// Remove ends and deletes what the runner has outside a cluster that is about to go, in whatever state that is.
+	Remove(ctx context.Context) error
 }

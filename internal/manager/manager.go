@@ -1,6 +1,11 @@
 // Package manager holds the terms that the pod runner and the host runner share.
 package manager
 
+import "errors"
+
+// ErrExited says that the manager ended while it was starting, and that Options.OnExit has been told.
+var ErrExited = errors.New("the manager exited")
+
 // The values of --run.
 const (
 	Auto = "auto"
@@ -38,6 +43,7 @@ const (
 	Stopped  State = "stopped"
 	Starting State = "starting"
 	Failing  State = "failing"
+	Paused State = "paused"
 	Ready    State = "ready"
 )
 

@@ -52,6 +52,14 @@ func Tool(ctx context.Context, name string, args ...string) *exec.Cmd {
 	return Self(ctx, append([]string{ToolCommand, name}, args...)...)
 }
 
+// Foreground gives cmd this process's streams, and keeps it in this process group so that it may use the terminal.
+func Foreground(cmd *exec.Cmd) *exec.Cmd {
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd.SysProcAttr.Setpgid = false
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	return cmd
+}
+
 // Error is a child's failure with its last output.
 type Error struct {
 	Command string

@@ -57,7 +57,7 @@ func (s *Step) Progress(done, total int64) {
 // Done ends the step with a line that says what was achieved and how long it took.
 func (s *Step) Done(format string, args ...any) {
 	s.Close()
-	s.ui.Successf("%s %s", fmt.Sprintf(format, args...), s.ui.ErrColour.Paint(Dim, "("+Duration(time.Since(s.started))+")"))
+	s.ui.Successf("%s %s", fmt.Sprintf(format, args...), s.ui.Elapsed(s.started))
 }
 
 // Close ends the step without a word. It does nothing to a step that has ended.
@@ -70,6 +70,11 @@ func (s *Step) Close() {
 		s.ui.erase()
 		s.ui.draw()
 	}
+}
+
+// Elapsed is the end of a line of progress that says how long the work took.
+func (ui *UI) Elapsed(since time.Time) string {
+	return ui.ErrColour.Paint(Dim, "("+Duration(time.Since(since))+")")
 }
 
 // Duration formats d as people read it.

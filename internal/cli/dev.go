@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/ctrldev/ctrldev/internal/manager"
+)
+
+func newDevCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "dev [flags] [-- MANAGER_ARGS]",
+		Short: "Bring the operator up, show its log and reload it on save",
+		Long: `Do what up does, then show the manager's log and reload whatever a save affects.
+
+Ctrl-C keeps the cluster and its objects, and leaves the newest code running.`,
+		Example: `  ctrldev dev
+  ctrldev dev --run host --level warn`,
+		RunE: a.runDev(manager.Dev),
+	}
+	a.addUpFlags(cmd)
+	a.addLogFlags(cmd)
+	return cmd
+}
+
+func (a *app) runDev(mode manager.Mode) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		w, p, err := a.workspaceForUp(cmd, args)
+		if err != nil {
+			return err
+		}
+		return w.Dev(cmd.Context(), p, mode)
+	}
+}

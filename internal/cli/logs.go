@@ -1,0 +1,31 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+func newLogsCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "logs",
+		Short: "Show the manager's log",
+		Example: `  ctrldev logs -f --object sample
+  ctrldev logs --raw | jq .msg`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			w, err := a.findWorkspace(cmd)
+			if err != nil {
+				return err
+			}
+			return w.Logs(cmd.Context())
+		},
+	}
+	cmd.Flags().BoolVarP(&a.config.Follow, "follow", "f", false, "keep following, across restarts")
+	a.addLogFlags(cmd)
+	return cmd
+}
+
+func (a *app) addLogFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&a.config.Level, "level", "", "lowest `LEVEL` to show: debug, info, warn or error")
+	flags.StringVar(&a.config.Controller, "controller", "", "show only the lines of the controller with this `NAME`")
+	flags.StringVar(&a.config.Object, "object", "", "show only the lines about this `NAME`, NAMESPACE/NAME or KIND/NAME")
+	flags.BoolVar(&a.config.Raw, "raw", false, "show the log as the manager wrote it")
+}

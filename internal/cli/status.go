@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ctrldev/ctrldev/internal/cluster"
+	"github.com/ctrldev/ctrldev/internal/loop"
+	"github.com/ctrldev/ctrldev/internal/manager"
+)
+
+func newStatusCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show what runs for this project",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			w, err := a.findWorkspace(cmd)
+			if err != nil {
+				return err
+			}
+			return a.reportStatus(cmd.Context(), w)
+		},
+	}
+	a.addOutputFlag(cmd)
+	return cmd
+}
+
+func (a *app) reportStatus(ctx context.Context, w *loop.Workspace) error {
+	status, err := w.Status(ctx)
+	if err != nil {
+		return err
+	}
+	return a.report(status, func() {
+		a.ui.Printf("cluster   %s\n", describeCluster(status.Cluster))
+		if status.Manager != nil {
+			a.ui.Printf("manager   %s\n", describeManager(*status.Manager))
+		}
+		loop.PrintForwards(a.ui, status.Forwards)
+	})
+}
+
+func describeCluster(c cluster.Status) string {
+	if c.State == cluster.Absent {
+		return "absent; `ctrldev up` creates it"
+	}
+	text := fmt.Sprintf("%s, %s %s", c.State, c.Type, c.Name)
+	if c.Version != "" {
+		text += ", Kubernetes " + c.Version
+	}
+	if c.SimulatedPods {
+		text += "; pods are simulated"
+	}
+	return withReason(text, c.Reason)
+}
+
+func describeManager(m manager.Status) string {
+	parts := []string{string(m.State), strings.TrimSpace(m.Run + " " + m.Where)}
+	if m.Restarts > 0 {
+		parts = append(parts, fmt.Sprintf("restarts: %d", m.Restarts))
+	}
+	for _, name := range slices.Sorted(maps.Keys(m.Ports)) {
+		parts = append(parts, fmt.Sprintf("%s on port %d", name, m.Ports[name]))
+	}
+	return withReason(strings.Join(parts, ", "), m.Reason)
+}
+
+func withReason(text, reason string) string {
+	if reason == "" {
+		return text
+	}
+	return text + "\n          " + reason
+}

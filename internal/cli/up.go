@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/loop"
+	"github.com/ctrldev/ctrldev/internal/project"
+	"github.com/ctrldev/ctrldev/internal/state"
+)
+
+func newUpCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "up [flags] [-- MANAGER_ARGS]",
+		Short: "Bring up a cluster with the operator and its samples",
+		Long: `Converge to a ready cluster, CRDs, manager and samples, then return. All of it keeps running.
+
+Run again, it changes only what differs, and carries on after an interruption.`,
+		Example: `  ctrldev up
+  ctrldev up --cluster local
+  ctrldev up --run host --env REGION=eu -- --zap-log-level=debug`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			w, p, err := a.workspaceForUp(cmd, args)
+			if err != nil {
+				return err
+			}
+			if err := w.Up(cmd.Context(), p); err != nil {
+				return err
+			}
+			return a.reportStatus(cmd.Context(), w)
+		},
+	}
+	a.addUpFlags(cmd)
+	a.addOutputFlag(cmd)
+	return cmd
+}
+
+// addUpFlags gives up, dev and debug the flags that they share.
+func (a *app) addUpFlags(cmd *cobra.Command) {
+	flags, c := cmd.Flags(), &a.config
+	flags.StringVar(&c.Cluster, "cluster", "", "`TYPE` of cluster: kind, local or auto (default auto)")
+	flags.StringVar(&c.Run, "run", "", "`WHERE` the manager runs: pod, host, none or auto (default auto)")
+	flags.StringVar(&c.K8s, "k8s", "", "Kubernetes `VERSION` of a new cluster")
+	flags.StringVar(&c.NodeImage, "node-image", "", "node `IMAGE` of a new kind cluster")
+	flags.StringVar(&c.KindConfig, "kind-config", "", "kind configuration `FILE` of a new kind cluster")
+	flags.StringSliceVar(&c.Images, "images", nil, "more `IMAGES` or archives to load into a kind cluster")
+	flags.StringSliceVar(&c.Samples, "samples", nil, "`PATHS` of the samples to apply")
+	flags.BoolVar(&c.NoSamples, "no-samples", false, "apply no samples")
+	flags.BoolVar(&c.NoGenerate, "no-generate", false, "run no generators")
+	flags.StringArrayVar(&c.Env, "env", nil, "`K=V` for the manager, or K to pass yours on; may be repeated")
+	flags.StringArrayVar(&c.Forward, "forward", nil, "keep a port forwarded, given as `[NAMESPACE/]TYPE/NAME:[LOCAL:]REMOTE`; may be repeated")
+	flags.StringVar(&c.Webhooks, "webhooks", "", "`MODE` of the admission webhooks: fail (as declared), ignore (when they do not answer) or off")
+	flags.BoolVar(&c.AsAdmin, "as-admin", false, "let a manager on the host do anything, whatever its roles say")
+	flags.StringVar(&c.BaseImage, "base-image", "", "`IMAGE` to put the manager's binary in")
+	flags.StringVar(&c.Dockerfile, "dockerfile", "", "build the manager's image from this `FILE`")
+	a.addProjectFlags(cmd)
+	a.addStoreFlags(cmd)
+}
+
+func (a *app) workspaceForUp(cmd *cobra.Command, args []string) (*loop.Workspace, *project.Project, error) {
+	if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
+		return nil, nil, failure.Hint(failure.Usage("`%s` does not take %q", cmd.CommandPath(), args[0]), "put the manager's arguments after --")
+	}
+	p, files, err := a.loadProject(cmd)
+	if err != nil {
+		return nil, nil, err
+	}
+	a.config.Args = append(a.config.Args, args...)
+	return a.workspace(files), p, nil
+}
+
+func (a *app) workspace(files *state.Project) *loop.Workspace {
+	return &loop.Workspace{Files: files, Config: a.config, Store: a.store(), UI: a.ui}
+}
+
+// findWorkspace is for the commands that need to know nothing of the project's code.
+func (a *app) findWorkspace(cmd *cobra.Command) (*loop.Workspace, error) {
+	files, err := a.findProject(cmd)
+	if err != nil {
+		return nil, err
+	}
+	return a.workspace(files), nil
+}

@@ -1,0 +1,190 @@
+package loop
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/forward"
+	"github.com/ctrldev/ctrldev/internal/manager"
+	"github.com/ctrldev/ctrldev/internal/project"
+)
+
+// logLag is how long a manager's last words may take to arrive after the news that it has exited.
+const logLag = 400 * time.Millisecond
+
+// session is a stack that follows the project's files until the user leaves.
+type session struct {
+	*stack
+	edits    *edits
+	printer logPrinter
+	debugger *debugger
+	// exits carries the reason why the manager has ended by itself.
+	exits chan string
+	// exited is true from then until the next swap.
+	exited bool
+	// samplesDue is true until the samples have been applied for the first time.
+	samplesDue bool
+}
+
+// Dev is Up that then shows the manager's log and reloads on save, under Delve if mode is manager.Debug.
+// When ctx ends, it leaves the newest code running as Up would.
+func (w *Workspace) Dev(ctx context.Context, p *project.Project, mode manager.Mode) error {
+	command := map[manager.Mode]string{manager.Dev: "dev", manager.Debug: "debug"}[mode]
+	if w.Config.Run == manager.None {
+		return failure.Usage("`ctrldev %s` needs a manager to run, so --run cannot be none", command)
+	}
+	printer, err := w.printer()
+	if err != nil {
+		return err
+	}
+	s := &session{printer: printer, exits: make(chan string, 1), samplesDue: true}
+	var unlock func()
+	s.stack, unlock, err = w.open(ctx, command, p, manager.Options{Mode: mode, Wait: mode == manager.Debug && w.Config.Wait, OnExit: s.reportExit})
+	if err != nil {
+		return err
+	}
+	defer unlock()
+
+	if mode == manager.Debug {
+		if s.debugger, err = listenForDebuggers(ctx, s.stack, s.reportExit); err != nil {
+			return err
+		}
+		defer s.debugger.close()
+	}
+	// Watching starts before anything is read, so that no save falls between the two.
+	if s.edits, err = watchEdits(ctx, s.stack); err != nil {
+		return err
+	}
+	defer s.edits.close()
+	if err := s.prepare(ctx); err != nil {
+		return err
+	}
+	err = s.run(ctx)
+	if leaveErr := s.leave(context.WithoutCancel(ctx)); leaveErr != nil {
+		w.UI.Error(leaveErr)
+	}
+	return err
+}
+
+func (s *session) reportExit(reason string) {
+	select {
+	case s.exits <- reason:
+	default:
+	}
+}
+
+func (s *session) run(ctx context.Context) error {
+	forwards, err := forward.Ensure(ctx, s.Files, s.Config.Forward)
+	if err != nil {
+		return err
+	}
+	s.edits.track()
+	s.debugger.connect()
+	// From here on a failure is something that a save can mend.
+	if err = s.start(ctx); err == nil && !s.opts.Wait {
+		err = s.firstSamples(ctx)
+	}
+	if err != nil {
+		s.edits.pending.manifests = true
+		s.show(ctx, err)
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+
+	logCtx, stopLogs := context.WithCancel(ctx)
+	var following sync.WaitGroup
+	following.Go(func() {
+		if err := s.runner.Logs(logCtx, s.printer, true); logCtx.Err() == nil {
+			s.UI.Warnf("The manager's log has stopped: %v", err)
+		}
+		_ = s.printer.Close()
+	})
+	defer following.Wait()
+	defer stopLogs()
+
+	PrintForwards(s.UI, forwards)
+	s.debugger.announce()
+	s.UI.Infof("Watching for edits. Ctrl-C leaves everything running.")
+	return s.follow(ctx)
+}
+
+func (s *session) follow(ctx context.Context) error {
+	for ctx.Err() == nil {
+		if s.edits.fresh {
+			s.show(ctx, s.reload(ctx))
+			continue
+		}
+		select {
+		case <-ctx.Done():
+		case files := <-s.edits.watcher.Changes():
+			s.edits.add(files)
+		case err := <-s.edits.watcher.Errors():
+			s.UI.Error(err)
+		case reason := <-s.exits:
+			s.exited = true
+			time.Sleep(logLag)
+			_ = s.printer.Flush()
+			s.UI.Error(failure.Hint(fmt.Errorf("the manager has exited: %s", reason), "save a fix, and it starts again"))
+		case <-s.debugger.resumed():
+			if s.samplesDue {
+				s.show(ctx, s.unlessSuperseded(ctx, s.samplesOnceServing))
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+// samplesOnceServing catches up on what --wait put off. A pause ends the attempt; the next one follows the resume.
+func (s *session) samplesOnceServing(ctx context.Context) error {
+	ctx, cancel := s.debugger.untilPaused(ctx)
+	defer cancel()
+	if err := s.awaitWebhooks(ctx); err != nil {
+		return cmp.Or(ctx.Err(), err)
+	}
+	return s.firstSamples(ctx)
+}
+
+func (s *session) firstSamples(ctx context.Context) error {
+	err := s.serveSamples(ctx)
+	s.samplesDue = err != nil
+	return err
+}
+
+// show reports a failure that the session outlives.
+func (s *session) show(ctx context.Context, err error) {
+	if err != nil && ctx.Err() == nil && !errors.Is(err, context.Canceled) && !errors.Is(err, manager.ErrExited) {
+		s.UI.Error(err)
+	}
+}
+
+// leave deploys the last binary that compiled as Up would, so that the cluster never falls back to older code.
+func (s *session) leave(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
+	defer cancel()
+	s.UI.Infof("Leaving the newest code running. Ctrl-C again skips this; `ctrldev down` removes everything.")
+	s.debugger.close()
+	s.runner.Close()
+
+	s.opts = manager.Options{Mode: manager.Up}
+	s.runner = s.Workspace.runner(s.choice.Run, s.cluster, s.project, s.opts)
+	defer s.runner.Close()
+	if err := s.runner.Prepare(ctx, s.binary); err != nil {
+		return err
+	}
+	// What is rendered may be what the cluster has just refused.
+	s.rendered = s.installed
+	if _, err := s.install(ctx); err != nil {
+		return err
+	}
+	err := s.start(ctx)
+	if err != nil {
+		s.unblockWrites(ctx)
+	}
+	return err
+}

@@ -1,0 +1,48 @@
+package loop
+
+import (
+	"context"
+	"errors"
+
+	"github.com/ctrldev/ctrldev/internal/forward"
+	"github.com/ctrldev/ctrldev/internal/hook"
+	"github.com/ctrldev/ctrldev/internal/manager"
+)
+
+// Down removes the project's cluster, processes and files. It asks the cluster nothing, so no finalizer holds it up.
+func (w *Workspace) Down(ctx context.Context) error {
+	unlock, err := w.Files.Lock(ctx, "down")
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	c, _, err := w.current()
+	if err != nil {
+		return err
+	}
+	if c == nil {
+		w.UI.Infof("%s has no cluster.", w.Files.Root)
+	} else if err := w.removeCluster(ctx, c); err != nil {
+		return err
+	}
+	// The files go even if a hook fails: what they record is gone.
+	return errors.Join(hook.Run(ctx, w.UI, w.Files, "after-down", w.Config.Hooks.AfterDown), w.Files.Remove())
+}
+
+func (w *Workspace) removeCluster(ctx context.Context, c Cluster) error {
+	step := w.UI.Step("Removing the cluster of %s", w.Files.Root)
+	defer step.Close()
+	failures := []error{forward.Stop(ctx, w.Files)}
+	for _, run := range []string{manager.Host, manager.Pod} {
+		if runner := w.runner(run, c, nil, manager.Options{}); runner != nil {
+			if err := runner.Remove(ctx); err != nil {
+				w.UI.Warnf("%v", err)
+			}
+		}
+	}
+	if err := errors.Join(append(failures, c.Delete(ctx))...); err != nil {
+		return err
+	}
+	step.Done("Removed the cluster of %s", w.Files.Root)
+	return nil
+}

@@ -1,0 +1,166 @@
+package loop
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ctrldev/ctrldev/internal/config"
+	"github.com/ctrldev/ctrldev/internal/watch"
+)
+
+// work is what some edits call for.
+type work struct {
+	// files are the edits behind it, and since is when the last of them was seen.
+	files []string
+	since time.Time
+
+	generate, code, manifests, samples bool
+}
+
+// edits turns changed files into work.
+type edits struct {
+	stack   *stack
+	watcher *watch.Watcher
+	// listInputs asks Go what the manager is built from.
+	listInputs func() (*watch.Inputs, error)
+	inputs     *watch.Inputs
+	// generated holds the files that a generator has written, which are no edits.
+	generated map[string]fs.FileInfo
+
+	pending work
+	// fresh is true if something was added to pending since it was last tried.
+	fresh bool
+}
+
+func watchEdits(ctx context.Context, s *stack) (*edits, error) {
+	platform, err := s.runner.Platform(ctx)
+	if err != nil {
+		return nil, err
+	}
+	e := &edits{stack: s, generated: map[string]fs.FileInfo{}}
+	e.listInputs = func() (*watch.Inputs, error) {
+		return watch.GoInputs(ctx, s.project.Root, s.project.Manager.Package, s.project.Manager.Tags, platform)
+	}
+	if e.inputs, err = e.listInputs(); err != nil {
+		return nil, err
+	}
+	e.watcher, err = watch.New(e.inputs.Set())
+	return e, err
+}
+
+func (e *edits) close() { _ = e.watcher.Close() }
+
+// track watches the inputs as they are now known.
+func (e *edits) track() {
+	set := e.inputs.Set().With(watch.Set{Paths: slices.Concat(e.manifestPaths(), e.stack.project.Samples)})
+	if err := e.watcher.Replace(set); err != nil {
+		e.stack.UI.Error(err)
+	}
+}
+
+func (e *edits) manifestPaths() []string {
+	return slices.Concat(e.stack.rendered.Inputs, e.stack.Config.Manifests)
+}
+
+// add notes what a batch of changed files calls for.
+func (e *edits) add(files []string) {
+	seen := time.Now()
+	files = slices.DeleteFunc(files, e.isGenerated)
+	s := e.stack
+	// A deleted file is an input only by the old list, and a newly imported one only by the new.
+	before := e.inputs
+	if before.Stale(files) {
+		if inputs, err := e.listInputs(); err != nil {
+			s.UI.Debugf("Keeping the list of the manager's files: %v", err)
+		} else {
+			e.inputs = inputs
+			e.track()
+		}
+	}
+
+	generate := !s.Config.NoGenerate && s.generator.Affected(files)
+	for _, file := range files {
+		code := before.Contains(file) || e.inputs.Contains(file)
+		sample := belongsWith(file, s.project.Samples)
+		manifest := belongsWith(file, e.manifestPaths())
+		switch {
+		case file == filepath.Join(s.project.Root, config.FileName):
+			s.UI.Warnf("%s has changed; it is read when ctrldev starts.", config.FileName)
+		case code || sample || manifest || generate && filepath.Ext(file) == ".go":
+			e.pending.merge(work{files: []string{file}, since: seen, generate: generate, code: code, samples: sample, manifests: manifest})
+			e.fresh = true
+		}
+	}
+}
+
+// belongsWith reports whether file is one of paths, or a manifest in or beside one, as a new manifest would be.
+func belongsWith(file string, paths []string) bool {
+	isManifest := slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(file))
+	return slices.ContainsFunc(paths, func(path string) bool {
+		return file == path || isManifest && (filepath.Dir(file) == filepath.Dir(path) || strings.HasPrefix(file, path+string(filepath.Separator)))
+	})
+}
+
+func (w *work) merge(other work) {
+	for _, file := range other.files {
+		if !slices.Contains(w.files, file) {
+			w.files = append(w.files, file)
+		}
+	}
+	if other.since.After(w.since) {
+		w.since = other.since
+	}
+	w.generate, w.code = w.generate || other.generate, w.code || other.code
+	w.manifests, w.samples = w.manifests || other.manifests, w.samples || other.samples
+}
+
+func (e *edits) take() work {
+	todo := e.pending
+	e.pending = work{}
+	return todo
+}
+
+// putBack keeps unfinished work for the next reload, which is named after the newer edits.
+func (e *edits) putBack(todo work) {
+	todo.files = nil
+	e.pending.merge(todo)
+}
+
+// ignore records files as a generator has just left them.
+func (e *edits) ignore(files []string) {
+	for _, file := range files {
+		if !filepath.IsAbs(file) {
+			file = filepath.Join(e.stack.project.Root, file)
+		}
+		if info, err := os.Stat(file); err == nil {
+			e.generated[file] = info
+		}
+	}
+}
+
+func (e *edits) isGenerated(file string) bool {
+	written, known := e.generated[file]
+	if !known {
+		return false
+	}
+	now, err := os.Stat(file)
+	return err == nil && now.ModTime().Equal(written.ModTime()) && now.Size() == written.Size()
+}
+
+// name says which files are behind some work.
+func (e *edits) name(todo work) string {
+	name := todo.files[0]
+	if relative, err := filepath.Rel(e.stack.project.Root, name); err == nil {
+		name = relative
+	}
+	if more := len(todo.files) - 1; more > 0 {
+		return fmt.Sprintf("%s and %d more", name, more)
+	}
+	return name
+}

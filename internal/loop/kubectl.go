@@ -1,0 +1,38 @@
+package loop
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+
+	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/proc"
+)
+
+// Kubeconfig returns the path of the project's kubeconfig, if it has a cluster.
+func (w *Workspace) Kubeconfig() (string, error) {
+	if _, err := os.Stat(w.Files.Kubeconfig()); err != nil {
+		return "", errNoCluster()
+	}
+	return w.Files.Kubeconfig(), nil
+}
+
+// Kubectl runs the linked kubectl on the project's cluster, with this process's terminal.
+func (w *Workspace) Kubectl(ctx context.Context, args []string) error {
+	kubeconfig, err := w.Kubeconfig()
+	if err != nil {
+		return err
+	}
+	cmd := proc.Foreground(proc.Tool(ctx, "kubectl", args...))
+	cmd.Env = append(cmd.Environ(), "KUBECONFIG="+kubeconfig, "KUBECACHEDIR="+w.Files.Path("kubectl-cache"))
+	err = cmd.Run()
+	exit, failed := errors.AsType[*exec.ExitError](err)
+	if !failed {
+		return err
+	}
+	if pause := w.paused(); pause != "" {
+		w.UI.Infof("%s", pauseAdvice(pause))
+	}
+	return failure.Status(max(exit.ExitCode(), failure.ExitFailed))
+}

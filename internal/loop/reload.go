@@ -1,0 +1,171 @@
+package loop
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/ctrldev/ctrldev/internal/build"
+	"github.com/ctrldev/ctrldev/internal/failure"
+)
+
+// reload does what the pending edits need, and no more. Work that fails stays pending for the next save.
+func (s *session) reload(ctx context.Context) error {
+	s.edits.fresh = false
+	todo := s.edits.take()
+	step := s.UI.Step("Reloading %s", s.edits.name(todo))
+	defer step.Close()
+
+	var done []string
+	err := s.perform(ctx, &todo, func(what string) { done = append(done, what) })
+	step.Close()
+	if err != nil {
+		s.edits.putBack(todo)
+		if len(done) > 0 {
+			return fmt.Errorf("%s: %s, but %w", s.edits.name(todo), strings.Join(done, ", "), err)
+		}
+		return fmt.Errorf("%s: %w", s.edits.name(todo), err)
+	}
+	if len(done) > 0 {
+		s.UI.Successf("%s: %s %s", s.edits.name(todo), strings.Join(done, ", "), s.UI.Elapsed(todo.since))
+	} else {
+		s.UI.Debugf("%s: nothing to do", s.edits.name(todo))
+	}
+	return nil
+}
+
+func (s *session) perform(ctx context.Context, todo *work, did func(string)) error {
+	binary, err := s.rebuild(ctx, todo, did)
+	if err != nil {
+		if s.exited {
+			return err
+		}
+		return failure.Hint(err, "the old manager keeps running until then")
+	}
+
+	// New CRDs and roles go first, because the new code needs them.
+	if todo.manifests {
+		if err := s.render(ctx); err != nil {
+			return err
+		}
+		changes, err := s.install(ctx)
+		if err != nil {
+			return err
+		}
+		if !changes.Empty() {
+			did(changes.String())
+			todo.samples = true
+		}
+	}
+	if binary.ID != s.binary.ID || s.exited && (todo.code || todo.manifests) {
+		if err := s.swap(ctx, binary); err != nil {
+			return err
+		}
+		did("restarted")
+	}
+	todo.code = false
+
+	if todo.manifests {
+		redeployed, err := s.converge(ctx)
+		if err != nil {
+			return err
+		}
+		if redeployed {
+			did("redeployed")
+		}
+		todo.manifests = false
+	}
+	return s.reloadSamples(ctx, todo, did)
+}
+
+func (s *session) reloadSamples(ctx context.Context, todo *work, did func(string)) error {
+	switch {
+	case s.debugger.holds():
+		// The webhooks cannot answer now.
+		s.samplesDue = s.samplesDue || todo.samples
+	case s.samplesDue:
+		return s.unlessSuperseded(ctx, s.samplesOnceServing)
+	case todo.samples:
+		changes, err := s.applySamples(ctx)
+		if !changes.Empty() {
+			did(changes.String())
+		}
+		return err
+	}
+	return nil
+}
+
+// rebuild generates and compiles. It returns the binary that runs already if there is nothing to compile.
+func (s *session) rebuild(ctx context.Context, todo *work, did func(string)) (binary build.Binary, err error) {
+	var generating sync.WaitGroup
+	var code, manifests []string
+	var manifestsErr error
+	if todo.generate {
+		// Nothing waits for the manifests until they are applied, but the compiler needs the generated code.
+		generating.Go(func() { manifests, manifestsErr = s.generator.Manifests(ctx) })
+		code, err = s.generator.Code(ctx)
+		s.edits.ignore(code)
+		todo.code = todo.code || len(code) > 0
+	}
+	binary = s.binary
+	if err == nil && todo.code {
+		err = s.unlessSuperseded(ctx, func(ctx context.Context) (err error) {
+			binary, err = s.compile(ctx)
+			return err
+		})
+	}
+	generating.Wait()
+	s.edits.ignore(manifests)
+	todo.manifests = todo.manifests || len(manifests) > 0
+	if err = cmp.Or(err, manifestsErr); err != nil {
+		return binary, err
+	}
+	todo.generate = false
+	if len(code)+len(manifests) > 0 {
+		did("generated")
+	}
+	if binary.ID != s.binary.ID {
+		did("compiled")
+	}
+	return binary, nil
+}
+
+// unlessSuperseded runs task, and cancels it if a newer save changes the code.
+func (s *session) unlessSuperseded(ctx context.Context, task func(context.Context) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	finished := make(chan error, 1)
+	go func() { finished <- task(ctx) }()
+	for {
+		select {
+		case err := <-finished:
+			return err
+		case files := <-s.edits.watcher.Changes():
+			if s.edits.add(files); s.edits.pending.code {
+				cancel()
+			}
+		}
+	}
+}
+
+func (s *session) swap(ctx context.Context, binary build.Binary) error {
+	// The news of an exit that is still on its way is about the old manager.
+	select {
+	case <-s.exits:
+	default:
+	}
+	_ = s.printer.Flush()
+	swap := func(ctx context.Context) error { return s.runner.Swap(ctx, binary) }
+	var err error
+	if s.debugger != nil {
+		err = s.debugger.proxy.Restart(ctx, swap)
+	} else {
+		err = swap(ctx)
+	}
+	if err == nil {
+		s.binary, s.exited = binary, false
+	}
+	return err
+}

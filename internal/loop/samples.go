@@ -1,0 +1,38 @@
+package loop
+
+import (
+	"context"
+
+	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/hook"
+	"github.com/ctrldev/ctrldev/internal/manifest"
+)
+
+// serveSamples is the last step of coming up.
+func (s *stack) serveSamples(ctx context.Context) error {
+	if err := hook.Run(ctx, s.UI, s.Files, "before-samples", s.Config.Hooks.BeforeSamples); err != nil {
+		return err
+	}
+	step := s.UI.Step("Applying the samples")
+	defer step.Close()
+	changes, err := s.applySamples(ctx)
+	if err == nil && !changes.Empty() {
+		step.Done("Samples: %s", changes)
+	}
+	return err
+}
+
+func (s *stack) applySamples(ctx context.Context) (deploy.Changes, error) {
+	if s.Config.NoSamples {
+		return deploy.Changes{}, nil
+	}
+	var samples manifest.Set
+	for _, path := range s.project.Samples {
+		objects, err := manifest.Read(path)
+		if err != nil {
+			s.UI.Warnf("Left out a sample: %v", err)
+		}
+		samples = append(samples, objects...)
+	}
+	return s.deployer.Samples(ctx, samples)
+}

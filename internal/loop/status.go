@@ -1,0 +1,58 @@
+package loop
+
+import (
+	"context"
+	"errors"
+
+	"github.com/ctrldev/ctrldev/internal/cluster"
+	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/forward"
+	"github.com/ctrldev/ctrldev/internal/manager"
+	"github.com/ctrldev/ctrldev/internal/term"
+)
+
+// Status is what runs for a project.
+type Status struct {
+	Project    string         `json:"project"`
+	Cluster    cluster.Status `json:"cluster"`
+	Kubeconfig string         `json:"kubeconfig,omitempty"`
+	// Manager is nil unless the cluster is ready and has one.
+	Manager  *manager.Status   `json:"manager,omitempty"`
+	Forwards []forward.Forward `json:"forwards,omitempty"`
+}
+
+// Status looks and changes nothing, so it needs no lock.
+func (w *Workspace) Status(ctx context.Context) (Status, error) {
+	status := Status{Project: w.Files.Root, Cluster: cluster.Status{State: cluster.Absent}}
+	c, runner, err := w.current()
+	if err != nil || c == nil {
+		return status, err
+	}
+	if status.Cluster, err = c.Status(ctx); err != nil || status.Cluster.State != cluster.Ready {
+		return status, err
+	}
+	status.Kubeconfig = w.Files.Kubeconfig()
+	if runner != nil {
+		running, err := runner.Status(ctx)
+		if err != nil {
+			return status, err
+		}
+		if pause := w.paused(); pause != "" {
+			running.State, running.Reason = manager.Paused, pause
+		}
+		status.Manager = &running
+	}
+	status.Forwards, err = forward.List(w.Files)
+	return status, err
+}
+
+// PrintForwards lists the addresses of the forwards as a result.
+func PrintForwards(ui *term.UI, forwards []forward.Forward) {
+	for _, f := range forwards {
+		ui.Printf("%s → %s\n", ui.OutColour.Paint(term.Bold, f.URL), f.Target)
+	}
+}
+
+func errNoCluster() error {
+	return failure.Hint(errors.New("this project has no cluster"), "run `ctrldev up`")
+}

@@ -1,0 +1,299 @@
+package loop
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ctrldev/ctrldev/internal/build"
+	"github.com/ctrldev/ctrldev/internal/cluster"
+	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/forward"
+	"github.com/ctrldev/ctrldev/internal/generate"
+	"github.com/ctrldev/ctrldev/internal/hook"
+	"github.com/ctrldev/ctrldev/internal/manager"
+	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/project"
+	"github.com/ctrldev/ctrldev/internal/state"
+	"github.com/ctrldev/ctrldev/internal/term"
+)
+
+// stack is a workspace while a command holds its lock and brings it up.
+type stack struct {
+	*Workspace
+	project   *project.Project
+	generator *generate.Generator
+	opts      manager.Options
+
+	had, choice state.Record
+	cluster     Cluster
+	runner      Runner
+	deployer    *deploy.Deployer
+
+	rendered, installed *project.Rendered
+	plan     *manifest.Plan
+	binary   build.Binary
+	// newKinds is true until the cluster has been told of a new CRD.
+	newKinds bool
+	noted    sync.Map
+}
+
+// Up converges to a ready cluster, CRDs, manager and samples, which all keep running.
+func (w *Workspace) Up(ctx context.Context, p *project.Project) error {
+	s, unlock, err := w.open(ctx, "up", p, manager.Options{Mode: manager.Up})
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if err := s.prepare(ctx); err != nil {
+		return err
+	}
+	if s.runner != nil {
+		defer s.runner.Close()
+		if err := s.start(ctx); err != nil {
+			s.unblockWrites(ctx)
+			return err
+		}
+		if err := s.serveSamples(ctx); err != nil {
+			return err
+		}
+	} else if err := s.cluster.KindsInstalled(ctx, s.newKinds); err != nil {
+		return err
+	}
+	_, err = forward.Ensure(ctx, w.Files, w.Config.Forward)
+	return err
+}
+
+// open checks the settings, takes the lock and makes the two choices. It changes nothing.
+func (w *Workspace) open(ctx context.Context, command string, p *project.Project, opts manager.Options) (s *stack, unlock func(), err error) {
+	if err := w.checkSettings(); err != nil {
+		return nil, nil, err
+	}
+	if unlock, err = w.Files.Lock(ctx, command); err != nil {
+		return nil, nil, err
+	}
+	s = &stack{Workspace: w, project: p, generator: generate.New(p, w.Files.Home, w.UI), opts: opts}
+	if s.had, err = w.Files.Record(); err == nil {
+		s.choice, err = w.choose(ctx, s.had)
+	}
+	if err != nil {
+		unlock()
+		return nil, nil, err
+	}
+	s.cluster = w.cluster(s.choice.Cluster)
+	s.runner = w.runner(s.choice.Run, s.cluster, p, opts)
+	return s, unlock, nil
+}
+
+func (w *Workspace) checkSettings() error {
+	c := w.Config
+	if c.BaseImage != "" && c.Dockerfile != "" {
+		return failure.Usage("--base-image and --dockerfile cannot be used together")
+	}
+	return cmp.Or(
+		oneOf("cluster", c.Cluster, cluster.Auto, cluster.Kind, cluster.Local),
+		oneOf("run", c.Run, manager.Auto, manager.Pod, manager.Host, manager.None),
+		oneOf("webhooks", c.Webhooks, manifest.WebhooksFail, manifest.WebhooksIgnore, manifest.WebhooksOff),
+		forward.Check(w.Files, c.Forward),
+	)
+}
+
+// prepare does everything but start the manager. The code is generated and compiled while the cluster boots.
+func (s *stack) prepare(ctx context.Context) error {
+	s.note(s.project.Notes...)
+	if err := hook.Run(ctx, s.UI, s.Files, "before-up", s.Config.Hooks.BeforeUp); err != nil {
+		return err
+	}
+	// Recorded before anything exists, so that `down` finds whatever an interruption leaves.
+	if s.had.Cluster != s.choice.Cluster {
+		if err := s.Files.SaveRecord(s.choice); err != nil {
+			return err
+		}
+	}
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.Go(func() error { return s.boot(groupCtx) })
+	group.Go(func() error {
+		if !s.Config.NoGenerate {
+			if _, err := s.generator.Run(groupCtx); err != nil {
+				return err
+			}
+		}
+		group.Go(func() error { return s.render(groupCtx) })
+		return s.build(groupCtx)
+	})
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	if err := s.stopOtherRunner(ctx); err != nil {
+		return err
+	}
+
+	step := s.UI.Step("Installing the manifests")
+	defer step.Close()
+	changes, err := s.install(ctx)
+	if err == nil && !changes.Empty() {
+		step.Done("Manifests: %s", changes)
+	}
+	return err
+}
+
+func (s *stack) boot(ctx context.Context) error {
+	if err := s.cluster.Ensure(ctx); err != nil {
+		return err
+	}
+	client, err := deploy.Connect(s.Files.Kubeconfig())
+	if err != nil {
+		return err
+	}
+	s.deployer = deploy.New(client, s.Files, s.UI)
+	if len(s.Config.Images) == 0 {
+		return nil
+	}
+	return s.cluster.LoadImages(ctx, s.Config.Images...)
+}
+
+func (s *stack) build(ctx context.Context) error {
+	if s.runner == nil {
+		return nil
+	}
+	step := s.UI.Step("Compiling the manager")
+	defer step.Close()
+	binary, err := s.compile(ctx)
+	if err != nil {
+		return err
+	}
+	s.binary = binary
+	step.Done("Compiled the manager")
+	return s.runner.Prepare(ctx, binary)
+}
+
+func (s *stack) compile(ctx context.Context) (build.Binary, error) {
+	platform, err := s.runner.Platform(ctx)
+	if err != nil {
+		return build.Binary{}, err
+	}
+	return build.Manager(ctx, build.Options{
+		Root: s.project.Root, Package: s.project.Manager.Package, Tags: s.project.Manager.Tags,
+		Platform: platform, Debug: s.opts.Mode == manager.Debug, Dir: s.Files.Path("build"),
+	})
+}
+
+func (s *stack) render(ctx context.Context) error {
+	rendered, err := s.project.Render(ctx)
+	if err != nil {
+		return err
+	}
+	s.rendered = rendered
+	s.note(rendered.Notes...)
+	return nil
+}
+
+// stopOtherRunner keeps to one copy of the manager when --run changes.
+func (s *stack) stopOtherRunner(ctx context.Context) error {
+	if s.had.Run == s.choice.Run || s.had.Cluster != s.choice.Cluster {
+		return nil
+	}
+	if other := s.Workspace.runner(s.had.Run, s.cluster, nil, manager.Options{}); other != nil {
+		step := s.UI.Step("Stopping the manager of --run %s", s.had.Run)
+		defer step.Close()
+		if err := cmp.Or(s.deployer.RemoveWebhooks(ctx), other.Stop(ctx)); err != nil {
+			return err
+		}
+		step.Done("Stopped the manager of --run %s", s.had.Run)
+	}
+	return s.Files.SaveRecord(s.choice)
+}
+
+// install applies what was last rendered, apart from the manager itself.
+func (s *stack) install(ctx context.Context) (deploy.Changes, error) {
+	plan, err := manifest.ForDev(s.rendered.Objects, s.rendered.Manager, manifest.DevOptions{
+		Env: s.Config.Env, Args: s.Config.Args, Webhooks: s.Config.Webhooks, LongTimeouts: s.opts.Mode == manager.Debug,
+	})
+	if err != nil {
+		return deploy.Changes{}, err
+	}
+	s.note(plan.Notes...)
+	first, err := s.installPrerequisites(ctx)
+	if err != nil {
+		return first, err
+	}
+	apply := s.deployer.InstallAPIs
+	if s.runner != nil {
+		apply = s.deployer.Install
+		if err := s.runner.Adapt(ctx, plan); err != nil {
+			return first, err
+		}
+	}
+	changes, err := apply(ctx, plan)
+	changes.Applied = append(first.Applied, changes.Applied...)
+	s.newKinds = s.newKinds || first.NewKinds || changes.NewKinds
+	if err == nil {
+		s.plan, s.installed = plan, s.rendered
+	}
+	return changes, err
+}
+
+func (s *stack) installPrerequisites(ctx context.Context) (deploy.Changes, error) {
+	if len(s.Config.Manifests) == 0 {
+		return deploy.Changes{}, nil
+	}
+	objects, err := manifest.Read(s.Config.Manifests...)
+	if err != nil {
+		return deploy.Changes{}, err
+	}
+	return s.deployer.Prerequisites(ctx, objects)
+}
+
+// converge makes the manager run the installed plan, while the cluster's controllers learn of new kinds.
+func (s *stack) converge(ctx context.Context) (changed bool, err error) {
+	var kindsErr error
+	var kinds sync.WaitGroup
+	kinds.Go(func() { kindsErr = s.cluster.KindsInstalled(ctx, s.newKinds) })
+	changed, err = s.runner.Start(ctx, s.plan, s.binary)
+	kinds.Wait()
+	s.newKinds = s.newKinds && kindsErr != nil
+	return changed, cmp.Or(kindsErr, err)
+}
+
+func (s *stack) start(ctx context.Context) error {
+	began := time.Now()
+	changed, err := s.converge(ctx)
+	if err != nil || s.opts.Wait {
+		return err
+	}
+	if err := s.awaitWebhooks(ctx); err != nil {
+		return err
+	}
+	if changed {
+		s.UI.Successf("The manager is ready %s", s.UI.Elapsed(began))
+	}
+	return nil
+}
+
+func (s *stack) awaitWebhooks(ctx context.Context) error {
+	step := s.UI.Step("Waiting for the webhooks")
+	defer step.Close()
+	return s.deployer.AwaitWebhooks(ctx, s.plan)
+}
+
+// unblockWrites takes away the webhooks of a manager that has not come up. The manager stays, to be looked at.
+func (s *stack) unblockWrites(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	if err := s.deployer.RemoveWebhooks(ctx); err != nil {
+		s.UI.Debugf("Leaving the webhooks in place: %v", err)
+	}
+}
+
+// note tells the user each thing once, however often the manifests are read.
+func (s *stack) note(notes ...string) {
+	for _, note := range notes {
+		if _, told := s.noted.LoadOrStore(note, true); !told {
+			s.UI.Infof("%s %s", s.UI.ErrColour.Paint(term.Cyan, "note:"), note)
+		}
+	}
+}

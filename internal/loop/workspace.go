@@ -1,0 +1,118 @@
+package loop
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ctrldev/ctrldev/internal/cluster"
+	"github.com/ctrldev/ctrldev/internal/config"
+	"github.com/ctrldev/ctrldev/internal/engine"
+	"github.com/ctrldev/ctrldev/internal/envtest"
+	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/hostrun"
+	"github.com/ctrldev/ctrldev/internal/kindcluster"
+	"github.com/ctrldev/ctrldev/internal/localcluster"
+	"github.com/ctrldev/ctrldev/internal/manager"
+	"github.com/ctrldev/ctrldev/internal/podrun"
+	"github.com/ctrldev/ctrldev/internal/project"
+	"github.com/ctrldev/ctrldev/internal/state"
+	"github.com/ctrldev/ctrldev/internal/term"
+)
+
+// Workspace is one project's cluster and manager. This file is the only one that knows their types.
+type Workspace struct {
+	Files  *state.Project
+	Config config.Config
+	Store  *envtest.Store
+	UI     *term.UI
+}
+
+func oneOf(flag, value string, allowed ...string) error {
+	if value != "" && !slices.Contains(allowed, value) {
+		return failure.Usage("--%s is %q; it must be one of %s", flag, value, strings.Join(allowed, ", "))
+	}
+	return nil
+}
+
+// choose settles --cluster and --run, given what the project has already.
+func (w *Workspace) choose(ctx context.Context, had state.Record) (state.Record, error) {
+	choice := state.Record{Cluster: cmp.Or(w.Config.Cluster, cluster.Auto), Run: cmp.Or(w.Config.Run, manager.Auto)}
+	if had.Cluster != "" && choice.Cluster != had.Cluster {
+		// A cluster whose creation failed holds nothing that could be lost.
+		status, err := w.cluster(had.Cluster).Status(ctx)
+		switch {
+		case err == nil && status.State == cluster.Absent:
+		case choice.Cluster == cluster.Auto:
+			choice.Cluster = had.Cluster
+		default:
+			return choice, failure.Hint(fmt.Errorf("this project has a %s cluster, not a %s one", had.Cluster, choice.Cluster),
+				"run `ctrldev down` first, which deletes that cluster and its objects")
+		}
+	}
+	if choice.Cluster == cluster.Auto {
+		choice.Cluster = cluster.Kind
+		if _, err := engine.Detect(ctx); err != nil {
+			if ctx.Err() != nil || choice.Run == manager.Pod || failure.ExitCode(err) == failure.ExitMisuse {
+				return choice, err
+			}
+			choice.Cluster = cluster.Local
+			reason, _, _ := strings.Cut(err.Error(), "\n")
+			w.UI.Infof("Using a local cluster, whose pods are simulated: %s.\nOnce an engine answers, `ctrldev down && ctrldev up` switches to kind.", strings.TrimRight(reason, ".:"))
+		}
+	}
+
+	switch local := choice.Cluster == cluster.Local; {
+	case choice.Run == manager.Pod && local:
+		return choice, failure.Hint(failure.Usage("--run pod needs a kind cluster: the pods of a local one are simulated"), "use --run host, or --cluster kind")
+	case choice.Run == manager.Auto && local:
+		choice.Run = manager.Host
+	case choice.Run == manager.Auto:
+		choice.Run = manager.Pod
+	}
+	if choice.Run == manager.Pod && w.Config.AsAdmin {
+		return choice, failure.Hint(failure.Usage("--as-admin is for a manager on the host"), "add --run host")
+	}
+	return choice, nil
+}
+
+func (w *Workspace) cluster(choice string) Cluster {
+	if choice == cluster.Local {
+		version := w.Config.K8s
+		if version == "" {
+			version, _ = project.KubernetesVersion(w.Files.Root)
+		}
+		return localcluster.New(w.Files, w.UI, w.Store, localcluster.Options{K8s: version})
+	}
+	return kindcluster.New(w.Files, w.UI, kindcluster.Options{NodeImage: w.Config.NodeImage, K8s: w.Config.K8s, KindConfig: w.Config.KindConfig})
+}
+
+// runner returns nil for --run none. p is nil for a runner that will start nothing.
+func (w *Workspace) runner(choice string, c Cluster, p *project.Project, opts manager.Options) Runner {
+	if p == nil {
+		p = &project.Project{}
+	}
+	if choice == manager.Host {
+		return hostrun.New(w.Files, w.UI, c.Host, hostrun.Options{Options: opts, Root: w.Files.Root, Subcommand: p.Manager.Args, AsAdmin: w.Config.AsAdmin})
+	}
+	if nodes, ok := c.(*kindcluster.Cluster); ok && choice == manager.Pod {
+		return podrun.New(w.Files, w.UI, nodes, podrun.Options{
+			Options: opts, Subcommand: p.Manager.Args, HelpersRegistry: w.Config.DebugHelpersRegistry,
+			BaseImage: w.Config.BaseImage, Dockerfile: w.Config.Dockerfile,
+			SkaffoldConfig: skaffoldConfig(p), SkaffoldImage: p.SkaffoldImage,
+		})
+	}
+	return nil
+}
+
+// current returns the cluster and the runner that the project has now.
+func (w *Workspace) current() (Cluster, Runner, error) {
+	record, err := w.Files.Record()
+	if err != nil || record.Cluster == "" {
+		return nil, nil, err
+	}
+	c := w.cluster(record.Cluster)
+	return c, w.runner(record.Run, c, nil, manager.Options{}), nil
+}

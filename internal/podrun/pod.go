@@ -1,0 +1,179 @@
+package podrun
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/ctrldev/ctrldev/internal/cluster"
+	"github.com/ctrldev/ctrldev/internal/debug"
+	"github.com/ctrldev/ctrldev/internal/image"
+	"github.com/ctrldev/ctrldev/internal/manager"
+	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/state"
+)
+
+const (
+	// imageBinary is where the images that ctrldev assembles have the manager.
+	imageBinary = "/manager"
+
+	// supervisorDir is the volume that holds the supervisor and the newest binary.
+	supervisorDir     = "/ctrldev"
+	supervisorProgram = supervisorDir + "/supervisor"
+	swappedBinary     = supervisorDir + "/manager"
+	supervisorPort    = 56267
+
+	// These are Skaffold's names for the duct-tape init container and what it leaves behind.
+	debugHelperContainer = "install-go-debug-support"
+	debugHelperDir       = "/dbg"
+	delveInHelperDir     = "/go/bin/dlv"
+	delvePort            = 56268
+
+	configAnnotation = "ctrldev/config-digest"
+)
+
+// newPod returns a plan with a copy of the Deployment, made to start the image's manager and to know the host.
+func newPod(plan *manifest.Plan, opts Options, hostAddress string) (*manifest.Plan, error) {
+	pod := &manifest.Plan{Deployment: plan.Deployment.DeepCopy(), Container: plan.Container}
+	template := &pod.Deployment.Spec.Template
+	template.Spec.HostAliases = append(template.Spec.HostAliases, corev1.HostAlias{IP: hostAddress, Hostnames: []string{cluster.HostName}})
+
+	digest, err := configDigest(plan)
+	if err != nil {
+		return nil, err
+	}
+	metav1.SetMetaDataAnnotation(&template.ObjectMeta, configAnnotation, digest)
+
+	if opts.ownImage() && !opts.supervised() {
+		return pod, nil
+	}
+	args, err := pod.ManagerArgs(opts.Subcommand)
+	if err != nil {
+		return nil, err
+	}
+	container := pod.Manager()
+	if len(container.Command) > 0 && !opts.ownImage() {
+		repointCommands(&template.Spec, container.Image, container.Command[0])
+	}
+	container.Command, container.Args = []string{imageBinary}, args
+	return pod, nil
+}
+
+// repointCommands corrects the other containers that run the manager's binary by its path in the real image.
+func repointCommands(pod *corev1.PodSpec, image, binary string) {
+	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
+		if container.Image == image && len(container.Command) > 0 && container.Command[0] == binary {
+			container.Command[0] = imageBinary
+		}
+	}
+}
+
+// configDigest changes with the ConfigMaps and Secrets that the pod reads, which a manager does only as it starts.
+func configDigest(plan *manifest.Plan) (string, error) {
+	read := configNames(&plan.Deployment.Spec.Template.Spec)
+	var objects []*unstructured.Unstructured
+	for _, object := range plan.Objects {
+		if kind := object.GetKind(); (kind == "ConfigMap" || kind == "Secret") && object.GetNamespace() == plan.Deployment.Namespace && read[object.GetName()] {
+			objects = append(objects, object)
+		}
+	}
+	content, err := json.Marshal(objects)
+	return state.Digest(string(content)), err
+}
+
+func configNames(pod *corev1.PodSpec) map[string]bool {
+	names := map[string]bool{}
+	for _, volume := range pod.Volumes {
+		switch {
+		case volume.ConfigMap != nil:
+			names[volume.ConfigMap.Name] = true
+		case volume.Secret != nil:
+			names[volume.Secret.SecretName] = true
+		case volume.Projected != nil:
+			for _, source := range volume.Projected.Sources {
+				if source.ConfigMap != nil {
+					names[source.ConfigMap.Name] = true
+				} else if source.Secret != nil {
+					names[source.Secret.Name] = true
+				}
+			}
+		}
+	}
+	for _, container := range pod.Containers {
+		for _, source := range container.EnvFrom {
+			if source.ConfigMapRef != nil {
+				names[source.ConfigMapRef.Name] = true
+			} else if source.SecretRef != nil {
+				names[source.SecretRef.Name] = true
+			}
+		}
+		for _, variable := range container.Env {
+			if from := variable.ValueFrom; from != nil && from.ConfigMapKeyRef != nil {
+				names[from.ConfigMapKeyRef.Name] = true
+			} else if from != nil && from.SecretKeyRef != nil {
+				names[from.SecretKeyRef.Name] = true
+			}
+		}
+	}
+	return names
+}
+
+// supervise puts the manager, or Delve, under the supervisor. The pod's security context stays as it is.
+func supervise(pod *manifest.Plan, supervisorImage string, opts manager.Options) {
+	spec, container := &pod.Deployment.Spec.Template.Spec, pod.Manager()
+	mount := corev1.VolumeMount{Name: "ctrldev", MountPath: supervisorDir}
+	spec.Volumes = append(spec.Volumes, corev1.Volume{Name: mount.Name, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}})
+	spec.InitContainers = append(spec.InitContainers, corev1.Container{
+		Name: "install-ctrldev-supervisor", Image: supervisorImage, ImagePullPolicy: corev1.PullIfNotPresent,
+		VolumeMounts: []corev1.VolumeMount{mount}, SecurityContext: restricted(),
+	})
+	container.VolumeMounts = append(container.VolumeMounts, mount)
+
+	command := append([]string{swappedBinary}, container.Args...)
+	if opts.Mode == manager.Debug {
+		// A port-forward does not come from the user that runs Delve.
+		delve := slices.Insert(debug.DelveArgs(swappedBinary, container.Args, loopback(delvePort)), 1, "--only-same-user=false")
+		command = append([]string{debugHelperDir + delveInHelperDir}, delve...)
+	}
+	container.Command, container.Args = []string{supervisorProgram, "run", loopback(supervisorPort), swappedBinary}, command
+
+	// A manager that has crashed or is paused must not be restarted, nor be taken out of its Services:
+	// the next one would wait for a probe. The readiness probe still marks the first time that it serves.
+	container.LivenessProbe, container.StartupProbe = nil, nil
+	if container.ReadinessProbe != nil {
+		container.ReadinessProbe.FailureThreshold = math.MaxInt32
+	}
+	// The container also pays for Delve and for the page cache of each new binary.
+	for _, resource := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage} {
+		delete(container.Resources.Limits, resource)
+	}
+}
+
+// repairDebugger makes what Skaffold's debug transform added fit a restricted pod and an image that is only loaded.
+func repairDebugger(pod *manifest.Plan, helperImage string) {
+	containers := pod.Deployment.Spec.Template.Spec.InitContainers
+	for i := range containers {
+		if helper := &containers[i]; helper.Name == debugHelperContainer {
+			helper.Image, helper.ImagePullPolicy, helper.SecurityContext = helperImage, corev1.PullIfNotPresent, restricted()
+		}
+	}
+}
+
+// restricted satisfies the strictest Pod Security Standard.
+func restricted() *corev1.SecurityContext {
+	return &corev1.SecurityContext{
+		RunAsNonRoot:             new(true),
+		RunAsUser:                new(int64(image.NonRootUser)),
+		AllowPrivilegeEscalation: new(false),
+		ReadOnlyRootFilesystem:   new(true),
+		Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+		SeccompProfile:           &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+	}
+}
+
+func loopback(port int) string { return fmt.Sprintf("127.0.0.1:%d", port) }

@@ -1,0 +1,130 @@
+// Package podrun runs the manager in a pod. Skaffold builds its image and deploys its Deployment;
+// under dev and debug, new binaries then go straight to a supervisor in the running container.
+package podrun
+
+import (
+	"context"
+	"net"
+	"sync"
+
+	"github.com/ctrldev/ctrldev/internal/build"
+	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/forward"
+	"github.com/ctrldev/ctrldev/internal/kindcluster"
+	"github.com/ctrldev/ctrldev/internal/manager"
+	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/state"
+	"github.com/ctrldev/ctrldev/internal/term"
+)
+
+// Options say how the manager's image is made and run.
+type Options struct {
+	manager.Options
+	// Subcommand is what the binary needs before the container's arguments.
+	Subcommand []string
+	// BaseImage takes the place of the files that ctrldev puts around the binary.
+	BaseImage string
+	// Dockerfile builds the whole image instead.
+	Dockerfile string
+	// SkaffoldConfig builds the whole image instead, as its artifact SkaffoldImage.
+	SkaffoldConfig, SkaffoldImage string
+	// HelpersRegistry has a published duct-tape image, to use in place of ctrldev's own.
+	HelpersRegistry string
+}
+
+func (o Options) supervised() bool { return o.Mode != manager.Up }
+
+// ownImage reports whether the project, not ctrldev, decides what is in the image.
+func (o Options) ownImage() bool { return o.Dockerfile != "" || o.SkaffoldConfig != "" }
+
+// Runner runs the manager in a pod of the project's kind cluster.
+type Runner struct {
+	project *state.Project
+	ui      *term.UI
+	cluster *kindcluster.Cluster
+	opts    Options
+	// connect waits for its first call, since a Runner is made before its cluster.
+	connect func() (*deploy.Client, error)
+
+	images  images
+	session *session
+}
+
+// New returns the runner. It starts nothing.
+func New(project *state.Project, ui *term.UI, cluster *kindcluster.Cluster, opts Options) *Runner {
+	connect := sync.OnceValues(func() (*deploy.Client, error) { return deploy.Connect(project.Kubeconfig()) })
+	return &Runner{project: project, ui: ui, cluster: cluster, opts: opts, connect: connect}
+}
+
+// Platform is that of the nodes.
+func (r *Runner) Platform(ctx context.Context) (build.Platform, error) {
+	arch, err := r.cluster.Arch(ctx)
+	return build.Platform{OS: "linux", Arch: arch}, err
+}
+
+// Adapt puts the image that Prepare made into the plan.
+func (r *Runner) Adapt(_ context.Context, plan *manifest.Plan) error {
+	manifest.SetImage(plan, r.images.manager)
+	return nil
+}
+
+// Start deploys the manager if its pod would differ, and waits until it is ready.
+func (r *Runner) Start(ctx context.Context, plan *manifest.Plan, binary build.Binary) (changed bool, err error) {
+	client, err := r.connect()
+	if err != nil {
+		return false, err
+	}
+	step := r.ui.Step("Starting the manager")
+	defer step.Close()
+	ref := manifest.Ref{Namespace: plan.Deployment.Namespace, Deployment: plan.Deployment.Name, Container: plan.Container}
+	if changed, err = r.deploy(ctx, client, plan, ref, binary, step); err != nil {
+		return changed, err
+	}
+	progress := func(detail string) { step.Update("%s", detail) }
+	if !r.opts.supervised() {
+		return changed, client.AwaitDeployment(ctx, ref.Namespace, ref.Deployment, progress)
+	}
+
+	if r.session == nil {
+		r.session = startSession(ctx, client, ref, binary, r.ui, r.opts.Options)
+	} else if r.session.needs(binary) {
+		changed = true
+		if err := r.session.swap(ctx, binary); err != nil {
+			return changed, err
+		}
+	}
+	return changed, r.session.awaitReady(ctx, progress)
+}
+
+// Swap gives the running container a new binary.
+func (r *Runner) Swap(ctx context.Context, binary build.Binary) error {
+	if r.session == nil {
+		return errNoPod
+	}
+	return r.session.swap(ctx, binary)
+}
+
+// DialDelve connects to Delve on the pod's loopback.
+func (r *Runner) DialDelve(ctx context.Context) (net.Conn, error) {
+	client, err := r.connect()
+	if err != nil {
+		return nil, err
+	}
+	record, err := r.record()
+	if err != nil {
+		return nil, err
+	}
+	pod, err := newestPod(ctx, client, record.Manager)
+	if err != nil {
+		return nil, err
+	}
+	return forward.DialPod(ctx, client.Config, pod.Namespace, pod.Name, delvePort)
+}
+
+// Close stops giving new pods the newest binary.
+func (r *Runner) Close() {
+	if r.session != nil {
+		r.session.close()
+		r.session = nil
+	}
+}
