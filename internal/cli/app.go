@@ -16,6 +16,7 @@ type app struct {
 	ui      *term.UI
 	config  config.Config
 	home    state.Home
+	args    []string
 	dir     string
 	started bool
 }

@@ -15,7 +15,7 @@ import (
 
 // Run executes a command line and returns its exit status.
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	a := &app{ui: term.New(stdout, stderr)}
+	a := &app{ui: term.New(stdout, stderr), args: args}
 	root := newRootCommand(a)
 	root.SetArgs(args)
 	root.SetOut(stdout)
@@ -54,7 +54,8 @@ Each flag can also be set as CTRLDEV_<FLAG> or as a key of ctrldev.yaml.`,
 
 	root.AddCommand(newInitCommand(a))
 
-	// up, dev, debug
+	root.AddCommand(newUpCommand(a), newDevCommand(a), newDebugCommand(a), newDownCommand(a))
+	root.AddCommand(newStatusCommand(a), newLogsCommand(a), newKubectlCommand(a), newEnvCommand(a), newVersionCommand(a))
 
 	// test
 

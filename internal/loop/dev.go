@@ -21,7 +21,7 @@ const logLag = 400 * time.Millisecond
 type session struct {
 	*stack
 	edits    *edits
-	printer logPrinter
+	printer  logPrinter
 	debugger *debugger
 	// exits carries the reason why the manager has ended by itself.
 	exits chan string

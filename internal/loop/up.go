@@ -35,8 +35,8 @@ type stack struct {
 	deployer    *deploy.Deployer
 
 	rendered, installed *project.Rendered
-	plan     *manifest.Plan
-	binary   build.Binary
+	plan                *manifest.Plan
+	binary              build.Binary
 	// newKinds is true until the cluster has been told of a new CRD.
 	newKinds bool
 	noted    sync.Map

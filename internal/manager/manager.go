@@ -43,7 +43,7 @@ const (
 	Stopped  State = "stopped"
 	Starting State = "starting"
 	Failing  State = "failing"
-	Paused State = "paused"
+	Paused   State = "paused"
 	Ready    State = "ready"
 )
 
