@@ -14,10 +14,14 @@ func newLogsCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if a.config.Export != "" {
+				return w.Export(cmd.Context(), a.config.Export)
+			}
 			return w.Logs(cmd.Context())
 		},
 	}
 	cmd.Flags().BoolVarP(&a.config.Follow, "follow", "f", false, "keep following, across restarts")
+	cmd.Flags().StringVar(&a.config.Export, "export", "", "write what explains a failed run into `DIR`, without secrets")
 	a.addLogFlags(cmd)
 	return cmd
 }

@@ -53,6 +53,7 @@ func (a *app) addUpFlags(cmd *cobra.Command) {
 	flags.BoolVar(&c.AsAdmin, "as-admin", false, "let a manager on the host do anything, whatever its roles say")
 	flags.StringVar(&c.BaseImage, "base-image", "", "`IMAGE` to put the manager's binary in")
 	flags.StringVar(&c.Dockerfile, "dockerfile", "", "build the manager's image from this `FILE`")
+	flags.BoolVar(&c.SkaffoldBuild, "skaffold-build", false, "build the manager's image as the project's skaffold.yaml says")
 	a.addProjectFlags(cmd)
 	a.addStoreFlags(cmd)
 }
@@ -61,11 +62,11 @@ func (a *app) workspaceForUp(cmd *cobra.Command, args []string) (*loop.Workspace
 	if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
 		return nil, nil, failure.Hint(failure.Usage("`%s` does not take %q", cmd.CommandPath(), args[0]), "put the manager's arguments after --")
 	}
+	a.config.Args = args
 	p, files, err := a.loadProject(cmd)
 	if err != nil {
 		return nil, nil, err
 	}
-	a.config.Args = append(a.config.Args, args...)
 	return a.workspace(files), p, nil
 }
 

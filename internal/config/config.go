@@ -37,13 +37,14 @@ type Config struct {
 	Generators    []string `yaml:"generators"`
 	NoGenerate    bool     `yaml:"no-generate"`
 
-	Run        string   `yaml:"run"`
-	Env        []string `yaml:"env"`
-	Args       []string `yaml:"args"`
-	AsAdmin    bool     `yaml:"as-admin"`
-	BaseImage  string   `yaml:"base-image"`
-	Dockerfile string   `yaml:"dockerfile" path:"true"`
-	Webhooks   string   `yaml:"webhooks"`
+	Run           string   `yaml:"run"`
+	Env           []string `yaml:"env"`
+	Args          []string `yaml:"args"`
+	AsAdmin       bool     `yaml:"as-admin"`
+	BaseImage     string   `yaml:"base-image"`
+	Dockerfile    string   `yaml:"dockerfile" path:"true"`
+	SkaffoldBuild bool     `yaml:"skaffold-build"`
+	Webhooks      string   `yaml:"webhooks"`
 
 	Manifests []string `yaml:"manifests" path:"true"`
 	Images    []string `yaml:"images"`

@@ -149,6 +149,9 @@ func (r *Runner) Stop(ctx context.Context) error {
 	return errors.Join(os.RemoveAll(r.dir.spec()), os.RemoveAll(r.dir.tree()), os.RemoveAll(r.dir.kubeconfig()))
 }
 
+// Remove is Stop, which needs no cluster.
+func (r *Runner) Remove(ctx context.Context) error { return r.Stop(ctx) }
+
 // DialDelve connects to Delve, under Debug.
 func (r *Runner) DialDelve(ctx context.Context) (net.Conn, error) {
 	return dialSocket(ctx, r.project, delveSocket)

@@ -20,10 +20,10 @@ type debugger struct {
 	stack  *stack
 	proxy  *debug.Proxy
 	onExit func(reason string)
-	// connected is false while whatever Delve there may be is left from an earlier command.
-	connected atomic.Bool
-	resumes   chan struct{}
-	closing   sync.Once
+	// binary is nil while whatever Delve there may be is left from an earlier command.
+	binary  atomic.Pointer[build.Binary]
+	resumes chan struct{}
+	closing sync.Once
 
 	mu sync.Mutex
 	// held is true while the manager waits for a client or is paused.
@@ -44,12 +44,17 @@ func listenForDebuggers(ctx context.Context, s *stack, onExit func(string)) (*de
 	d := &debugger{stack: s, onExit: onExit, resumes: make(chan struct{}, 1), held: s.opts.Wait}
 	runner := s.runner
 	dial := func(ctx context.Context) (net.Conn, error) {
-		if !d.connected.Load() {
+		if d.binary.Load() == nil {
 			return nil, errors.New("the manager has not been started")
 		}
 		return runner.DialDelve(ctx)
 	}
-	if d.proxy, err = debug.Listen(ctx, debug.Options{Port: s.Config.Port, Wait: s.opts.Wait, Dial: dial, OnEvent: d.observe}); err != nil {
+	d.proxy, err = debug.Listen(ctx, debug.Options{
+		Port: s.Config.Port, Wait: s.opts.Wait, Dial: dial, OnEvent: d.observe,
+		// A swap is what frees the Leases.
+		BeforeRelaunch: func(ctx context.Context) error { return runner.Swap(ctx, *d.binary.Load()) },
+	})
+	if err != nil {
 		return nil, err
 	}
 	written, err := debug.WriteIDEConfigs(ctx, s.project.Root, debug.IDEOptions{Port: d.proxy.Port(), UpdateTracked: s.Config.UpdateIDE})
@@ -64,9 +69,9 @@ func listenForDebuggers(ctx context.Context, s *stack, onExit func(string)) (*de
 	return d, nil
 }
 
-func (d *debugger) connect() {
+func (d *debugger) use(binary build.Binary) {
 	if d != nil {
-		d.connected.Store(true)
+		d.binary.Store(&binary)
 	}
 }
 
@@ -84,10 +89,11 @@ func (d *debugger) observe(event debug.Event) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	ui := d.stack.UI
+	event.File = strings.TrimPrefix(event.File, d.stack.Files.Root+"/")
 	switch event.Kind {
 	case debug.Exited:
 		d.release()
-		d.onExit(event.Reason())
+		d.onExit(event.String())
 	case debug.Paused:
 		d.held = true
 		if d.onPause != nil {

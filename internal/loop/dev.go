@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
-	"github.com/ctrldev/ctrldev/internal/forward"
 	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/project"
 )
@@ -44,7 +42,9 @@ func (w *Workspace) Dev(ctx context.Context, p *project.Project, mode manager.Mo
 	}
 	s := &session{printer: printer, exits: make(chan string, 1), samplesDue: true}
 	var unlock func()
-	s.stack, unlock, err = w.open(ctx, command, p, manager.Options{Mode: mode, Wait: mode == manager.Debug && w.Config.Wait, OnExit: s.reportExit})
+	s.stack, unlock, err = w.open(ctx, command, p, manager.Options{Mode: mode, Wait: mode == manager.Debug && w.Config.Wait, OnExit: func(reason string) {
+		s.reportExit("the manager has exited: " + reason)
+	}})
 	if err != nil {
 		return err
 	}
@@ -79,12 +79,12 @@ func (s *session) reportExit(reason string) {
 }
 
 func (s *session) run(ctx context.Context) error {
-	forwards, err := forward.Ensure(ctx, s.Files, s.Config.Forward)
+	forwards, err := s.forwards(ctx, s.choice)
 	if err != nil {
 		return err
 	}
 	s.edits.track()
-	s.debugger.connect()
+	s.debugger.use(s.binary)
 	// From here on a failure is something that a save can mend.
 	if err = s.start(ctx); err == nil && !s.opts.Wait {
 		err = s.firstSamples(ctx)
@@ -123,14 +123,14 @@ func (s *session) follow(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 		case files := <-s.edits.watcher.Changes():
-			s.edits.add(files)
+			s.edits.add(ctx, files)
 		case err := <-s.edits.watcher.Errors():
 			s.UI.Error(err)
 		case reason := <-s.exits:
 			s.exited = true
 			time.Sleep(logLag)
 			_ = s.printer.Flush()
-			s.UI.Error(failure.Hint(fmt.Errorf("the manager has exited: %s", reason), "save a fix, and it starts again"))
+			s.UI.Error(failure.Hint(errors.New(reason), "save a fix, and it starts again"))
 		case <-s.debugger.resumed():
 			if s.samplesDue {
 				s.show(ctx, s.unlessSuperseded(ctx, s.samplesOnceServing))

@@ -69,7 +69,7 @@ func (e *edits) manifestPaths() []string {
 }
 
 // add notes what a batch of changed files calls for.
-func (e *edits) add(files []string) {
+func (e *edits) add(ctx context.Context, files []string) {
 	seen := time.Now()
 	files = slices.DeleteFunc(files, e.isGenerated)
 	s := e.stack
@@ -84,7 +84,7 @@ func (e *edits) add(files []string) {
 		}
 	}
 
-	generate := !s.Config.NoGenerate && s.generator.Affected(files)
+	generate := s.generator.Affected(ctx, files)
 	for _, file := range files {
 		code := before.Contains(file) || e.inputs.Contains(file)
 		sample := belongsWith(file, s.project.Samples)
@@ -135,9 +135,6 @@ func (e *edits) putBack(todo work) {
 // ignore records files as a generator has just left them.
 func (e *edits) ignore(files []string) {
 	for _, file := range files {
-		if !filepath.IsAbs(file) {
-			file = filepath.Join(e.stack.project.Root, file)
-		}
 		if info, err := os.Stat(file); err == nil {
 			e.generated[file] = info
 		}

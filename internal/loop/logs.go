@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/ctrldev/ctrldev/internal/export"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/logs"
 )
@@ -15,11 +16,41 @@ func (w *Workspace) Logs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(w.RawLogs(ctx, printer, w.Config.Follow), printer.Close())
+	return errors.Join(w.rawLogs(ctx, printer, w.Config.Follow), printer.Close())
 }
 
-// RawLogs copies the manager's output as it is.
-func (w *Workspace) RawLogs(ctx context.Context, to io.Writer, follow bool) error {
+// Export writes what explains a failed run into dir, without secrets.
+func (w *Workspace) Export(ctx context.Context, dir string) error {
+	c, _, err := w.current()
+	if err != nil {
+		return err
+	} else if c == nil {
+		return errNoCluster()
+	}
+	status, err := w.Status(ctx)
+	if err != nil {
+		w.UI.Warnf("The status is incomplete: %v", err)
+	}
+	sources := export.Sources{
+		Project: w.Files, Status: status, Env: w.Config.Env,
+		ManagerLog: func(ctx context.Context, to io.Writer) error { return w.rawLogs(ctx, to, false) },
+	}
+	if nodes, ok := c.(nodeLogger); ok {
+		sources.NodeLog = nodes.NodeLog
+	}
+	if err := export.Write(ctx, dir, sources); err != nil {
+		return err
+	}
+	w.UI.Successf("Exported the logs to %s", dir)
+	return nil
+}
+
+// nodeLogger is a Cluster whose nodes keep logs of their own.
+type nodeLogger interface {
+	NodeLog(ctx context.Context, to io.Writer) error
+}
+
+func (w *Workspace) rawLogs(ctx context.Context, to io.Writer, follow bool) error {
 	c, runner, err := w.current()
 	switch {
 	case err != nil:

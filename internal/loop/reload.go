@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -103,11 +104,12 @@ func (s *session) rebuild(ctx context.Context, todo *work, did func(string)) (bi
 	var code, manifests []string
 	var manifestsErr error
 	if todo.generate {
-		// Nothing waits for the manifests until they are applied, but the compiler needs the generated code.
-		generating.Go(func() { manifests, manifestsErr = s.generator.Manifests(ctx) })
-		code, err = s.generator.Code(ctx)
+		// The compiler needs the generated code, but nothing needs the manifests until they are applied.
+		if code, err = s.generator.Code(ctx); err == nil {
+			generating.Go(func() { manifests, manifestsErr = s.generator.Manifests(ctx) })
+		}
 		s.edits.ignore(code)
-		todo.code = todo.code || len(code) > 0
+		todo.code = todo.code || slices.ContainsFunc(code, s.edits.inputs.Contains)
 	}
 	binary = s.binary
 	if err == nil && todo.code {
@@ -118,7 +120,7 @@ func (s *session) rebuild(ctx context.Context, todo *work, did func(string)) (bi
 	}
 	generating.Wait()
 	s.edits.ignore(manifests)
-	todo.manifests = todo.manifests || len(manifests) > 0
+	todo.manifests = todo.manifests || len(code)+len(manifests) > 0
 	if err = cmp.Or(err, manifestsErr); err != nil {
 		return binary, err
 	}
@@ -143,7 +145,7 @@ func (s *session) unlessSuperseded(ctx context.Context, task func(context.Contex
 		case err := <-finished:
 			return err
 		case files := <-s.edits.watcher.Changes():
-			if s.edits.add(files); s.edits.pending.code {
+			if s.edits.add(ctx, files); s.edits.pending.code {
 				cancel()
 			}
 		}
@@ -166,6 +168,7 @@ func (s *session) swap(ctx context.Context, binary build.Binary) error {
 	}
 	if err == nil {
 		s.binary, s.exited = binary, false
+		s.debugger.use(binary)
 	}
 	return err
 }

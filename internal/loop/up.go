@@ -11,6 +11,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/cluster"
 	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/export"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/forward"
 	"github.com/ctrldev/ctrldev/internal/generate"
@@ -64,13 +65,13 @@ func (w *Workspace) Up(ctx context.Context, p *project.Project) error {
 	} else if err := s.cluster.KindsInstalled(ctx, s.newKinds); err != nil {
 		return err
 	}
-	_, err = forward.Ensure(ctx, w.Files, w.Config.Forward)
+	_, err = w.forwards(ctx, s.choice)
 	return err
 }
 
 // open checks the settings, takes the lock and makes the two choices. It changes nothing.
 func (w *Workspace) open(ctx context.Context, command string, p *project.Project, opts manager.Options) (s *stack, unlock func(), err error) {
-	if err := w.checkSettings(); err != nil {
+	if err := w.checkSettings(p); err != nil {
 		return nil, nil, err
 	}
 	if unlock, err = w.Files.Lock(ctx, command); err != nil {
@@ -89,10 +90,13 @@ func (w *Workspace) open(ctx context.Context, command string, p *project.Project
 	return s, unlock, nil
 }
 
-func (w *Workspace) checkSettings() error {
+func (w *Workspace) checkSettings(p *project.Project) error {
 	c := w.Config
-	if c.BaseImage != "" && c.Dockerfile != "" {
-		return failure.Usage("--base-image and --dockerfile cannot be used together")
+	if c.BaseImage != "" && c.Dockerfile != "" || c.SkaffoldBuild && c.BaseImage+c.Dockerfile != "" {
+		return failure.Usage("only one of --base-image, --dockerfile and --skaffold-build can be used")
+	}
+	if c.SkaffoldBuild && p.Skaffold == "" {
+		return failure.Hint(failure.Usage("--skaffold-build needs a skaffold.yaml with an artifact for the manager"), "see `ctrldev inspect`")
 	}
 	return cmp.Or(
 		oneOf("cluster", c.Cluster, cluster.Auto, cluster.Kind, cluster.Local),
@@ -114,15 +118,21 @@ func (s *stack) prepare(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := export.Conceal(s.Files, s.Config.Env); err != nil {
+		return err
+	}
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.boot(groupCtx) })
 	group.Go(func() error {
-		if !s.Config.NoGenerate {
-			if _, err := s.generator.Run(groupCtx); err != nil {
+		if _, err := s.generator.Code(groupCtx); err != nil {
+			return err
+		}
+		group.Go(func() error {
+			if _, err := s.generator.Manifests(groupCtx); err != nil {
 				return err
 			}
-		}
-		group.Go(func() error { return s.render(groupCtx) })
+			return s.render(groupCtx)
+		})
 		return s.build(groupCtx)
 	})
 	if err := group.Wait(); err != nil {

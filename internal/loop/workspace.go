@@ -9,9 +9,11 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/cluster"
 	"github.com/ctrldev/ctrldev/internal/config"
+	"github.com/ctrldev/ctrldev/internal/doctor"
 	"github.com/ctrldev/ctrldev/internal/engine"
 	"github.com/ctrldev/ctrldev/internal/envtest"
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/forward"
 	"github.com/ctrldev/ctrldev/internal/hostrun"
 	"github.com/ctrldev/ctrldev/internal/kindcluster"
 	"github.com/ctrldev/ctrldev/internal/localcluster"
@@ -79,32 +81,39 @@ func (w *Workspace) choose(ctx context.Context, had state.Record) (state.Record,
 }
 
 func (w *Workspace) cluster(choice string) Cluster {
+	pinned, _ := project.KubernetesVersion(w.Files.Root)
 	if choice == cluster.Local {
-		version := w.Config.K8s
-		if version == "" {
-			version, _ = project.KubernetesVersion(w.Files.Root)
-		}
-		return localcluster.New(w.Files, w.UI, w.Store, localcluster.Options{K8s: version})
+		return localcluster.New(w.Files, w.UI, w.Store, localcluster.Options{K8s: cmp.Or(w.Config.K8s, pinned)})
 	}
-	return kindcluster.New(w.Files, w.UI, kindcluster.Options{NodeImage: w.Config.NodeImage, K8s: w.Config.K8s, KindConfig: w.Config.KindConfig})
+	return kindcluster.New(w.Files, w.UI, kindcluster.Options{
+		NodeImage: w.Config.NodeImage, K8s: w.Config.K8s, DefaultK8s: pinned, KindConfig: w.Config.KindConfig, Preflight: doctor.Preflight,
+	})
 }
 
 // runner returns nil for --run none. p is nil for a runner that will start nothing.
 func (w *Workspace) runner(choice string, c Cluster, p *project.Project, opts manager.Options) Runner {
-	if p == nil {
-		p = &project.Project{}
-	}
 	if choice == manager.Host {
-		return hostrun.New(w.Files, w.UI, c.Host, hostrun.Options{Options: opts, Root: w.Files.Root, Subcommand: p.Manager.Args, AsAdmin: w.Config.AsAdmin})
+		return hostrun.New(w.Files, w.UI, c.Host, hostrun.Options{Options: opts, Root: w.Files.Root, AsAdmin: w.Config.AsAdmin})
 	}
 	if nodes, ok := c.(*kindcluster.Cluster); ok && choice == manager.Pod {
-		return podrun.New(w.Files, w.UI, nodes, podrun.Options{
-			Options: opts, Subcommand: p.Manager.Args, HelpersRegistry: w.Config.DebugHelpersRegistry,
-			BaseImage: w.Config.BaseImage, Dockerfile: w.Config.Dockerfile,
-			SkaffoldConfig: skaffoldConfig(p), SkaffoldImage: p.SkaffoldImage,
-		})
+		options := podrun.Options{Options: opts, HelpersRegistry: w.Config.DebugHelpersRegistry, BaseImage: w.Config.BaseImage, Dockerfile: w.Config.Dockerfile}
+		if p != nil && w.Config.SkaffoldBuild {
+			options.SkaffoldConfig, options.SkaffoldImage = p.Skaffold, p.SkaffoldImage
+		}
+		return podrun.New(w.Files, w.UI, nodes, options)
 	}
 	return nil
+}
+
+// forwards converges the background port-forwards. Simulated pods have no ports.
+func (w *Workspace) forwards(ctx context.Context, choice state.Record) ([]forward.Forward, error) {
+	if choice.Cluster == cluster.Local {
+		if len(w.Config.Forward) > 0 {
+			w.UI.Debugf("Forwarding no ports, because the local cluster's pods are simulated")
+		}
+		return nil, nil
+	}
+	return forward.Ensure(ctx, w.Files, w.Config.Forward)
 }
 
 // current returns the cluster and the runner that the project has now.

@@ -52,7 +52,7 @@ func newPod(plan *manifest.Plan, opts Options, hostAddress string) (*manifest.Pl
 	if opts.ownImage() && !opts.supervised() {
 		return pod, nil
 	}
-	args, err := pod.ManagerArgs(opts.Subcommand)
+	args, err := pod.ManagerArgs(nil)
 	if err != nil {
 		return nil, err
 	}
@@ -136,9 +136,7 @@ func supervise(pod *manifest.Plan, supervisorImage string, opts manager.Options)
 
 	command := append([]string{swappedBinary}, container.Args...)
 	if opts.Mode == manager.Debug {
-		// A port-forward does not come from the user that runs Delve.
-		delve := slices.Insert(debug.DelveArgs(swappedBinary, container.Args, loopback(delvePort)), 1, "--only-same-user=false")
-		command = append([]string{debugHelperDir + delveInHelperDir}, delve...)
+		command = append([]string{debugHelperDir + delveInHelperDir}, debug.DelveArgs(swappedBinary, container.Args, loopback(delvePort))...)
 	}
 	container.Command, container.Args = []string{supervisorProgram, "run", loopback(supervisorPort), swappedBinary}, command
 

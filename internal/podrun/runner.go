@@ -20,8 +20,6 @@ import (
 // Options say how the manager's image is made and run.
 type Options struct {
 	manager.Options
-	// Subcommand is what the binary needs before the container's arguments.
-	Subcommand []string
 	// BaseImage takes the place of the files that ctrldev puts around the binary.
 	BaseImage string
 	// Dockerfile builds the whole image instead.

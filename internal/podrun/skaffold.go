@@ -101,7 +101,7 @@ func (s skaffold) build(ctx context.Context, dir string, env []string, args ...s
 	}
 	var result struct{ Builds []struct{ Tag string } }
 	if err := json.Unmarshal(output, &result); err != nil || len(result.Builds) == 0 {
-		return "", failure.Hint(errors.New("no image was built by Skaffold"), "check the artifacts in the file of --skaffold")
+		return "", failure.Hint(errors.New("no image was built by Skaffold"), "check the artifacts in skaffold.yaml")
 	}
 	return result.Builds[len(result.Builds)-1].Tag, nil
 }

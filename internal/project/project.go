@@ -21,8 +21,10 @@ type Project struct {
 	// Samples are paths for manifest.Read. Reading them one by one keeps a broken one from hiding the rest.
 	Samples []string
 	// Skaffold is the project's own skaffold.yaml, if it has one that builds the manager.
-	Skaffold   string
-	Generators Generators
+	Skaffold string
+	// SkaffoldImage names the manager's artifact in it.
+	SkaffoldImage string
+	Generators    Generators
 	// Notes are the doubts and gaps among the Findings, which a user should hear of without asking.
 	Notes    []string
 	Findings []Finding

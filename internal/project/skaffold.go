@@ -121,7 +121,7 @@ func (p *Project) findSkaffold() {
 	finding := Finding{Subject: "skaffold", Evidence: filepath.Base(file.path) + " has no artifact for the manager, and is not used"}
 	if len(artifacts) > 0 {
 		file.image = artifacts[0].Image
-		p.skaffold, p.Skaffold = file, file.path
+		p.skaffold, p.Skaffold, p.SkaffoldImage = file, file.path, file.image
 		finding.Value, finding.Evidence = filepath.Base(file.path), "it builds the image "+file.image
 	}
 	p.find(finding)
