@@ -29,31 +29,18 @@ func (s *Store) FetchModules(ctx context.Context, version string) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	release, err := resolveModule(ctx, dir, spec)
-	if err != nil {
-		return err
-	}
-	if _, err := writeModule(ctx, dir, release); err != nil {
-		return err
-	}
-	_, err = s.fetchPackages(ctx, dir, release, mainPackages([]Program{Etcd, APIServer, ControllerManager, Scheduler}))
+	_, err = s.fetchModules(ctx, dir, spec, []Program{Etcd, APIServer, ControllerManager, Scheduler})
 	return err
 }
 
 // build compiles programs in the directory dir. Go's cache keeps each package as it is done, so an
 // interrupted build carries on where it stopped.
 func (s *Store) build(ctx context.Context, dir string, release versions.Concrete, programs []Program, staged Assets) error {
-	date, err := writeModule(ctx, dir, release)
+	module, err := s.prepareModule(ctx, dir, release, programs)
 	if err != nil {
 		return err
 	}
 	s.ui.Infof("Building %s %s from Go modules. The first build takes minutes; if it is interrupted, the next carries on.", names(programs), release)
-	packages := mainPackages(programs)
-	stale, err := s.fetchPackages(ctx, dir, release, packages)
-	if err != nil {
-		return err
-	}
-
 	step := s.ui.Step("Compiling Kubernetes %s", release)
 	defer step.Close()
 	// A cancelled go command leaves gigabytes in its work directory; here they go with the scratch directory.
@@ -61,29 +48,16 @@ func (s *Store) build(ctx context.Context, dir string, release versions.Concrete
 	if err := state.MkdirAll(work); err != nil {
 		return err
 	}
-	cmd := goCommand(ctx, dir, append([]string{"build", "-v", "-ldflags", linkFlags(release, date), "-o", staged.Dir + "/"}, packages...)...)
+	args := []string{"build", "-v", "-ldflags", linkFlags(release, module.released), "-o", staged.Dir + "/"}
+	cmd := goCommand(ctx, dir, append(args, mainPackages(programs)...)...)
 	cmd.Env = append(cmd.Env, "GOTMPDIR="+work)
 	var problems proc.Tail
-	cmd.Stderr = compileProgress(step, stale, &problems)
+	cmd.Stderr = compileProgress(step, module.stale, &problems)
 	if err := cmd.Run(); err != nil {
 		return &proc.Error{Command: "go build", Output: problems.String(), Err: err}
 	}
 	step.Done("Built %s %s", names(programs), release)
 	return nil
-}
-
-// fetchPackages downloads the modules that the packages need, and returns how many packages are not yet compiled.
-func (s *Store) fetchPackages(ctx context.Context, dir string, release versions.Concrete, packages []string) (stale int, err error) {
-	step := s.ui.Step("Fetching the modules of Kubernetes %s", release)
-	defer step.Close()
-	cmd := goCommand(ctx, dir, append([]string{"list", "-deps", "-f", "{{if .Stale}}{{.ImportPath}}{{end}}"}, packages...)...)
-	cmd.Stderr = &lineWriter{each: func(line string) {
-		if module, ok := strings.CutPrefix(line, "go: downloading "); ok {
-			step.Update("%s", module)
-		}
-	}}
-	output, err := proc.Output(cmd)
-	return len(bytes.Fields(output)), err
 }
 
 func mainPackages(programs []Program) []string {

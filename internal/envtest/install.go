@@ -68,7 +68,7 @@ func (in *installation) chooseRelease(ctx context.Context) (versions.Concrete, e
 			return release, err
 		}
 	}
-	release, err := resolveModule(ctx, in.root.scratch("resolve"), in.spec)
+	release, err := in.fetchModules(ctx, in.root.scratch("candidates"), in.spec, []Program{Etcd, APIServer})
 	if err != nil {
 		return release, in.giveUp(ctx, err)
 	}

@@ -1,6 +1,7 @@
 package envtest
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,6 +26,8 @@ const (
 	kubernetesModule = "k8s.io/kubernetes"
 	// resolveLimit is how long the module proxy has to answer a question about versions.
 	resolveLimit = 15 * time.Second
+	// maxCandidates is how many of the listed versions are tried.
+	maxCandidates = 4
 
 	etcdMain = `package main
 
@@ -81,27 +85,71 @@ func queryModule(ctx context.Context, dir string, args ...string) (moduleInfo, e
 	return info, err
 }
 
-// resolveModule returns the newest matching version that the module proxy has.
-func resolveModule(ctx context.Context, dir string, spec versions.Spec) (versions.Concrete, error) {
+// fetchModules chooses the newest matching version whose modules can all be had, and downloads them.
+// A proxy lists more than that: the staging modules of a release appear later than it does, and a module
+// cache that serves as a proxy lists versions of which it holds only the go.mod.
+func (s *Store) fetchModules(ctx context.Context, dir string, spec versions.Spec, programs []Program) (versions.Concrete, error) {
+	releases, err := moduleReleases(ctx, dir, spec)
+	for i, release := range releases[:min(len(releases), maxCandidates)] {
+		_, fetchErr := s.prepareModule(ctx, filepath.Join(dir, release.String()), release, programs)
+		if fetchErr == nil || ctx.Err() != nil {
+			return release, fetchErr
+		}
+		s.ui.Debugf("the modules of Kubernetes %s cannot be had: %v", release, fetchErr)
+		if i == 0 {
+			err = fetchErr
+		}
+	}
+	return versions.Concrete{}, err
+}
+
+// moduleReleases returns the matching versions that the module proxy lists, the newest first.
+func moduleReleases(ctx context.Context, dir string, spec versions.Spec) ([]versions.Concrete, error) {
 	if exact := spec.AsConcrete(); exact != nil {
-		_, err := queryModule(ctx, dir, kubernetesModule+"@v"+exact.String())
-		return *exact, err
+		return []versions.Concrete{*exact}, nil
 	}
 	info, err := queryModule(ctx, dir, "-versions", "-retracted", kubernetesModule)
 	if err != nil {
-		return versions.Concrete{}, err
+		return nil, err
 	}
-	var releases []versions.Concrete
-	for _, version := range info.Versions {
+	var all, matching []versions.Concrete
+	for _, version := range slices.Backward(info.Versions) {
 		if release, ok := parseRelease(version); ok {
-			releases = append(releases, release)
+			if all = append(all, release); spec.Matches(release) {
+				matching = append(matching, release)
+			}
 		}
 	}
-	release, ok := newest(spec, releases)
-	if !ok {
-		return release, fmt.Errorf("the module proxy lists no %s%s", describe(spec), newestOf(releases))
+	if len(matching) == 0 {
+		return nil, fmt.Errorf("the module proxy lists no %s%s", describe(spec), newestOf(all))
 	}
-	return release, nil
+	return matching, nil
+}
+
+// prepared describes a module that is ready to compile.
+type prepared struct {
+	// released is the date of the release.
+	released time.Time
+	// stale is the number of packages that Go's cache lacks.
+	stale int
+}
+
+// prepareModule generates the module in dir, and downloads what the programs need.
+func (s *Store) prepareModule(ctx context.Context, dir string, release versions.Concrete, programs []Program) (prepared, error) {
+	step := s.ui.Step("Fetching the modules of Kubernetes %s", release)
+	defer step.Close()
+	released, err := writeModule(ctx, dir, release)
+	if err != nil {
+		return prepared{}, err
+	}
+	cmd := goCommand(ctx, dir, append([]string{"list", "-deps", "-f", "{{if .Stale}}{{.ImportPath}}{{end}}"}, mainPackages(programs)...)...)
+	cmd.Stderr = &lineWriter{each: func(line string) {
+		if name, ok := strings.CutPrefix(line, "go: downloading "); ok {
+			step.Update("%s", name)
+		}
+	}}
+	output, err := proc.Output(cmd)
+	return prepared{released, len(bytes.Fields(output))}, err
 }
 
 // writeModule makes dir a module in which the programs of a release build, and returns the release's date.

@@ -129,9 +129,9 @@ func writePrograms(t *testing.T, dir, release string, programs ...Program) {
 
 // serveModules makes GOPROXY a directory with a miniature Kubernetes: one staging module, etcd, and
 // programs that print the version they were stamped with.
-func serveModules(t *testing.T, releases ...string) {
+func serveModules(t *testing.T, releases ...string) (proxy string) {
 	t.Helper()
-	proxy := t.TempDir()
+	proxy = t.TempDir()
 	publish(t, proxy, "go.etcd.io/etcd/server/v3", "v3.7.0", "", map[string]string{
 		"etcdmain/main.go": "package etcdmain\nfunc Main([]string) { println(\"etcd\") }",
 	})
@@ -153,6 +153,7 @@ replace k8s.io/component-base => ./staging/src/k8s.io/component-base
 	t.Cleanup(func() {
 		must(t, filepath.WalkDir(cache, func(path string, _ fs.DirEntry, _ error) error { return os.Chmod(path, 0o755) }))
 	})
+	return proxy
 }
 
 func publish(t *testing.T, proxy, module, version, directives string, files map[string]string) {

@@ -246,7 +246,9 @@ func TestExplicitDirectory(t *testing.T) {
 
 func TestBuildFromModules(t *testing.T) {
 	s := newSite(t, "1.36.2").store(t)
-	serveModules(t, "1.37.1", "1.37.2", "1.38.0-rc.0")
+	proxy := serveModules(t, "1.37.1", "1.37.2", "1.37.3", "1.38.0-rc.0")
+	// A module cache lists a version whose go.mod alone was ever needed.
+	must(t, os.Remove(filepath.Join(proxy, kubernetesModule, "@v", "v1.37.3.zip")))
 
 	assets := use(t, s, "1.37", "1.37.2", Kubectl)
 	if got := output(t, assets.Path(APIServer)); got != "v1.37.2" {
@@ -260,7 +262,7 @@ func TestBuildFromModules(t *testing.T) {
 	}
 
 	_, err := s.Use(t.Context(), "1.99")
-	wantError(t, err, "Kubernetes 1.99", "its newest is 1.36.2", "its newest is 1.37.2", "--k8s")
+	wantError(t, err, "Kubernetes 1.99", "its newest is 1.36.2", "its newest is 1.37.3", "--k8s")
 	_, err = s.Use(t.Context(), "1.37.99")
 	wantError(t, err, "Kubernetes 1.37.99", "--k8s")
 	wantStored(t, s, "1.37.2")
