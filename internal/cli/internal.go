@@ -16,7 +16,7 @@ func newInternalCommand(a *app) *cobra.Command {
 
 	cmd.AddCommand(newForwardCommand(a))
 
-	// test pool
+	cmd.AddCommand(newTestPoolCommand(a))
 
 	return cmd
 }

@@ -69,7 +69,13 @@ func (c checker) value(node *yaml.Node, field reflect.StructField, key string) e
 		return failure.Hint(c.errorf(node, "%s must be a list", key), "start each item's line with `- `")
 	}
 	for _, item := range content.Content {
-		if err := c.scalar(resolve(item), field, field.Type.Elem(), "each item of "+key); err != nil {
+		var err error
+		if field.Type.Elem().Kind() == reflect.Struct {
+			err = c.section(resolve(item), field.Type.Elem(), key+".")
+		} else {
+			err = c.scalar(resolve(item), field, field.Type.Elem(), "each item of "+key)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -107,7 +113,11 @@ func nearestKey(prefix, unknown string) string {
 	plain := strings.NewReplacer("-", "", "_", "")
 	unknown = plain.Replace(strings.ToLower(unknown[:min(len(unknown), 64)]))
 	nearest, least := "", 0
-	for setting := range new(Config).settings() {
+	settings := slices.Collect(new(Config).settings())
+	for field := range reflect.TypeFor[TestSuite]().Fields() {
+		settings = append(settings, setting{prefix: "test.suites.", key: keyOf(field)})
+	}
+	for _, setting := range settings {
 		for _, candidate := range []struct{ prefix, key string }{{setting.prefix, setting.key}, {"", strings.TrimSuffix(setting.prefix, ".")}} {
 			distance := 2 * levenshtein.Distance(unknown, plain.Replace(candidate.key), nil)
 			if candidate.prefix != prefix {

@@ -64,10 +64,11 @@ func Suites(ctx context.Context, root string, tags []string) ([]Suite, error) {
 	if err != nil {
 		return nil, err
 	}
-	return suitesOf(tree, tags), nil
+	return SuitesOf(tree, tags), nil
 }
 
-func suitesOf(tree *source.Tree, tags []string) (suites []Suite) {
+// SuitesOf is Suites for a module that has been scanned.
+func SuitesOf(tree *source.Tree, tags []string) (suites []Suite) {
 	for _, pkg := range tree.Own() {
 		var tagSets [][]string
 		for _, file := range pkg.Files {

@@ -68,7 +68,7 @@ func unwritable(err error) error {
 // SocketDir returns a private directory for the Unix sockets that belong to dir. It is not inside dir,
 // because a socket's path may have only about 100 bytes, nor in TMPDIR, which differs between commands.
 func SocketDir(dir string) (string, error) {
-	sockets := socketDir(dir)
+	sockets := SocketDirName(dir)
 	if err := os.Mkdir(sockets, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return "", err
 	}
@@ -82,7 +82,8 @@ func SocketDir(dir string) (string, error) {
 	return sockets, nil
 }
 
-func socketDir(dir string) string {
+// SocketDirName returns the path that SocketDir does, without creating or checking it.
+func SocketDirName(dir string) string {
 	return fmt.Sprintf("/tmp/ctrldev-%d-%s", os.Getuid(), Digest(dir))
 }
 

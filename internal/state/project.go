@@ -87,5 +87,5 @@ func (p *Project) SaveRecord(record Record) error {
 
 // Remove deletes all of the project's files.
 func (p *Project) Remove() error {
-	return errors.Join(os.RemoveAll(socketDir(p.Dir)), os.RemoveAll(p.Dir))
+	return errors.Join(os.RemoveAll(SocketDirName(p.Dir)), os.RemoveAll(p.Dir))
 }

@@ -1,0 +1,247 @@
+package testrun
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ctrldev/ctrldev/internal/config"
+	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/proc"
+	"github.com/ctrldev/ctrldev/internal/project"
+	"github.com/ctrldev/ctrldev/internal/source"
+	"github.com/ctrldev/ctrldev/internal/state"
+)
+
+// target is a package to give to go test. It has no kind if it has no tests, and is then only compiled.
+type target struct {
+	importPath, dir string
+	kind            project.SuiteKind
+	ginkgo          bool
+	tags, env       []string
+	flags           goFlags
+}
+
+// plan is what a run will do.
+type plan struct {
+	targets []target
+	leftOut []LeftOut
+	// manifests is a digest of the module's Kubernetes objects.
+	manifests string
+}
+
+func (p *plan) has(kind project.SuiteKind) bool {
+	return slices.ContainsFunc(p.targets, func(t target) bool { return t.kind == kind })
+}
+
+type listedPackage struct{ ImportPath, Dir string }
+
+// plan decides, for each package that the patterns match, whether and how it is tested.
+func (r *Runner) plan(ctx context.Context, patterns []string) (*plan, error) {
+	var packages []listedPackage
+	var tree *source.Tree
+	result := &plan{}
+	suitesByTags := map[string][]project.Suite{}
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		packages, err = r.listPackages(groupCtx, patterns)
+		return err
+	})
+	group.Go(func() (err error) {
+		if tree, err = source.Scan(groupCtx, r.project.Root, nil); err != nil {
+			return err
+		}
+		result.manifests = digestManifests(r.project.Root, tree.Files)
+		return nil
+	})
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+
+	// The go command does not list a package whose files all need a tag.
+	buildable := map[string]bool{}
+	for _, pkg := range packages {
+		buildable[pkg.ImportPath] = true
+	}
+	for _, pkg := range tree.Own() {
+		if !buildable[pkg.ImportPath] && matchesAny(patterns, r.opts.Dir, pkg.ImportPath, pkg.Dir) {
+			packages = append(packages, listedPackage{pkg.ImportPath, pkg.Dir})
+		}
+	}
+	slices.SortStableFunc(packages, func(a, b listedPackage) int { return cmp.Compare(a.ImportPath, b.ImportPath) })
+
+	for _, pkg := range packages {
+		t, override := r.configure(pkg)
+		key := strings.Join(t.tags, ",")
+		if _, known := suitesByTags[key]; !known {
+			suitesByTags[key] = project.SuitesOf(tree, t.tags)
+		}
+		suites := slices.DeleteFunc(slices.Clone(suitesByTags[key]), func(s project.Suite) bool { return s.Package != pkg.ImportPath })
+		leftOut, run := t.choose(suites, override, r.opts.E2E)
+		result.leftOut = append(result.leftOut, leftOut...)
+		local := tree.Package(pkg.ImportPath)
+		switch {
+		case !run:
+		case t.kind == "" && (!buildable[pkg.ImportPath] || len(leftOut) > 0 && len(local.Built(t.tags)) == 0):
+		default:
+			if local != nil {
+				t.inspect(tree, local)
+			}
+			result.targets = append(result.targets, t)
+		}
+	}
+	if len(result.targets) == 0 && len(result.leftOut) == 0 {
+		return nil, failure.Hint(failure.Usage("no package matches %s", strings.Join(patterns, " ")), "name packages as for go test, such as ./internal/...")
+	}
+	return result, nil
+}
+
+func (r *Runner) listPackages(ctx context.Context, patterns []string) ([]listedPackage, error) {
+	args := []string{"list", "-e", "-find", "-json=ImportPath,Dir", "-tags=" + strings.Join(r.tags, ",")}
+	for _, name := range []string{"mod", "modfile", "overlay"} {
+		if value := r.flags.value(name); value != "" {
+			args = append(args, "-"+name+"="+value)
+		}
+	}
+	output, err := proc.Output(r.goCommand(ctx, append(append(args, "--"), patterns...)...))
+	if err != nil {
+		return nil, goError(err)
+	}
+	var packages []listedPackage
+	for decoder := json.NewDecoder(bytes.NewReader(output)); decoder.More(); {
+		var pkg listedPackage
+		if err := decoder.Decode(&pkg); err != nil {
+			return nil, fmt.Errorf("reading what go list printed: %w", err)
+		}
+		if pkg.Dir == "" || !isDir(pkg.Dir) {
+			return nil, failure.Hint(failure.Usage("there is no package %s", pkg.ImportPath), "name packages as for go test, and put its flags after --")
+		}
+		// A directory whose files all need a tag may come back under the name that it was asked for by.
+		if !strings.HasPrefix(pkg.ImportPath, ".") {
+			packages = append(packages, pkg)
+		}
+	}
+	return packages, nil
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// configure applies ctrldev.yaml's suites to a package.
+func (r *Runner) configure(pkg listedPackage) (t target, override project.SuiteKind) {
+	t = target{importPath: pkg.ImportPath, dir: pkg.Dir, tags: slices.Clone(r.tags)}
+	for _, suite := range r.opts.Suites {
+		if matchesAny(suite.Packages, r.project.Root, pkg.ImportPath, pkg.Dir) {
+			flags := parseGoFlags(suite.Flags)
+			t.tags = slices.Concat(t.tags, suite.Tags, flags.tags())
+			t.env = append(t.env, suite.Env...)
+			t.flags = t.flags.with(flags)
+			override = cmp.Or(project.SuiteKind(suite.Kind), override)
+		}
+	}
+	t.flags = t.flags.with(r.flags).without("tags")
+	return t, override
+}
+
+// choose sets the target's kind from its package's suites, and says which of them will not run.
+func (t *target) choose(suites []project.Suite, override project.SuiteKind, e2e bool) (leftOut []LeftOut, run bool) {
+	run = true
+	for _, suite := range suites {
+		if override != "" {
+			suite.Kind, suite.Evidence = override, config.FileName+" says so"
+		}
+		switch cluster := suite.Kind == project.ClusterSuite; {
+		case cluster && e2e:
+			t.kind, t.tags = suite.Kind, append(t.tags, suite.Tags...)
+		case cluster:
+			run = run && len(suite.Tags) > 0
+			leftOut = append(leftOut, LeftOut{t.importPath, fmt.Sprintf("needs a real cluster (%s); --e2e runs it", suite.Evidence)})
+		case len(suite.Tags) > 0:
+			leftOut = append(leftOut, LeftOut{t.importPath, fmt.Sprintf("has tests that need `-- -tags=%s`", strings.Join(suite.Tags, ","))})
+		default:
+			t.kind = suite.Kind
+		}
+	}
+	return leftOut, run
+}
+
+// inspect notes what the package's tests import.
+func (t *target) inspect(tree *source.Tree, pkg *source.Package) {
+	files := slices.DeleteFunc(slices.Clone(pkg.Files), func(file *source.File) bool { return !file.Builds(t.tags) })
+	for _, file := range tree.Reach(files, t.tags) {
+		for _, imported := range file.Imports {
+			const ginkgo = "github.com/onsi/ginkgo/v2"
+			t.ginkgo = t.ginkgo || imported.Path == ginkgo || strings.HasPrefix(imported.Path, ginkgo+"/dsl/")
+		}
+	}
+}
+
+// matchesAny reports whether a package is named by one of the go command's patterns, given in the directory base.
+func matchesAny(patterns []string, base, importPath, dir string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		name := importPath
+		switch {
+		case filepath.IsAbs(pattern):
+			name = dir
+		case pattern == "." || pattern == ".." || strings.HasPrefix(pattern, "./") || strings.HasPrefix(pattern, "../"):
+			pattern, name = filepath.Join(base, pattern), dir
+		}
+		expression := strings.ReplaceAll(regexp.QuoteMeta(path.Clean(pattern)), `\.\.\.`, `.*`)
+		if parent, ok := strings.CutSuffix(expression, `/.*`); ok {
+			expression = parent + `(/.*)?`
+		}
+		matched, _ := regexp.MatchString("^"+expression+"$", name)
+		return matched
+	})
+}
+
+func isManifestName(path string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(path))
+}
+
+// digestManifests changes with any Kubernetes object in files. Go's test cache does not see what a suite
+// reads in TestMain, which is where many install their CRDs and roles.
+func digestManifests(root string, files []string) string {
+	var parts []string
+	for _, name := range files {
+		if isManifestName(name) {
+			if text, _ := os.ReadFile(filepath.Join(root, name)); bytes.Contains(text, []byte("apiVersion")) {
+				parts = append(parts, name, state.Digest(string(text)))
+			}
+		}
+	}
+	return state.Digest(parts...)
+}
+
+// checkSuites refuses settings of ctrldev.yaml that could not be acted on.
+func checkSuites(suites []config.TestSuite) error {
+	for i, suite := range suites {
+		wrong := func(format string, args ...any) error {
+			return failure.Hint(failure.Usage("item %d of test.suites: %s", i+1, fmt.Sprintf(format, args...)), "correct %s", config.FileName)
+		}
+		if len(suite.Packages) == 0 {
+			return wrong("it names no packages")
+		}
+		if !slices.Contains([]project.SuiteKind{"", project.PlainSuite, project.EnvtestSuite, project.ClusterSuite}, project.SuiteKind(suite.Kind)) {
+			return wrong("kind is %q; it must be plain, envtest or cluster", suite.Kind)
+		}
+		for _, entry := range suite.Env {
+			if name, _, ok := strings.Cut(entry, "="); !ok || name == "" {
+				return wrong("%q in env is not NAME=value", entry)
+			}
+		}
+	}
+	return nil
+}
