@@ -21,9 +21,9 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/yaml"
+
+	"github.com/ctrldev/ctrldev/internal/deploy"
 )
 
 const (
@@ -40,6 +40,12 @@ var unexported = []string{
 	"flowschemas.flowcontrol.apiserver.k8s.io", "prioritylevelconfigurations.flowcontrol.apiserver.k8s.io",
 }
 
+// publicKeys are those of Secrets that hold mere names, which other objects need to stay readable.
+var publicKeys = map[corev1.SecretType][]string{
+	corev1.SecretTypeServiceAccountToken: {corev1.ServiceAccountNamespaceKey},
+	corev1.SecretTypeBootstrapToken:      {"auth-extra-groups", "expiration"},
+}
+
 // snapshot holds a cluster's objects by resource, such as "deployments.apps". It is empty if the cluster is down.
 type snapshot struct {
 	client  kubernetes.Interface
@@ -47,25 +53,27 @@ type snapshot struct {
 }
 
 func (e *exporter) readCluster(ctx context.Context, kubeconfig string) snapshot {
-	client, objects, err := connect(kubeconfig)
+	client, err := deploy.Connect(kubeconfig)
 	if err != nil {
 		e.note("cluster", err)
 		return snapshot{}
 	}
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
 	// After an error, the groups that did answer are still there.
-	lists, err := client.Discovery().ServerPreferredResources()
+	lists, err := discovery.NewDiscoveryClient(client.Core.Discovery().RESTClient()).ServerPreferredResourcesWithContext(limited)
 	e.note("cluster", err)
 	resources, err := discovery.GroupVersionResources(discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list"}}, lists))
 	e.note("cluster", err)
 
-	s := snapshot{client: client, objects: map[string][]unstructured.Unstructured{}}
+	s := snapshot{client: client.Core, objects: map[string][]unstructured.Unstructured{}}
 	var mu sync.Mutex
 	var group errgroup.Group
 	group.SetLimit(parallelRequests)
 	for resource := range resources {
 		if name := resource.GroupResource().String(); !slices.Contains(unexported, name) {
 			group.Go(func() error {
-				items := e.list(ctx, objects, resource)
+				items := e.list(ctx, client.Dynamic, resource)
 				mu.Lock()
 				defer mu.Unlock()
 				s.objects[name] = items
@@ -77,25 +85,9 @@ func (e *exporter) readCluster(ctx context.Context, kubeconfig string) snapshot 
 	return s
 }
 
-func connect(kubeconfig string) (kubernetes.Interface, dynamic.Interface, error) {
-	file, err := clientcmd.LoadFromFile(kubeconfig)
-	if err != nil {
-		return nil, nil, err
-	}
-	config, err := clientcmd.NewDefaultClientConfig(*file, nil).ClientConfig()
-	if err != nil {
-		return nil, nil, err
-	}
-	config.QPS, config.Timeout, config.WarningHandler = -1, timeout, rest.NoWarnings{}
-	client, err := kubernetes.NewForConfig(config)
-	if err != nil {
-		return nil, nil, err
-	}
-	objects, err := dynamic.NewForConfig(config)
-	return client, objects, err
-}
-
 func (e *exporter) list(ctx context.Context, client dynamic.Interface, resource schema.GroupVersionResource) []unstructured.Unstructured {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
 	name := resource.GroupResource().String()
 	list, err := client.Resource(resource).List(ctx, metav1.ListOptions{Limit: maxObjects})
 	if err != nil {
@@ -128,8 +120,7 @@ func (s snapshot) secretValues() []string {
 	var values []string
 	for _, secret := range typed[corev1.Secret](s.objects["secrets"]) {
 		for key, value := range secret.Data {
-			// A token's Secret names its namespace, which is no secret.
-			if secret.Type != corev1.SecretTypeServiceAccountToken || key != corev1.ServiceAccountNamespaceKey {
+			if !slices.Contains(publicKeys[secret.Type], key) {
 				values = append(values, string(value))
 			}
 		}

@@ -21,7 +21,7 @@ import (
 
 const (
 	// maxLogSize is how much of the end of each log is kept.
-	maxLogSize   = 8 << 20
+	maxLogSize   = 2 << 20
 	timeout      = 20 * time.Second
 	problemsFile = "problems.txt"
 )
@@ -33,7 +33,7 @@ type Sources struct {
 	Status     any
 	ManagerLog func(context.Context, io.Writer) error
 	NodeLog    func(context.Context, io.Writer) error
-	// Env holds NAME=VALUE settings whose values must appear nowhere, besides those given to Conceal.
+	// Env holds --env settings whose values must appear nowhere, besides those given to Conceal.
 	Env []string
 }
 

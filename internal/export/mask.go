@@ -3,6 +3,7 @@ package export
 import (
 	"cmp"
 	"encoding/base64"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -33,7 +34,7 @@ var credentialPatterns = []*regexp.Regexp{
 	regexp.MustCompile(`(?i)((?:password|passwd|token|api[-_]?key)(?:=\\?"?|\\?": ?\\?"))[^\s"\\&,]+`),
 }
 
-// Conceal notes the values of NAME=VALUE settings, so that a later export masks them without being told again.
+// Conceal notes the values of --env settings, so that a later export masks them without being told again.
 func Conceal(project *state.Project, env []string) error {
 	known, err := concealedValues(project)
 	if err != nil {
@@ -57,7 +58,11 @@ func concealedValues(project *state.Project) (values []string, err error) {
 func envValues(env []string) []string {
 	var values []string
 	for _, setting := range env {
-		if _, value, _ := strings.Cut(setting, "="); value != "" {
+		name, value, given := strings.Cut(setting, "=")
+		if !given {
+			value = os.Getenv(name)
+		}
+		if value != "" {
 			values = append(values, value)
 		}
 	}

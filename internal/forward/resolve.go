@@ -11,7 +11,32 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/kubernetes"
+
+	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/state"
 )
+
+// Diagnose returns, for each forward that listens and leads nowhere at this moment, why not.
+func Diagnose(ctx context.Context, project *state.Project) []error {
+	if _, running := daemon(project).Running(); !running {
+		return nil
+	}
+	_, specs, err := load(project)
+	if err != nil {
+		return []error{err}
+	}
+	client, err := deploy.Connect(project.Kubeconfig())
+	if err != nil {
+		return []error{err}
+	}
+	var problems []error
+	for _, spec := range specs {
+		if _, _, err := resolve(ctx, client.Core, spec); err != nil {
+			problems = append(problems, fmt.Errorf("the forward to %s leads nowhere: %w", spec.Target(), err))
+		}
+	}
+	return problems
+}
 
 // resolve finds the pod and port that a spec means at this moment.
 func resolve(ctx context.Context, client kubernetes.Interface, spec Spec) (pod string, port int, err error) {

@@ -1,20 +1,20 @@
 package forward
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
 	"log"
 	"net"
+	"net/http"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-
+	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -94,6 +94,7 @@ func (r *relay) carry(ctx context.Context, local net.Conn) error {
 	defer func() { _ = local.Close() }()
 	remote, err := r.connect(ctx)
 	if err != nil {
+		explainToBrowser(local, err)
 		return err
 	}
 	defer func() { _ = remote.Close() }()
@@ -104,53 +105,56 @@ func (r *relay) carry(ctx context.Context, local net.Conn) error {
 			_ = half.CloseWrite()
 		}
 	}()
-	// Once data has flowed, an error is only a client that left.
-	if received, err := io.Copy(local, remote); received == 0 && !errors.Is(err, net.ErrClosed) {
+	fromPod := bufio.NewReader(remote)
+	if _, err := fromPod.Peek(1); err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, net.ErrClosed) {
 		return err
 	}
+	// Once data has flowed, an error is only a client that left.
+	_, _ = fromPod.WriteTo(local)
 	return nil
+}
+
+// explainToBrowser answers an HTTP request, if that is what the client sent, with why it leads nowhere.
+func explainToBrowser(local net.Conn, problem error) {
+	_ = local.SetDeadline(time.Now().Add(time.Second))
+	if _, err := http.ReadRequest(bufio.NewReader(local)); err != nil {
+		return
+	}
+	text := "ctrldev cannot forward this request: " + problem.Error() + "\n"
+	_ = (&http.Response{
+		StatusCode: http.StatusBadGateway, ProtoMajor: 1, ProtoMinor: 1, Close: true,
+		Header: http.Header{"Content-Type": {"text/plain; charset=utf-8"}}, Body: io.NopCloser(strings.NewReader(text)),
+	}).Write(local)
 }
 
 func (r *relay) connect(ctx context.Context) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, podWait)
 	defer cancel()
+	var problem error
 	for {
 		conn, err := r.dial(ctx)
 		if err == nil || errors.As(err, &portError{}) {
 			return conn, err
 		}
-		if ctx.Err() == nil {
-			r.report(err)
+		if problem == nil || ctx.Err() == nil {
+			problem = err
 		}
 		select {
 		case <-ctx.Done():
-			return nil, ctx.Err()
+			return nil, problem
 		case <-time.After(retryInterval):
 		}
 	}
 }
 
 func (r *relay) dial(ctx context.Context) (net.Conn, error) {
-	config, client, err := connect(r.kubeconfig)
+	client, err := deploy.Connect(r.kubeconfig)
 	if err != nil {
 		return nil, err
 	}
-	pod, port, err := resolve(ctx, client, r.spec)
+	pod, port, err := resolve(ctx, client.Core, r.spec)
 	if err != nil {
 		return nil, err
 	}
-	return DialPod(ctx, config, r.spec.Namespace, pod, port)
-}
-
-func connect(kubeconfig string) (*rest.Config, kubernetes.Interface, error) {
-	file, err := clientcmd.LoadFromFile(kubeconfig)
-	if err != nil {
-		return nil, nil, err
-	}
-	config, err := clientcmd.NewDefaultClientConfig(*file, nil).ClientConfig()
-	if err != nil {
-		return nil, nil, err
-	}
-	client, err := kubernetes.NewForConfig(config)
-	return config, client, err
+	return DialPod(ctx, client.Config, r.spec.Namespace, pod, port)
 }

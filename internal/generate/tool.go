@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// Before this version, controller-gen came with a package loader that today's Go cannot compile or run.
-	firstSoundVersion = "v0.17.0"
+	// FirstSoundVersion is the first controller-gen whose own package loader works with today's Go.
+	FirstSoundVersion = "v0.17.0"
 	soundLoader       = "golang.org/x/tools@v0.30.0"
 )
 
@@ -35,10 +35,10 @@ func (g *Generator) tool(ctx context.Context, generators project.Generators, pro
 		return "", nil
 	}
 	if !semver.IsValid(version) {
-		return "", failure.Hint(failure.Usage("%q is not a version of controller-gen", version), "give one such as %s", firstSoundVersion)
+		return "", failure.Hint(failure.Usage("%q is not a version of controller-gen", version), "give one such as %s", FirstSoundVersion)
 	}
 	var upgrades []string
-	if semver.Compare(version, firstSoundVersion) < 0 {
+	if semver.Compare(version, FirstSoundVersion) < 0 {
 		upgrades = []string{soundLoader}
 	}
 	progress("building controller-gen %s", version)
@@ -59,7 +59,7 @@ func (g *Generator) tool(ctx context.Context, generators project.Generators, pro
 
 // blameTool returns the error of a controller-gen that broke down rather than found fault with the code, or nil.
 func blameTool(ctx context.Context, generators project.Generators, output string, err error) error {
-	old := generators.ControllerGen != "" && semver.Compare(generators.ControllerGen, firstSoundVersion) < 0
+	old := generators.ControllerGen != "" && semver.Compare(generators.ControllerGen, FirstSoundVersion) < 0
 	if strings.Contains(output, "panic: ") && strings.Contains(output, "go/types") ||
 		old && (strings.Contains(output, "/pkg/mod/") || strings.Contains(output, "/src/internal/")) {
 		return tooOld(ctx, generators, err)

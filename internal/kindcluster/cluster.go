@@ -148,9 +148,12 @@ func (c *Cluster) Delete(ctx context.Context) error {
 			return recordErr
 		}
 	}
-	err := c.removeNodes(ctx)
-	neverCreated := rec.Engine == "" && recordErr == nil && errors.Is(err, engine.ErrDown)
-	if err != nil && !neverCreated && !errors.Is(err, engine.ErrNotInstalled) {
+	neverCreated := rec.Engine == "" && recordErr == nil
+	switch err := c.removeNodes(ctx); {
+	case err == nil, neverCreated && (errors.Is(err, engine.ErrDown) || errors.Is(err, engine.ErrNotInstalled)):
+	case errors.Is(err, engine.ErrNotInstalled):
+		c.ui.Warnf("any containers with the label %s=%s stay, as %v", NameLabel, c.Name(), err)
+	default:
 		return fmt.Errorf("removing cluster %s: %w", c.Name(), err)
 	}
 	if err := os.Remove(c.project.Kubeconfig()); err != nil && !errors.Is(err, fs.ErrNotExist) {

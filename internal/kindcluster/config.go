@@ -57,16 +57,23 @@ func parseConfig(text []byte) (config v1alpha4.Cluster, err error) {
 	if len(text) > maxConfigSize {
 		return config, errors.New("a kind configuration may have 1 MiB at most")
 	}
-	wrongType := fmt.Errorf("a kind configuration has `kind: %s` and `apiVersion: %s`", configKind, configVersion)
 	if err := yaml.Unmarshal(text, &config.TypeMeta); err != nil {
 		return config, err
-	} else if config.Kind != configKind || config.APIVersion != configVersion {
-		return config, wrongType
+	}
+	if config.Kind != configKind || config.APIVersion != configVersion {
+		return config, fmt.Errorf("a kind configuration has `kind: %s` and `apiVersion: %s`", configKind, configVersion)
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	decoder.KnownFields(true)
-	err = decoder.Decode(&config)
-	return config, err
+	if err := decoder.Decode(&config); err != nil {
+		return config, err
+	}
+	for _, node := range config.Nodes {
+		if node.Role != "" && node.Role != v1alpha4.ControlPlaneRole && node.Role != v1alpha4.WorkerRole {
+			return config, fmt.Errorf("a node's role is %q; it must be %s or %s", node.Role, v1alpha4.ControlPlaneRole, v1alpha4.WorkerRole)
+		}
+	}
+	return config, nil
 }
 
 // kubeadmPatch has no apiVersion, so that kind fits it to the kubeadm of any node image.

@@ -75,16 +75,13 @@ func (c *Cluster) create(ctx context.Context, want *request) error {
 	if err != nil {
 		return err
 	}
-	err = c.updateRecord(func(rec *record) {
-		*rec = record{Engine: eng.Name, Arch: host.Arch, Image: nodes[0].Image, Config: want.configDigest}
-	})
-	if err != nil {
-		return err
-	}
 
 	step := c.ui.Step("Creating kind cluster %s", c.Name())
 	defer step.Close()
 	for attempt := 1; ; attempt++ {
+		if err := state.Save(c.recordFile(), recordVersion, record{Engine: eng.Name, Arch: host.Arch, Image: nodes[0].Image, Config: want.configDigest}); err != nil {
+			return err
+		}
 		version, err := c.runKind(ctx, config, want, step)
 		if err == nil {
 			step.Done("Created kind cluster %s, Kubernetes %s", c.Name(), strings.TrimPrefix(version, "v"))
@@ -92,8 +89,10 @@ func (c *Cluster) create(ctx context.Context, want *request) error {
 		}
 		step.Update("removing its nodes")
 		tidy, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTimeout)
-		// Whatever stays is removed by the next command, as the record is not finished.
-		_ = c.removeNodes(tidy)
+		// The record stays while a node might, so that the next command knows it for half-made.
+		if c.removeNodes(tidy) == nil && ctx.Err() == nil {
+			_ = os.Remove(c.recordFile())
+		}
 		cancel()
 		lostRace := portTaken.MatchString(err.Error()) || nodeAppeared.MatchString(err.Error())
 		if !lostRace || attempt == createAttempts || ctx.Err() != nil {

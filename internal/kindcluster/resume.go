@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/engine"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/proc"
@@ -136,7 +137,7 @@ func (c *Cluster) consoleTail(ctx context.Context, node string) string {
 // awaitPodReports waits until no pod is still ready from before its node started,
 // since whoever waits for a pod next would believe it.
 func (c *Cluster) awaitPodReports(ctx context.Context, containers []engine.Container) error {
-	client, err := c.client()
+	client, err := deploy.Connect(c.project.Kubeconfig())
 	if err != nil {
 		return err
 	}
@@ -146,7 +147,7 @@ func (c *Cluster) awaitPodReports(ctx context.Context, containers []engine.Conta
 	}
 	// The API server does answer, so running out of time fails nothing.
 	return poll(ctx, reportTimeout, nil, func() (bool, error) {
-		pods, err := client.CoreV1().Pods("").List(ctx, metav1.ListOptions{})
+		pods, err := client.Core.CoreV1().Pods("").List(ctx, metav1.ListOptions{})
 		if err != nil {
 			return false, nil
 		}

@@ -8,10 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/clientcmd"
-
 	"github.com/ctrldev/ctrldev/internal/cluster"
+	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/engine"
 )
 
@@ -33,7 +31,7 @@ func (c *Cluster) Status(ctx context.Context) (cluster.Status, error) {
 	containers, err := c.containers(ctx)
 	noEngine := errors.Is(err, engine.ErrDown) || errors.Is(err, engine.ErrNotInstalled)
 	switch {
-	case noEngine && rec.Finished:
+	case noEngine && rec.Engine != "":
 		status.State, status.Reason = cluster.Stopped, err.Error()
 	case err != nil && !noEngine:
 		return cluster.Status{}, err
@@ -91,13 +89,13 @@ func (c *Cluster) serves(ctx context.Context, rec record) bool {
 }
 
 func (c *Cluster) probe(ctx context.Context) error {
-	client, err := c.client()
+	client, err := deploy.Connect(c.project.Kubeconfig())
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	body, err := client.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).DoRaw(ctx)
+	body, err := client.Core.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).DoRaw(ctx)
 	if err == nil {
 		return nil
 	}
@@ -108,16 +106,4 @@ func (c *Cluster) probe(ctx context.Context) error {
 		}
 	}
 	return fmt.Errorf("the API server does not answer: %w", err)
-}
-
-func (c *Cluster) client() (kubernetes.Interface, error) {
-	file, err := clientcmd.LoadFromFile(c.project.Kubeconfig())
-	if err != nil {
-		return nil, err
-	}
-	config, err := clientcmd.NewDefaultClientConfig(*file, nil).ClientConfig()
-	if err != nil {
-		return nil, err
-	}
-	return kubernetes.NewForConfig(config)
 }
