@@ -1,0 +1,64 @@
+package e2e_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ctrldev/ctrldev/test/harness"
+)
+
+func TestOverlayInAPod(t *testing.T) {
+	project := harness.Fixture(t, "testdata/overlay")
+	images := project.UseKind(t)
+	project.Run(t, "up")
+	p := overlayProject{project, project.Cluster(t)}
+	p.webhooksAnswer(t)
+
+	t.Run("its webhook on pods lets the manager come back", func(t *testing.T) {
+		harness.Must(t, p.cluster.Core.CoreV1().Pods("widgets").DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
+		harness.Eventually(t, func() error {
+			pods, err := p.cluster.Core.CoreV1().Pods("widgets").List(t.Context(), metav1.ListOptions{})
+			if err == nil && (len(pods.Items) != 1 || pods.Items[0].DeletionTimestamp != nil) {
+				return fmt.Errorf("%d pods, and none is new", len(pods.Items))
+			}
+			return err
+		})
+		p.Run(t, "up")
+		p.webhooksAnswer(t)
+	})
+
+	t.Run("a volume that nothing creates", func(t *testing.T) {
+		t.Cleanup(p.Edit(t, "deploy/manager.yaml", "secret: {secretName: serving}", "configMap: {name: forgotten}"))
+		p.MustFail(t, 1, "up").Contains(t, "mounts the ConfigMap forgotten", "add it to the overlay")
+	})
+
+	p.Run(t, "load", images.MDBook)
+	p.Edit(t, "ctrldev.yaml", "main:", "manifests: [first.yaml]\nmain:")
+	for _, test := range []struct{ name, labels, container, want string }{
+		{"image", "", `image: "registry.invalid/absent:1", imagePullPolicy: Never`, "ctrldev load registry.invalid/absent:1"},
+		{"crash", "", "%s, args: [--no-such-flag]", "unexpected argument '--no-such-flag'"},
+		{"secret", "", "%s, envFrom: [{secretRef: {name: absent}}]", `secret "absent" not found`},
+		{"requests", "", `%s, resources: {requests: {cpu: "1000"}}`, "Insufficient cpu"},
+		{"security", "pod-security.kubernetes.io/enforce: restricted", "%s", "tighten the pod's securityContext"},
+	} {
+		t.Run("a pod fails for its "+test.name, func(t *testing.T) {
+			container := strings.Replace(test.container, "%s", fmt.Sprintf("image: %q, imagePullPolicy: Never", images.MDBook), 1)
+			p.add(t, "first.yaml", fmt.Sprintf(`
+{apiVersion: v1, kind: Namespace, metadata: {name: %[1]s, labels: {%[2]s}}}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: database, namespace: %[1]s}
+spec:
+  selector: {matchLabels: {app: database}}
+  template:
+    metadata: {labels: {app: database}}
+    spec:
+      containers: [{name: main, readinessProbe: {tcpSocket: {port: 1}}, %[3]s}]`, test.name, test.labels, container))
+			p.MustFail(t, 1, "up").Contains(t, "database is not ready", test.want).Lacks(t, "after 3m")
+		})
+	}
+}

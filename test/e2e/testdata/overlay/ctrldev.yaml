@@ -1,0 +1,4 @@
+version: 1
+main: .
+overlay: deploy
+samples: [samples]
