@@ -32,6 +32,8 @@ func unreachableWebhook(err error) string {
 
 func conversionFailed(err error) bool { return mentions(err, "conversion webhook for") }
 
+func serviceMissing(err error) bool { return mentions(err, `service "`) && mentions(err, "not found") }
+
 func tooLarge(err error) bool {
 	return apierrors.IsRequestEntityTooLargeError(err) || mentions(err, "request is too large", "larger than max")
 }
@@ -83,7 +85,7 @@ func webhookHint(err error) string {
 		return "nothing gave the webhook a certificate and a matching caBundle: add a Certificate and the cert-manager.io/inject-ca-from annotation to the overlay"
 	case mentions(err, "deadline exceeded", "Client.Timeout", "i/o timeout"):
 		return "if the manager is paused in a debugger, continue it; `--webhooks ignore` lets writes pass meanwhile"
-	case mentions(err, "service \"") && mentions(err, "not found"):
+	case serviceMissing(err):
 		return "the webhook names a Service that the overlay does not create"
 	default:
 		return "see `ctrldev logs` for whether the manager serves webhooks, and on the Service's target port; `--webhooks off` runs without them"

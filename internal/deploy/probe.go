@@ -66,7 +66,7 @@ func (d *Deployer) AwaitWebhooks(ctx context.Context, plan *manifest.Plan) error
 			err = each(ctx, servers, func(ctx context.Context, s server) error {
 				return d.client.probe(ctx, s, time.Since(configured) > 2*cachePatience)
 			})
-			return err == nil || time.Since(start) > answerPatience && !mentions(err, "x509:", "tls:"), err
+			return err == nil || time.Since(start) > patienceFor(err, servers), err
 		})
 		if err != nil {
 			return err
@@ -75,6 +75,19 @@ func (d *Deployer) AwaitWebhooks(ctx context.Context, plan *manifest.Plan) error
 		return err
 	})
 	return err
+}
+
+// patienceFor returns how long a probe's failure may take to cure itself.
+func patienceFor(err error, servers []server) time.Duration {
+	injected := !slices.ContainsFunc(servers, func(s server) bool { return len(s.client.CABundle) == 0 })
+	switch {
+	case serviceMissing(err):
+		return 2 * cachePatience
+	case injected && mentions(err, "x509:", "tls:"):
+		return ownCertificatePatience
+	default:
+		return answerPatience
+	}
 }
 
 // servers returns where the plan's webhooks point, as the cluster has them now.

@@ -125,7 +125,8 @@ func TestOverlay(t *testing.T) {
 		{"old and huge CRDs", p.installsAwkwardCRDs},
 		{"refused CRD changes", p.explainsRefusedCRDs},
 		{"prerequisites", p.appliesPrerequisites},
-		{"a manager that serves no webhooks", p.getsPastDeadWebhooks},
+		{"a webhook that cannot be reached", p.explainsUnreachableWebhooks},
+		{"webhooks that have died", p.getsPastDeadWebhooks},
 		{"no manager", p.blocksNothingWithoutManager},
 	} {
 		if !t.Run(step.name, step.run) {
@@ -293,10 +294,20 @@ spec:
 	p.expect(t, overlayNamespaces, "widgets", "metadata.labels.from", "overlay")
 }
 
+func (p overlayProject) explainsUnreachableWebhooks(t *testing.T) {
+	p.add(t, "deploy/lost.yaml", `
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata: {name: lost}
+webhooks:
+- {name: lost.example.com, admissionReviewVersions: [v1], sideEffects: None, clientConfig: {service: {name: absent, namespace: widgets}}}`)
+	p.MustFail(t, 1, "up").Contains(t, "cannot reach the webhook lost.example.com", "a Service that the overlay does not create")
+}
+
 func (p overlayProject) getsPastDeadWebhooks(t *testing.T) {
 	harness.Must(t, p.create(t, overlayWidgets, overlayWidget("stuck", 1)))
 	p.patch(t, overlayWidgets, "stuck", types.MergePatchType, `{"metadata": {"finalizers": ["example.com/gone"]}}`)
-	p.MustFail(t, 1, "up", "--", "--no-webhooks").Contains(t, "cannot reach the webhook widgets.example.com", "--webhooks off")
+	p.Run(t, "up", "--", "--hang-up")
 
 	p.Run(t, "reset").Contains(t, "sample Widget sample was rejected")
 	p.expectGone(t, overlayWidgets, "stuck")

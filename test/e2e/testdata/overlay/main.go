@@ -27,12 +27,13 @@ type request struct {
 	DesiredAPIVersion string   `json:"desiredAPIVersion"`
 }
 
+var hangUp = flag.Bool("hang-up", false, "drop each call of a webhook")
+
 func main() {
 	webhooks := flag.String("webhook-bind-address", ":9443", "where webhooks are served")
 	probes := flag.String("health-probe-bind-address", ":8081", "where probes are served")
 	certs := flag.String("webhook-cert-path", "", "directory of tls.crt and tls.key")
-	silent := flag.Bool("no-webhooks", false, "be ready, but serve no webhooks")
-	flag.Parse()
+		flag.Parse()
 
 	http.Handle("/validate", review(func(r request) map[string]any {
 		return map[string]any{"allowed": r.Object.Spec.Size <= 10, "status": map[string]any{"message": "too large a widget"}}
@@ -44,16 +45,17 @@ func main() {
 		}
 		return map[string]any{"convertedObjects": r.Objects, "result": map[string]any{"status": "Success"}}
 	}))
-	if !*silent {
-		go func() {
-			log.Fatal(http.ListenAndServeTLS(*webhooks, filepath.Join(*certs, "tls.crt"), filepath.Join(*certs, "tls.key"), nil))
-		}()
-	}
+	go func() {
+		log.Fatal(http.ListenAndServeTLS(*webhooks, filepath.Join(*certs, "tls.crt"), filepath.Join(*certs, "tls.key"), nil))
+	}()
 	log.Fatal(http.ListenAndServe(*probes, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})))
 }
 
 func review(answer func(request) map[string]any) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
+		if *hangUp {
+			panic(http.ErrAbortHandler)
+		}
 		var in struct {
 			APIVersion, Kind string
 			Request          request
