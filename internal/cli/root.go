@@ -65,7 +65,7 @@ Each flag can also be set as CTRLDEV_<FLAG> or as a key of ctrldev.yaml.`,
 
 	root.AddCommand(newEnvtestCommand(a))
 
-	// reset
+	root.AddCommand(newResetCommand(a))
 
 	root.AddCommand(newInternalCommand(a))
 	return root

@@ -44,8 +44,6 @@ func (a *app) addUpFlags(cmd *cobra.Command) {
 	flags.StringVar(&c.NodeImage, "node-image", "", "node `IMAGE` of a new kind cluster")
 	flags.StringVar(&c.KindConfig, "kind-config", "", "kind configuration `FILE` of a new kind cluster")
 	flags.StringSliceVar(&c.Images, "images", nil, "more `IMAGES` or archives to load into a kind cluster")
-	flags.StringSliceVar(&c.Samples, "samples", nil, "`PATHS` of the samples to apply")
-	flags.BoolVar(&c.NoSamples, "no-samples", false, "apply no samples")
 	flags.BoolVar(&c.NoGenerate, "no-generate", false, "run no generators")
 	flags.StringArrayVar(&c.Env, "env", nil, "`K=V` for the manager, or K to pass yours on; may be repeated")
 	flags.StringArrayVar(&c.Forward, "forward", nil, "keep a port forwarded, given as `[NAMESPACE/]TYPE/NAME:[LOCAL:]REMOTE`; may be repeated")
@@ -54,6 +52,7 @@ func (a *app) addUpFlags(cmd *cobra.Command) {
 	flags.StringVar(&c.BaseImage, "base-image", "", "`IMAGE` to put the manager's binary in")
 	flags.StringVar(&c.Dockerfile, "dockerfile", "", "build the manager's image from this `FILE`")
 	flags.BoolVar(&c.SkaffoldBuild, "skaffold-build", false, "build the manager's image as the project's skaffold.yaml says")
+	a.addSampleFlags(cmd)
 	a.addProjectFlags(cmd)
 	a.addStoreFlags(cmd)
 }

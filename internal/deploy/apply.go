@@ -74,7 +74,7 @@ func (r *run) apply(ctx context.Context, it *item, owner string) (*unstructured.
 	case it.Kind == manifest.KindCRD && tooLarge(err):
 		object = object.DeepCopy()
 		manifest.DropDescriptions(object)
-		r.sayOnce(r.ui.Infof, "Left the descriptions out of the CRD %s, which is too large for the cluster with them.", it.Name)
+		r.sayOnce(r.ui.Notef, "Left the descriptions out of the CRD %s, which is too large for the cluster with them.", it.Name)
 		return send(object)
 	case it.Kind == manifest.KindCRD && mentions(err, "spec.conversion") && !manifest.HasConversionWebhook(object):
 		// The webhook has left the overlay, but not the caBundle that the manager injected.

@@ -90,7 +90,7 @@ func (r *run) resolve(objects manifest.Set, how policy) ([]*item, error) {
 	for _, object := range objects {
 		at, served := r.kinds.locate(object)
 		if !served {
-			say := r.ui.Infof
+			say := r.ui.Notef
 			if how.samples {
 				say = r.ui.Warnf
 			}

@@ -20,7 +20,6 @@ import (
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/state"
-	"github.com/ctrldev/ctrldev/internal/term"
 )
 
 // stack is a workspace while a command holds its lock and brings it up.
@@ -303,7 +302,7 @@ func (s *stack) unblockWrites(ctx context.Context) {
 func (s *stack) note(notes ...string) {
 	for _, note := range notes {
 		if _, told := s.noted.LoadOrStore(note, true); !told {
-			s.UI.Infof("%s %s", s.UI.ErrColour.Paint(term.Cyan, "note:"), note)
+			s.UI.Notef("%s", note)
 		}
 	}
 }

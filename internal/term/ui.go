@@ -83,6 +83,11 @@ func (ui *UI) Successf(format string, args ...any) {
 	ui.line(ui.ErrColour.Paint(Green, "✓")+" ", fmt.Sprintf(format, args...))
 }
 
+// Notef tells of something that ctrldev decided on the user's behalf.
+func (ui *UI) Notef(format string, args ...any) {
+	ui.line(ui.ErrColour.Paint(Cyan, "note:")+" ", fmt.Sprintf(format, args...))
+}
+
 // Warnf reports something that the user should know but that fails nothing.
 func (ui *UI) Warnf(format string, args ...any) {
 	ui.line(ui.ErrColour.Paint(Yellow, "warning:")+" ", fmt.Sprintf(format, args...))
