@@ -49,29 +49,52 @@ func New(project *state.Project, ui *term.UI, store *envtest.Store, opts Options
 // when it starts and every 30 seconds after that, so a new one restarts the controller manager.
 func (c *Cluster) KindsInstalled(ctx context.Context, added bool) error {
 	old, running := c.dir.server(controllerManager).Running()
-	if added || !running {
-		process, ok := c.dir.server(supervisor).Running()
-		if !ok {
-			return c.dir.explain(supervisor)
-		}
-		if err := c.dir.forgetFailure(controllerManager); err != nil {
-			return err
-		}
-		if err := syscall.Kill(process.PID, newKindsSignal); err != nil {
-			return err
-		}
-	} else {
+	if running && !added && c.dir.collecting() {
+		return nil
+	}
+	if running && !added {
+		// It is starting, and will find every kind.
 		old = proc.ID{}
+	} else if err := c.restartControllers(); err != nil {
+		return err
 	}
 
 	step := c.ui.Step("Starting the cluster's controllers")
 	defer step.Close()
-	return c.await(ctx, controllerManager, func(context.Context) error {
+	err := c.await(ctx, controllerManager, func(context.Context) error {
 		if current, ok := c.dir.server(controllerManager).Running(); !ok || current == old || !c.dir.collecting() {
 			return errors.New("the garbage collector has not started")
 		}
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	return c.awaitDefaultAccount(ctx)
+}
+
+func (c *Cluster) restartControllers() error {
+	process, ok := c.dir.server(supervisor).Running()
+	if !ok {
+		return c.dir.explain(supervisor)
+	}
+	if err := c.dir.forgetFailure(controllerManager); err != nil {
+		return err
+	}
+	return syscall.Kill(process.PID, newKindsSignal)
+}
+
+// awaitDefaultAccount waits for the ServiceAccount without which pods are refused. It does not insist,
+// because a webhook of the user's may stand in the way.
+func (c *Cluster) awaitDefaultAccount(ctx context.Context) error {
+	r, err := c.dir.record()
+	if err != nil {
+		return err
+	}
+	brief, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	_ = poll(brief, pollInterval, func() error { return c.dir.ask(brief, r, "/api/v1/namespaces/default/serviceaccounts/default") })
+	return ctx.Err()
 }
 
 // LoadImages does nothing, because no container runs.

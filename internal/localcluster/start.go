@@ -36,13 +36,13 @@ func (c *Cluster) Ensure(ctx context.Context) error {
 		if err := c.checkVersion(r); err != nil {
 			return err
 		}
-		state, reason := c.health(ctx, r)
+		health, reason := c.health(ctx, r)
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case state == cluster.Ready:
+		case health == cluster.Ready:
 			return c.restoreKubeconfig(r)
-		case state == cluster.Unhealthy:
+		case health == cluster.Unhealthy:
 			c.ui.Infof("Restarting the local cluster: %s.", reason)
 		}
 	}
@@ -154,7 +154,7 @@ func (c *Cluster) boot(ctx context.Context, r record) error {
 	})
 }
 
-// await polls ready until it succeeds, or a server that the named one depends on fails.
+// await polls whether the named server is ready, and gives up as soon as any server has failed.
 func (c *Cluster) await(ctx context.Context, name string, ready func(context.Context) error) error {
 	deadline := time.Now().Add(startLimit)
 	for {
@@ -165,7 +165,7 @@ func (c *Cluster) await(ctx context.Context, name string, ready func(context.Con
 		if _, ok := c.dir.server(supervisor).Running(); !ok {
 			return c.dir.explain(supervisor)
 		}
-		for _, server := range []string{etcd, apiServer, name} {
+		for _, server := range servers() {
 			if _, running := c.dir.server(server).Running(); !running && c.dir.lastFailure(server) != "" {
 				return c.dir.explain(server)
 			}
