@@ -110,6 +110,9 @@ func (g *Generator) update(ctx context.Context, wanted func(batch) bool) (change
 		g.warn(skipMessage(err))
 		return nil, nil
 	}
+	if err := job.trustCommitted(ctx); err != nil {
+		return nil, err
+	}
 	todo := slices.DeleteFunc(batches(job.pending()), func(b batch) bool { return !wanted(b) })
 	changed, err = job.run(ctx, todo, job.tolerate)
 	for _, task := range job.record.Tasks {

@@ -13,7 +13,6 @@ import (
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/project"
-	"github.com/ctrldev/ctrldev/internal/source"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -175,23 +174,4 @@ func gist(output, root string) string {
 		return strings.HasPrefix(line, "run `") && strings.Contains(line, " -w`") || line == "Error: not all generators ran successfully"
 	})
 	return proc.LastLines(strings.Join(slices.Compact(lines), "\n"), shownLines)
-}
-
-// tolerate lets work go on with the generated files that the project has, if the generator cannot
-// run here. A script that has never worked here counts as such: it may need tools or a network.
-func (j *job) tolerate(b batch, err error) error {
-	neverWorked := b[0].Command != nil && b[0].Done == "" && len(j.project.Config.Generators) == 0
-	if cannotRun := errors.As(err, new(unavailable)); !cannotRun && !neverWorked || !j.hasGeneratedFiles() {
-		return err
-	}
-	for _, task := range b {
-		task.Skipped = skipMessage(err)
-	}
-	return nil
-}
-
-func (j *job) hasGeneratedFiles() bool {
-	return len(j.inputs.marked[apiTypes]) == 0 || slices.ContainsFunc(j.inputs.marked[apiTypes], func(pkg *source.Package) bool {
-		return slices.ContainsFunc(pkg.Files, func(file *source.File) bool { return file.Generated })
-	})
 }

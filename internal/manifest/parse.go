@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v2"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -80,12 +81,18 @@ func jsonValue(value any) any {
 			fields[fmt.Sprint(key)] = jsonValue(field)
 		}
 		return fields
-	case []any:
-		items := make([]any, len(value))
-		for i, item := range value {
-			items[i] = jsonValue(item)
+	case map[string]any:
+		for key, field := range value {
+			value[key] = jsonValue(field)
 		}
-		return items
+		return value
+	case []any:
+		for i, item := range value {
+			value[i] = jsonValue(item)
+		}
+		return value
+	case time.Time:
+		return value.Format(time.RFC3339Nano)
 	case int:
 		return int64(value)
 	case float64:

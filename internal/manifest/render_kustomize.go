@@ -85,15 +85,17 @@ func (f *kustomizeFiles) build(dir string) (objects Set, err error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := resources.AsYaml()
-	if err != nil {
-		return nil, err
+	// Going through text, as kustomize's command does, would take as long again.
+	for _, resource := range resources.Resources() {
+		fields, err := resource.Map()
+		if err == nil {
+			objects, err = appendObjects(objects, jsonValue(fields))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s %s: %w", resource.GetKind(), resource.GetName(), err)
+		}
 	}
-	documents, err := yamlDocuments(text)
-	if err != nil {
-		return nil, err
-	}
-	return appendObjects(nil, documents)
+	return objects, nil
 }
 
 func (f *kustomizeFiles) ReadFile(path string) ([]byte, error) {
@@ -121,7 +123,7 @@ func (f *kustomizeFiles) ReadFile(path string) ([]byte, error) {
 		return nil, err
 	}
 	if !isKustomization {
-		return data, nil
+		return joinStream(data), nil
 	}
 	data = modernize(data)
 	var kustomization types.Kustomization
@@ -129,6 +131,16 @@ func (f *kustomizeFiles) ReadFile(path string) ([]byte, error) {
 		f.mute()
 	}
 	return data, nil
+}
+
+// joinStream turns several JSON objects, of which kustomize would quietly take the first, into one list.
+func joinStream(data []byte) []byte {
+	if documents, isJSON := jsonDocuments(data); isJSON && len(documents) > 1 {
+		if _, err := appendObjects(nil, documents); err == nil {
+			data, _ = yaml.Marshal(map[string]any{"apiVersion": "v1", "kind": "List", "items": documents})
+		}
+	}
+	return data
 }
 
 // modernize rewrites what earlier versions of kustomize accepted and this one refuses: a

@@ -19,7 +19,7 @@ import (
 
 var (
 	sidecarImage = regexp.MustCompile(`kube-rbac-proxy|oauth2?-proxy|envoy|istio|fluent|otel`)
-	imageSuffix  = regexp.MustCompile(`(:[\w.-]+)?(@.*)?$`)
+	imageSuffix  = regexp.MustCompile(`(:[^/@]+)?(@.*)?$`)
 )
 
 // container is one container of a Deployment.
@@ -104,6 +104,9 @@ func (r *renderer) chooseContainer(all []container) (container, Finding, error) 
 		return container{}, finding, failure.Hint(err, "choose one with --deployment and --container, or the same keys in ctrldev.yaml")
 	}
 	finding.Value, finding.Alternatives = chosen.String(), without(names(candidates), chosen.String())
+	if slices.ContainsFunc(candidates, func(c container) bool { return c.Image == chosen.Image && c.object != chosen.object }) {
+		r.notef("the manager is taken to be the container %s and not %s; --deployment settles it", finding.Value, list(finding.Alternatives))
+	}
 	finding.Evidence = cmp.Or(strings.Join(reasons, "; "), "no other container could be the manager")
 	return chosen, finding, nil
 }

@@ -6,7 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/ctrldev/ctrldev/internal/config"
+	"github.com/ctrldev/ctrldev/internal/manifest"
 )
 
 // Report is all that can be detected in a project.
@@ -19,7 +22,7 @@ type Report struct {
 
 // subjects is the order of a Report's findings.
 var subjects = []string{
-	"module", "settings", "local modules", "ignored modules", "manager", "subcommand", "build tags", "skaffold",
+	"module", "settings", "scaffold", "local modules", "ignored modules", "manager", "subcommand", "build tags", "skaffold",
 	"manifests", "chart", "container", "image", "CRDs", "samples", "generators", "controller-gen", "kubernetes",
 }
 
@@ -32,6 +35,18 @@ func (p *Project) Inspect(ctx context.Context) (Report, error) {
 		Suites:   append([]Suite{}, SuitesOf(p.tree, p.Config.Tags)...),
 		Notes:    append([]string{}, slices.Concat(p.Notes, rendered.Notes)...),
 	}
+	for i, finding := range report.Findings {
+		if finding.Subject == "manifests" && finding.Evidence != bySetting {
+			for _, dir := range p.overlays() {
+				if dir != finding.Value && !slices.Contains(finding.Alternatives, dir) {
+					report.Findings[i].Alternatives = append(report.Findings[i].Alternatives, dir)
+				}
+			}
+		}
+	}
+	if layout := p.scaffoldLayout(); layout != "" {
+		report.Findings = append(report.Findings, Finding{Subject: "scaffold", Value: layout, Evidence: "PROJECT says so; nothing else is taken from that"})
+	}
 	if file := config.File(p.Root); file != "" {
 		report.Findings = append(report.Findings, Finding{Subject: "settings", Value: p.tree.Rel(file), Evidence: "it is in the module's directory"})
 	}
@@ -42,4 +57,21 @@ func (p *Project) Inspect(ctx context.Context) (Report, error) {
 	report.Findings = append(report.Findings, kubernetes)
 	slices.SortStableFunc(report.Findings, func(a, b Finding) int { return slices.Index(subjects, a.Subject) - slices.Index(subjects, b.Subject) })
 	return report, cmp.Or(p.managerErr, err)
+}
+
+// scaffoldLayout is only shown: projects outgrow what their PROJECT file says.
+func (p *Project) scaffoldLayout() string {
+	var file struct {
+		Version string
+		Layout  yaml.Node
+	}
+	data, err := manifest.ReadFile(p.abs("PROJECT"))
+	if err != nil || yaml.Unmarshal(data, &file) != nil || file.Version == "" {
+		return ""
+	}
+	var layouts []string
+	if file.Layout.Decode(&layouts) == nil && len(layouts) > 0 {
+		return list(layouts)
+	}
+	return cmp.Or(file.Layout.Value, "kubebuilder, version "+file.Version)
 }

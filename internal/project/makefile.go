@@ -3,6 +3,7 @@ package project
 import (
 	"fmt"
 	"io/fs"
+	"iter"
 	"os"
 	"path"
 	"path/filepath"
@@ -18,6 +19,7 @@ var (
 	makeAssignment = regexp.MustCompile(`^(?:(?:export|override)\s+)*([\w.-]+)\s*(\?=|::?=|\+=|=)\s*(.*)$`)
 	makeRule       = regexp.MustCompile(`^([^\s:=#][^:=#]*)::?([^=].*)?$`)
 	makeInclude    = regexp.MustCompile(`^[-s]?include\s+(.*)$`)
+	makeCondition  = regexp.MustCompile(`^if(n?eq|n?def)\b`)
 	makeReference  = regexp.MustCompile(`\$[({]([\w.-]+)[)}]`)
 	makeComment    = regexp.MustCompile(`(^|[^\\])#.*$`)
 )
@@ -58,7 +60,7 @@ func (m *makefile) read(name string) {
 	}
 	m.files = append(m.files, name)
 	var current []*rule
-	inDefine := false
+	inDefine, conditions := false, 0
 	for number, line := range logicalLines(string(data)) {
 		if recipe, isRecipe := strings.CutPrefix(line, "\t"); isRecipe && current != nil && !inDefine {
 			for _, rule := range current {
@@ -69,7 +71,15 @@ func (m *makefile) read(name string) {
 		line = strings.TrimSpace(makeComment.ReplaceAllString(line, "$1"))
 		if inDefine || strings.HasPrefix(line, "define ") {
 			inDefine = line != "endef"
+		} else if makeCondition.MatchString(line) {
+			conditions++
+		} else if line == "endif" {
+			conditions--
 		} else if match := makeAssignment.FindStringSubmatch(line); match != nil {
+			if conditions > 0 && match[2] != "+=" {
+				// What is set on a condition is the exception.
+				match[2] = "?="
+			}
 			m.assign(makeVariable{match[1], match[3], fmt.Sprintf("%s:%d", name, number)}, match[2])
 			current = nil
 		} else if match := makeInclude.FindStringSubmatch(line); match != nil {
@@ -81,7 +91,7 @@ func (m *makefile) read(name string) {
 }
 
 // logicalLines yields lines joined where they end in a backslash, each with the number of its first.
-func logicalLines(text string) func(yield func(int, string) bool) {
+func logicalLines(text string) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
 		lines := strings.Split(strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n"), "\n")
 		for i := 0; i < len(lines); i++ {

@@ -20,9 +20,6 @@ type Manager struct {
 	// Args is the subcommand that starts the controllers, if it needs one. Render has put it into the container.
 	Args []string
 	Tags []string
-	// KubeconfigFlag is set, to a flag such as --kubeconfig, if the program has one of its own
-	// and so may well ignore the variable KUBECONFIG.
-	KubeconfigFlag string
 }
 
 // strength is how much a program looks like a manager.
@@ -47,9 +44,8 @@ var (
 	}
 	informerPackage = regexp.MustCompile(`^k8s\.io/client-go/(util/workqueue|informers|dynamic/dynamicinformer|tools/cache)$`)
 	// asidePath matches the directories that hold something other than the product.
-	asidePath    = regexp.MustCompile(`(^|/)(tests?|e2e|hack|tools|examples?|docs?|site|fixtures?|scripts|third[_-]party|demos?)(/|$)`)
-	managerName  = regexp.MustCompile(`(^|[/-])(manager|operator|controllers?)$|^\.$|^cmd$`)
-	kubeconfigID = regexp.MustCompile(`\.String(?:Var)?P?\((?:&[\w.]+,\s*)?"(kube-?config)"`)
+	asidePath   = regexp.MustCompile(`(^|/)(tests?|e2e|hack|tools|examples?|docs?|site|fixtures?|scripts|third[_-]party|demos?)(/|$)`)
+	managerName = regexp.MustCompile(`(^|[/-])(manager|operator|controllers?)$|^\.$|^cmd$`)
 )
 
 type mainPackage struct {
@@ -124,15 +120,7 @@ func (p *Project) findManager() error {
 	}
 
 	p.findTags(main)
-	files := p.tree.Reach(main.Built(p.Manager.Tags), p.Manager.Tags)
-	p.findSubcommand(main, files)
-	for _, file := range files {
-		if file.Contains("onfig\"") {
-			if match := kubeconfigID.FindSubmatch(file.Text); match != nil && main.strength < createsManager {
-				p.Manager.KubeconfigFlag = "--" + string(match[1])
-			}
-		}
-	}
+	p.findSubcommand(main)
 	return nil
 }
 

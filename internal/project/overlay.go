@@ -32,7 +32,7 @@ type origin struct {
 	paths    []string
 	charts   []manifest.Chart
 	evidence string
-	// rivals are as likely as this origin; Findings has the less likely ones too.
+	// rivals are about as likely as this origin.
 	rivals []string
 }
 
@@ -118,7 +118,7 @@ func (p *Project) overlays() (outermost []string) {
 		file := manifest.Kustomization(p.abs(name))
 		data, _ := manifest.ReadFile(cmp.Or(file, p.abs(name)))
 		if file == "" || depth > 10 {
-			return slices.Contains(mentionedKinds(data), "Deployment")
+			return slices.Contains(mentioned(data, "kind"), "Deployment")
 		}
 		var kustomization struct{ Resources, Bases, Components []string }
 		_ = yaml.Unmarshal(data, &kustomization)

@@ -3,7 +3,6 @@ package project
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/ctrldev/ctrldev/internal/manifest"
@@ -70,13 +69,6 @@ func (r *renderer) findOrigin(origin origin) {
 		finding.Evidence = "no kustomization or plain YAML has a Deployment"
 	case len(origin.charts) > 0:
 		finding.Setting = "chart"
-	}
-	if origin.evidence != bySetting {
-		for _, dir := range r.overlays() {
-			if !slices.Contains(origin.paths, r.abs(dir)) && !slices.Contains(origin.rivals, dir) {
-				finding.Alternatives = append(finding.Alternatives, dir)
-			}
-		}
 	}
 	r.find(finding)
 	if charts := r.charts(); len(charts) > 0 && len(origin.charts) == 0 {

@@ -50,10 +50,16 @@ func (p *Project) filesBelow(dir string) []string {
 // searchSamples takes one example of each kind: a collection of them tends to reuse names, and to
 // need what a development cluster lacks.
 func (p *Project) searchSamples() (paths, others []string) {
-	crds, _ := p.searchCRDs()
+	groups := p.apiGroups()
+	if len(groups) == 0 {
+		crds, _ := p.searchCRDs()
+		for _, crd := range crds {
+			groups = append(groups, crd.group)
+		}
+	}
 	files := slices.DeleteFunc(slices.Clone(p.yaml()), func(file yamlFile) bool {
 		return file.has(crdKind) || testPath.MatchString(file.path) || copyPath.MatchString(file.path) ||
-			!slices.ContainsFunc(crds, func(crd definition) bool { return file.has(crd.kind) })
+			!slices.ContainsFunc(file.groups, func(group string) bool { return slices.Contains(groups, group) })
 	})
 	rank := func(file yamlFile) int {
 		return slices.Index([]bool{isBelow(file.path, usualSamples), samplesDir.MatchString(path.Dir(file.path)), true}, true)
@@ -65,7 +71,8 @@ func (p *Project) searchSamples() (paths, others []string) {
 		isSample, isNew := false, false
 		for _, object := range objects {
 			kind := object.GroupVersionKind()
-			if slices.ContainsFunc(crds, func(crd definition) bool { return crd.group == kind.Group && crd.kind == kind.Kind }) {
+			// A manager's configuration file has a kind too, but no name.
+			if slices.Contains(groups, kind.Group) && object.GetName() != "" {
 				isSample, isNew = true, isNew || !covered[kind.Kind]
 				covered[kind.Kind] = true
 			}

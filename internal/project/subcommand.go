@@ -13,7 +13,7 @@ import (
 
 const cobraPackage = "github.com/spf13/cobra"
 
-func (p *Project) findSubcommand(main mainPackage, files []*source.File) {
+func (p *Project) findSubcommand(main mainPackage) {
 	words, evidence := strings.Fields(p.Config.Subcommand), bySetting
 	if len(words) == 0 {
 		words, evidence = leadingWords(p.dockerfile.args(true)), p.dockerfile.name+" starts the program with it"
@@ -27,7 +27,7 @@ func (p *Project) findSubcommand(main mainPackage, files []*source.File) {
 		}
 	}
 	if len(words) == 0 && main.creator != nil {
-		words, evidence = p.cobraSubcommand(main, files)
+		words, evidence = p.cobraSubcommand(main)
 	}
 	if p.Manager.Args = words; len(words) > 0 {
 		p.find(Finding{Subject: "subcommand", Value: strings.Join(words, " "), Evidence: evidence, Setting: "subcommand"})
@@ -50,8 +50,9 @@ type declaration struct {
 }
 
 // cobraSubcommand follows references by name, outwards from where the manager is created, to the
-// nearest cobra command. That is a subcommand if it is passed to AddCommand.
-func (p *Project) cobraSubcommand(main mainPackage, files []*source.File) (words []string, evidence string) {
+// nearest cobra command. The calls of AddCommand then give its place below the root command.
+func (p *Project) cobraSubcommand(main mainPackage) (words []string, evidence string) {
+	files := p.tree.Reach(main.Built(p.Manager.Tags), p.Manager.Tags)
 	if !slices.ContainsFunc(files, func(file *source.File) bool { return file.Contains("AddCommand(") }) {
 		return nil, ""
 	}
@@ -68,11 +69,9 @@ func (p *Project) cobraSubcommand(main mainPackage, files []*source.File) (words
 	seen := map[ast.Node]bool{}
 	for i := 0; i < len(queue); i++ {
 		current := queue[i]
-		if name, command := commandAround(current.declaration, current.at); command != nil {
-			if !p.isAdded(current.declaration, command, files) {
-				return nil, ""
-			}
-			return []string{name}, fmt.Sprintf("the command at %s:%d leads to the manager", p.tree.Rel(current.file.Path), current.file.Line(command))
+		if found := prefer(commandsIn(current.declaration), func(c command) bool { return encloses(c.literal, current.at) }); len(found) == 1 {
+			evidence = fmt.Sprintf("the command at %s:%d leads to the manager", p.tree.Rel(current.file.Path), current.file.Line(found[0].literal))
+			return p.commandPath(found[0], files), evidence
 		}
 		for _, file := range files {
 			if !file.Contains(current.name) {
@@ -111,68 +110,108 @@ func declarations(file *source.File) (all []declaration) {
 // mentionOf returns where within, a node of file, refers to target, or nil.
 func (p *Project) mentionOf(target declaration, file *source.File, within ast.Node) ast.Node {
 	dir := filepath.Dir(target.file.Path)
+	var foreign *ast.Ident
 	for node := range ast.Preorder(within) {
-		if name, ok := node.(*ast.Ident); ok && name.Name == target.name && filepath.Dir(file.Path) == dir {
-			return node
-		}
 		if symbol := file.SymbolOf(node); symbol.Name == target.name {
 			if pkg := p.tree.Package(symbol.Package); pkg != nil && pkg.Dir == dir {
 				return node
 			}
+			foreign = node.(*ast.SelectorExpr).Sel
+		}
+		if name, ok := node.(*ast.Ident); ok && name != foreign && name.Name == target.name && filepath.Dir(file.Path) == dir {
+			return node
 		}
 	}
 	return nil
 }
 
-// commandAround returns the cobra command in a declaration that encloses at, or else its only one.
-func commandAround(declared declaration, at ast.Node) (name string, command *ast.CompositeLit) {
-	var commands []*ast.CompositeLit
-	for node := range ast.Preorder(declared.node) {
-		if literal, ok := node.(*ast.CompositeLit); ok && declared.file.SymbolOf(literal.Type) == (source.Symbol{Package: cobraPackage, Name: "Command"}) {
-			commands = append(commands, literal)
-		}
-	}
-	if commands = prefer(commands, func(literal *ast.CompositeLit) bool { return encloses(literal, at) }); len(commands) != 1 {
-		return "", nil
-	}
-	for _, element := range commands[0].Elts {
-		if field, ok := element.(*ast.KeyValueExpr); ok && declared.file.Source(field.Key) == "Use" {
-			if use, err := strconv.Unquote(declared.file.Source(field.Value)); err == nil && use != "" {
-				name, _, _ = strings.Cut(use, " ")
-				return name, commands[0]
-			}
-		}
-	}
-	return "", nil
+// command is a cobra command's literal, in a declaration.
+type command struct {
+	declaration
+	literal *ast.CompositeLit
+	use     string
+	// variable is the local one that it is assigned to, if any.
+	variable string
 }
 
-// isAdded reports whether a call of AddCommand takes the command itself, a variable that holds it, or its declaration.
-func (p *Project) isAdded(declared declaration, command *ast.CompositeLit, files []*source.File) bool {
-	local := declaration{file: declared.file}
+func commandsIn(declared declaration) (commands []command) {
+	file := declared.file
 	for node := range ast.Preorder(declared.node) {
-		if assignment, ok := node.(*ast.AssignStmt); ok && encloses(assignment.Rhs[0], command) {
-			local.name = declared.file.Source(assignment.Lhs[0])
+		literal, ok := node.(*ast.CompositeLit)
+		if !ok || file.SymbolOf(literal.Type) != (source.Symbol{Package: cobraPackage, Name: "Command"}) {
+			continue
 		}
+		found := command{declaration: declared, literal: literal}
+		for _, element := range literal.Elts {
+			if field, ok := element.(*ast.KeyValueExpr); ok && file.Source(field.Key) == "Use" {
+				use, _ := strconv.Unquote(file.Source(field.Value))
+				found.use, _, _ = strings.Cut(use, " ")
+			}
+		}
+		for node := range ast.Preorder(declared.node) {
+			if assignment, ok := node.(*ast.AssignStmt); ok && encloses(assignment.Rhs[0], literal) {
+				found.variable = file.Source(assignment.Lhs[0])
+			} else if spec, ok := node.(*ast.ValueSpec); ok && encloses(spec, literal) {
+				found.variable = spec.Names[0].Name
+			}
+		}
+		commands = append(commands, found)
 	}
+	return commands
+}
+
+// commandPath returns the words that select a command: none for the root.
+func (p *Project) commandPath(current command, files []*source.File) (words []string) {
+	const maxDepth = 4
+	for range maxDepth {
+		adder, receiver := p.adderOf(current, files)
+		if receiver == "" || current.use == "" {
+			break
+		}
+		words = slices.Insert(words, 0, current.use)
+		parents := slices.DeleteFunc(commandsIn(adder), func(c command) bool { return c.variable != receiver })
+		for _, file := range files {
+			if len(parents) > 0 || filepath.Dir(file.Path) != filepath.Dir(adder.file.Path) {
+				continue
+			}
+			for _, declared := range declarations(file) {
+				if declared.name == receiver {
+					parents = commandsIn(declared)
+				}
+			}
+		}
+		if len(parents) == 0 {
+			break
+		}
+		current = parents[0]
+	}
+	return words
+}
+
+// adderOf finds the call of AddCommand that takes a command's literal, its variable or its
+// declaration. It returns the declaration that has the call, and the text of its receiver.
+func (p *Project) adderOf(added command, files []*source.File) (adder declaration, receiver string) {
 	for _, file := range files {
 		if !file.Contains("AddCommand(") {
 			continue
 		}
-		syntax, _ := file.Syntax()
-		for node := range ast.Preorder(syntax) {
-			call, ok := node.(*ast.CallExpr)
-			if !ok || !strings.HasSuffix(file.Source(call.Fun), ".AddCommand") {
-				continue
+		for _, adder := range declarations(file) {
+			takes := func(arg ast.Expr) bool {
+				if adder.node == added.node {
+					return encloses(arg, added.literal) || file.Source(arg) == added.variable
+				}
+				return p.mentionOf(added.declaration, file, arg) != nil
 			}
-			inside := file == declared.file && encloses(declared.node, call)
-			for _, arg := range call.Args {
-				if inside && (encloses(arg, command) || p.mentionOf(local, file, arg) != nil) || !inside && p.mentionOf(declared, file, arg) != nil {
-					return true
+			for node := range ast.Preorder(adder.node) {
+				if call, ok := node.(*ast.CallExpr); ok {
+					if receiver, adds := strings.CutSuffix(file.Source(call.Fun), ".AddCommand"); adds && slices.ContainsFunc(call.Args, takes) {
+						return adder, receiver
+					}
 				}
 			}
 		}
 	}
-	return false
+	return declaration{}, ""
 }
 
 func encloses(outer, inner ast.Node) bool {

@@ -219,7 +219,7 @@ func reachesCluster(file *source.File, node ast.Node) string {
 	if symbol := file.SymbolOf(node); slices.Contains(kubeconfigLoaders, symbol) || isClusterFramework(symbol.Package) {
 		return "uses " + file.Source(node)
 	}
-	if call, ok := node.(*ast.CallExpr); ok && file.SymbolOf(call.Fun).Package == "os/exec" {
+	if call, ok := node.(*ast.CallExpr); ok && file.SymbolOf(call.Fun).Package == "os/exec" && strings.HasPrefix(file.SymbolOf(call.Fun).Name, "Command") {
 		var words []string
 		for _, arg := range call.Args {
 			if text, err := strconv.Unquote(file.Source(arg)); err == nil {

@@ -11,14 +11,14 @@ import (
 	"github.com/ctrldev/ctrldev/internal/manifest"
 )
 
-var kindLine = regexp.MustCompile(`^[\s{,-]*"?kind"?\s*:\s*["']?(\w+)`)
+var valueAfterKey = regexp.MustCompile(`^["']?[ \t]*:[ \t]*["']?([\w.-]+)`)
 
 // yamlFile is a file that may hold objects. Only its text has been searched.
 type yamlFile struct {
 	// path is from the root.
-	path  string
-	size  int
-	kinds []string
+	path          string
+	size          int
+	kinds, groups []string
 }
 
 func (f yamlFile) has(kind string) bool { return slices.Contains(f.kinds, kind) }
@@ -36,22 +36,24 @@ func (p *Project) indexYAML() func() []yamlFile {
 			if err != nil || !bytes.Contains(data, []byte("apiVersion")) {
 				continue
 			}
-			files = append(files, yamlFile{path: name, size: len(data), kinds: mentionedKinds(data)})
+			files = append(files, yamlFile{path: name, size: len(data), kinds: mentioned(data, "kind"), groups: mentioned(data, "apiVersion")})
 		}
 		return files
 	})
 }
 
-func mentionedKinds(data []byte) (kinds []string) {
-	data = bytes.ReplaceAll(bytes.TrimPrefix(data, []byte("\ufeff")), []byte(`"kind"`), []byte("\nkind"))
-	for line := range bytes.Lines(data) {
-		if bytes.Contains(line, []byte("kind")) {
-			if match := kindLine.FindSubmatch(line); match != nil && !slices.Contains(kinds, string(match[1])) {
-				kinds = append(kinds, string(match[1]))
-			}
+// mentioned returns the values that a key has anywhere in YAML or JSON, up to any slash. It is
+// many times quicker than parsing, and may return too much.
+func mentioned(data []byte, key string) (values []string) {
+	for {
+		var found bool
+		if _, data, found = bytes.Cut(data, []byte(key)); !found {
+			return values
+		}
+		if match := valueAfterKey.FindSubmatch(data[:min(len(data), 300)]); match != nil && !slices.Contains(values, string(match[1])) {
+			values = append(values, string(match[1]))
 		}
 	}
-	return kinds
 }
 
 // dirsWith returns the directories that hold a file whose path fits.

@@ -55,7 +55,7 @@ func readFile(path string, known *File) *File {
 	if err != nil {
 		return nil
 	}
-	file := &File{Path: path, Text: text}
+	file := &File{Path: path, Text: bytes.TrimPrefix(text, []byte("\ufeff"))}
 	if time.Since(info.ModTime()) > settleTime {
 		file.settled = info
 	}

@@ -1,0 +1,72 @@
+package generate
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/ctrldev/ctrldev/internal/proc"
+	"github.com/ctrldev/ctrldev/internal/source"
+	"github.com/ctrldev/ctrldev/internal/state"
+)
+
+// isUntriedScript reports whether a task is more than controller-gen, has not run on this machine,
+// and was found rather than asked for. Such a one may take minutes, and need tools or a network.
+func (j *job) isUntriedScript(t *task) bool {
+	return t.Command != nil && t.Done == "" && len(j.project.Config.Generators) == 0
+}
+
+// trustCommitted puts off the untried scripts until the first edit that concerns them, in a
+// checkout where their input is as committed and their output is there.
+func (j *job) trustCommitted(ctx context.Context) error {
+	if !slices.ContainsFunc(j.record.Tasks, j.isUntriedScript) || !j.hasGeneratedFiles() || !j.markersCommitted(ctx) || !j.rendersWithCRDs(ctx) {
+		return nil
+	}
+	for _, task := range j.record.Tasks {
+		if j.isUntriedScript(task) {
+			task.Done = j.digest(task)
+			j.ui.Infof("Using the committed output of `%s` until the types or markers change.", batch{task})
+		}
+	}
+	return state.Save(j.recordFile(), recordVersion, j.record)
+}
+
+func (j *job) markersCommitted(ctx context.Context) bool {
+	args := []string{"--literal-pathspecs", "--no-optional-locks", "status", "--porcelain", "--ignored", "--"}
+	for _, aspect := range everything {
+		for _, pkg := range j.inputs.marked[aspect] {
+			for _, file := range pkg.Files {
+				args = append(args, j.inputs.tree.Rel(file.Path))
+			}
+		}
+	}
+	cmd := proc.Command(ctx, "git", append(args, "go.mod")...)
+	cmd.Dir = j.project.Root
+	changes, err := proc.Output(cmd)
+	return err == nil && len(changes) == 0
+}
+
+func (j *job) rendersWithCRDs(ctx context.Context) bool {
+	rendered, err := j.project.Render(ctx)
+	return err == nil && (len(j.inputs.marked[apiTypes]) == 0 ||
+		slices.ContainsFunc(rendered.Objects, func(object *unstructured.Unstructured) bool { return object.GetKind() == "CustomResourceDefinition" }))
+}
+
+// tolerate lets work go on with the generated files that the project has, if the generator cannot run here.
+func (j *job) tolerate(b batch, err error) error {
+	if cannotRun := errors.As(err, new(unavailable)) || j.isUntriedScript(b[0]); !cannotRun || !j.hasGeneratedFiles() {
+		return err
+	}
+	for _, task := range b {
+		task.Skipped = skipMessage(err)
+	}
+	return nil
+}
+
+func (j *job) hasGeneratedFiles() bool {
+	return len(j.inputs.marked[apiTypes]) == 0 || slices.ContainsFunc(j.inputs.marked[apiTypes], func(pkg *source.Package) bool {
+		return slices.ContainsFunc(pkg.Files, func(file *source.File) bool { return file.Generated })
+	})
+}
