@@ -1,0 +1,161 @@
+//go:build bench
+
+package bench
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/ctrldev/ctrldev/test/harness"
+)
+
+var editCount = flag.Int("edits", 5, "edits for each median of TestEditLoop")
+
+// afterReload lets a side finish what it does after the first reconcile, so that no edit pays for the one before.
+const afterReload = 2 * time.Second
+
+// TestEditLoop times a save until the new code's first reconcile, on the sample and one kind cluster.
+// Each subtest runs alone too; the targets are checked for the sides that ran.
+func TestEditLoop(t *testing.T) {
+	e := newEditor(t)
+	medians := map[string]time.Duration{}
+	side := func(name string, measure func(*testing.T) []time.Duration) {
+		t.Run(name, func(t *testing.T) {
+			times := measure(t)
+			t.Logf("each edit: %v", times)
+			slices.Sort(times)
+			medians[name] = times[len(times)/2]
+		})
+	}
+	side("GoBuild", func(t *testing.T) []time.Duration { return e.timeGoBuild(t, e.editBody) })
+	side("Host", func(t *testing.T) []time.Duration { return e.timeReloads(t, e.startDev(t, "host"), e.editBody, nil) })
+	side("Pod", func(t *testing.T) []time.Duration { return e.timeReloads(t, e.startDev(t, "pod"), e.editBody, nil) })
+	side("FieldGoBuild", func(t *testing.T) []time.Duration { return e.timeGoBuild(t, e.addField) })
+	side("FieldHost", func(t *testing.T) []time.Duration { return e.timeNewFields(t, "host") })
+	side("FieldPod", func(t *testing.T) []time.Duration { return e.timeNewFields(t, "pod") })
+	side("Skaffold", e.timeSkaffold)
+	side("Tilt", e.timeTilt)
+
+	for _, c := range []struct {
+		side, beside string
+		atMost       float64
+	}{
+		{"Host", "GoBuild", 1}, {"Pod", "GoBuild", 1.25}, {"Pod", "Tilt", 1 / 1.4}, {"Pod", "Skaffold", 1},
+		{"FieldHost", "FieldGoBuild", 2}, {"FieldPod", "FieldGoBuild", 2},
+	} {
+		ours, theirs := medians[c.side].Seconds(), medians[c.beside].Seconds()
+		if ours == 0 || theirs == 0 {
+			continue
+		}
+		t.Logf("%-9s %5.2f s, %-12s %5.2f s: %.2fx, target at most %.2fx", c.side, ours, c.beside, theirs, ours/theirs, c.atMost)
+		if ours/theirs > c.atMost {
+			t.Errorf("%s misses its target beside %s", c.side, c.beside)
+		}
+	}
+}
+
+// editor edits a sample whose Reconcile prints which code it is, and when it ran. The clock is the manager's,
+// so no side is charged for the way its logs travel.
+type editor struct {
+	*harness.Project
+	// body is the mark in the function's body now.
+	body string
+}
+
+// sampleEdit saves a change, and returns a word that only the new code prints.
+type sampleEdit func(*testing.T) (mark string)
+
+func newEditor(t *testing.T) *editor {
+	e := &editor{Project: harness.Sample(t), body: newMark()}
+	e.Edit(t, harness.SampleController, `"errors"`, `"errors"; "fmt"; "time"`)
+	e.Edit(t, harness.SampleController, "log := ctrl.LoggerFrom(ctx)", "log := ctrl.LoggerFrom(ctx)\n"+
+		`fmt.Printf("reconciled at %d by `+e.body+` %+v\n", time.Now().UnixNano(), viewv1.MarkdownViewSpec{})`)
+	return e
+}
+
+// newMark is new to Go's build cache too.
+func newMark() string { return fmt.Sprint("Edit", time.Now().UnixNano()) }
+
+func (e *editor) editBody(t *testing.T) string {
+	old := e.body
+	e.body = newMark()
+	e.Edit(t, harness.SampleController, old, e.body)
+	return e.body
+}
+
+// addField adds a list, which changes the generated deep copy as well as the CRD.
+func (e *editor) addField(t *testing.T) string {
+	const spec = "type MarkdownViewSpec struct {\n"
+	name := newMark()
+	e.Edit(t, harness.SampleTypes, spec, fmt.Sprintf("%s\t// +optional\n\t%s []string `json:\"f%[2]s,omitempty\"`\n\n", spec, name))
+	return name
+}
+
+func (e *editor) timeGoBuild(t *testing.T, edit sampleEdit) (times []time.Duration) {
+	build := func() time.Duration { return e.Exec(t, "go", "build", "-o", "bin/manager", "./cmd").Took }
+	build()
+	for range *editCount {
+		edit(t)
+		times = append(times, build().Round(time.Millisecond))
+	}
+	return times
+}
+
+func (e *editor) onKind(t *testing.T) *harness.Project {
+	p := e.With()
+	p.Setenv("CTRLDEV_IMAGES", p.UseKind(t).MDBook)
+	return p
+}
+
+func (e *editor) startDev(t *testing.T, run string) *harness.Process {
+	dev := e.onKind(t).Start(t, "dev", "--run", run)
+	dev.WaitFor(t, "Watching for edits")
+	e.Cluster(t).AwaitAvailable(t, "sample")
+	return dev
+}
+
+// timeReloads ends the tool when it has its times. If settle is not nil, it waits until the tool is done with an edit.
+func (e *editor) timeReloads(t *testing.T, tool *harness.Process, edit sampleEdit, settle func()) (times []time.Duration) {
+	for range *editCount {
+		time.Sleep(afterReload)
+		saved := time.Now()
+		times = append(times, awaitReconcile(t, tool, edit(t)).Sub(saved).Round(time.Millisecond))
+		if settle != nil {
+			settle()
+		}
+	}
+	tool.Interrupt(t)
+	return times
+}
+
+func (e *editor) timeNewFields(t *testing.T, run string) (times []time.Duration) {
+	dev, views := e.startDev(t, run), e.Cluster(t).Views()
+	strictly := metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict}
+	for range *editCount {
+		time.Sleep(afterReload)
+		saved := time.Now()
+		name := e.addField(t)
+		awaitReconcile(t, dev, name)
+		harness.Eventually(t, func() error {
+			_, err := views.Patch(t.Context(), "sample", types.MergePatchType, fmt.Appendf(nil, `{"spec": {"f%s": ["x"]}}`, name), strictly)
+			return err
+		})
+		times = append(times, time.Since(saved).Round(time.Millisecond))
+	}
+	dev.Interrupt(t)
+	return times
+}
+
+func awaitReconcile(t *testing.T, tool *harness.Process, mark string) time.Time {
+	t.Helper()
+	nanoseconds, err := strconv.ParseInt(tool.WaitForMatch(t, `reconciled at (\d+) by .*`+mark)[1], 10, 64)
+	harness.Must(t, err)
+	return time.Unix(0, nanoseconds)
+}

@@ -1,0 +1,3 @@
+FROM scratch
+COPY manager /manager
+USER 65532:65532
