@@ -1,6 +1,6 @@
 //go:build bench
 
-package bench_test
+package bench
 
 import (
 	"path/filepath"
