@@ -43,7 +43,7 @@ func (r *Runner) draft(ctx context.Context, plan *manifest.Plan) (*draft, error)
 	if d.env, err = environment(d.Pod, clusterReader(ctx, client.Core, d.Pod.Namespace)); err != nil {
 		return nil, failure.Hint(err, "add it to the overlay, or to the manifests of ctrldev.yaml")
 	}
-	if d.Args, err = plan.ManagerArgs(r.opts.Subcommand); err != nil {
+	if d.Args, err = plan.ManagerArgs(); err != nil {
 		return nil, err
 	}
 	for i, arg := range d.Args {

@@ -35,8 +35,6 @@ type Options struct {
 	manager.Options
 	// Root is the project's directory, in which the manager starts.
 	Root string
-	// Subcommand goes before the container's arguments, unless they have it already.
-	Subcommand []string
 	// AsAdmin lifts the limits of the manager's roles.
 	AsAdmin bool
 }
@@ -53,9 +51,10 @@ type Runner struct {
 	mu     sync.Mutex
 	client *deploy.Client
 	// plan is that of the last Start, and spec what came of it.
-	plan    *manifest.Plan
-	spec    *spec
-	session *session
+	plan *manifest.Plan
+	spec *spec
+	// session is the connection by which Dev and Debug attend the manager.
+	session *conversation
 	// noted holds what the user has been told, so that a reload does not repeat it.
 	noted map[string]bool
 }
@@ -82,6 +81,7 @@ func (r *Runner) Prepare(ctx context.Context, _ build.Binary) error {
 }
 
 // Start makes the manager run this plan, which Adapt has seen, and this binary, and waits until it is ready.
+// Under Dev and Debug a crash goes to OnExit, and the error is manager.ErrExited.
 func (r *Runner) Start(ctx context.Context, plan *manifest.Plan, binary build.Binary) (changed bool, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -91,23 +91,23 @@ func (r *Runner) Start(ctx context.Context, plan *manifest.Plan, binary build.Bi
 
 // Swap replaces the binary and frees the old manager's Leases. Under Dev it also starts the new manager,
 // whose crash goes to OnExit and is no error.
-func (r *Runner) Swap(ctx context.Context, binary build.Binary) error {
+func (r *Runner) Swap(ctx context.Context, binary build.Binary) (err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.plan == nil {
 		return errors.New("the manager has not been started")
 	}
 	if r.session != nil {
-		if err := r.swap(ctx, binary); !curableByRefit(err) {
-			var crash *crashError
-			var slow *notReadyError
-			if errors.As(err, &crash) || errors.As(err, &slow) {
-				return nil
-			}
-			return err
-		}
+		err = r.swap(ctx, binary)
 	}
-	_, err := r.start(ctx, binary)
+	if r.session == nil || curableByRefit(err) {
+		_, err = r.start(ctx, binary)
+	} else if errors.As(err, new(*notReadyError)) {
+		return nil
+	}
+	if errors.Is(err, manager.ErrExited) || errors.As(err, new(*crashError)) {
+		return nil
+	}
 	return err
 }
 

@@ -25,8 +25,8 @@ func (r *Runner) start(ctx context.Context, binary build.Binary) (changed bool, 
 			break
 		}
 	}
-	if crash := (*crashError)(nil); errors.As(err, &crash) && r.session != nil {
-		r.session.told = crash.run.Run
+	if errors.As(err, new(*crashError)) && r.session != nil {
+		return changed, manager.ErrExited
 	}
 	return changed, err
 }

@@ -10,8 +10,7 @@ import (
 )
 
 // ManagerArgs returns what the container passes to the manager's binary, with $(VAR) not yet expanded.
-// The subcommand is put first unless the container names it.
-func (p *Plan) ManagerArgs(subcommand []string) ([]string, error) {
+func (p *Plan) ManagerArgs() ([]string, error) {
 	container := p.Manager()
 	words := slices.Concat(container.Command, container.Args)
 	// Without a command the image's entrypoint is the binary, unless the arguments begin with one.
@@ -21,9 +20,6 @@ func (p *Plan) ManagerArgs(subcommand []string) ([]string, error) {
 			return nil, err
 		}
 		words = command[1:]
-	}
-	if len(subcommand) > 0 && !slices.Contains(words, subcommand[0]) {
-		words = slices.Concat(subcommand, words)
 	}
 	return words, nil
 }

@@ -52,7 +52,7 @@ func newPod(plan *manifest.Plan, opts Options, hostAddress string) (*manifest.Pl
 	if opts.ownImage() && !opts.supervised() {
 		return pod, nil
 	}
-	args, err := pod.ManagerArgs(nil)
+	args, err := pod.ManagerArgs()
 	if err != nil {
 		return nil, err
 	}

@@ -204,7 +204,7 @@ func (h *hostProject) startDebug(t *testing.T) (*harness.Process, int) {
 	port, err := proc.FreePort()
 	harness.Must(t, err)
 	session := h.Start(t, "debug", "--wait", "--port", strconv.Itoa(port))
-	session.WaitFor(t, strconv.Itoa(port))
+	session.WaitFor(t, "Delve is listening")
 	return session, port
 }
 

@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// Latency is how long Copy may take to notice new output.
-const Latency = 25 * time.Millisecond
+// latency is how long Copy may take to notice new output.
+const latency = 25 * time.Millisecond
 
 func earlier(path string) string { return path + ".1" }
 
@@ -109,7 +109,7 @@ func pause(ctx context.Context) (carryOn bool) {
 	select {
 	case <-ctx.Done():
 		return false
-	case <-time.After(Latency):
+	case <-time.After(latency):
 		return true
 	}
 }
