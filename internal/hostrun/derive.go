@@ -151,10 +151,10 @@ func (r *Runner) fitPorts(d *draft, flags usage) (err error) {
 		}
 	}
 	if port := readinessOf(d.container()).port; port != 0 {
-		d.Names["health"] = port
+		d.serves("health", port)
 	}
 	if len(d.Routes) > 0 {
-		d.Names["webhook"] = d.Routes[0].Target
+		d.serves("webhook", d.Routes[0].Target)
 	}
 	// Checked ahead, because the other program would answer the probes and the webhook calls.
 	for _, port := range d.servingPorts() {
@@ -163,6 +163,16 @@ func (r *Runner) fitPorts(d *draft, flags usage) (err error) {
 		}
 	}
 	return nil
+}
+
+// serves names the port that the pod is called on. If the manager was told to serve that purpose
+// elsewhere, as by `-- --webhook-port=9444`, the calls follow.
+func (d *draft) serves(purpose string, port int) {
+	_, placed := d.Ports[port]
+	if told, ok := d.Names[purpose]; ok && !placed {
+		d.Ports[port] = d.Ports[told]
+	}
+	d.Names[purpose] = port
 }
 
 func (r *Runner) fitPaths(d *draft) {

@@ -52,11 +52,6 @@ func probe(ctx context.Context, s *spec, started time.Time) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeLimit)
 	defer cancel()
-	if ready := readinessOf(s.container()); ready.port != 0 {
-		if err := ready.check(ctx, address(loopback, s.hostPort(ready.port))); err != nil {
-			return fmt.Errorf("its readiness probe fails: %w", err)
-		}
-	}
 	for _, route := range s.Routes {
 		port := s.hostPort(route.Target)
 		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address(loopback, port))
@@ -67,6 +62,12 @@ func probe(ctx context.Context, s *spec, started time.Time) error {
 		secure := tls.Client(conn, unverified())
 		_ = secure.HandshakeContext(ctx)
 		_ = secure.Close()
+	}
+	// Last, because a probe that fails for want of the webhook server is logged too.
+	if ready := readinessOf(s.container()); ready.port != 0 {
+		if err := ready.check(ctx, address(loopback, s.hostPort(ready.port))); err != nil {
+			return fmt.Errorf("its readiness probe fails: %w", err)
+		}
 	}
 	return nil
 }

@@ -85,6 +85,8 @@ func (r *Runner) Prepare(ctx context.Context, _ build.Binary) error {
 func (r *Runner) Start(ctx context.Context, plan *manifest.Plan, binary build.Binary) (changed bool, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	step := r.ui.Step("Starting the manager on the host")
+	defer step.Close()
 	r.plan = plan
 	return r.start(ctx, binary)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/state"
+	"github.com/ctrldev/ctrldev/internal/term"
 )
 
 const (
@@ -90,7 +91,7 @@ func (r *Runner) replaceSupervisor(ctx context.Context, wanted *draft) error {
 	for _, note := range wanted.notes {
 		if !r.noted[note] {
 			r.noted[note] = true
-			r.ui.Infof("%s", note)
+			r.ui.Infof("%s %s", r.ui.ErrColour.Paint(term.Cyan, "note:"), note)
 		}
 	}
 	r.spec = &wanted.spec

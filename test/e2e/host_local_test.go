@@ -131,30 +131,37 @@ func (h *hostProject) testWithoutNamespaces(t *testing.T) {
 }
 
 func (h *hostProject) testTakenPorts(t *testing.T) {
-	port := hostSquat(t).Addr().(*net.TCPAddr).Port
-	h.Run(t, "up", "--", fmt.Sprintf("--metrics-bind-address=:%d", port), fmt.Sprintf("--webhook-bind-address=:%d", hostSquat(t).Addr().(*net.TCPAddr).Port))
+	taken, args := map[string]int{}, []string{"up", "--"}
+	for name, flag := range map[string]string{"metrics": "metrics", "health": "health-probe", "webhook": "webhook"} {
+		_, taken[name] = hostSquat(t)
+		args = append(args, fmt.Sprintf("--%s-bind-address=:%d", flag, taken[name]))
+	}
+	h.Run(t, args...)
 	h.testAdmission(t)
 	ports := hostStatus(t, h.Project).Ports
-	if ports["metrics"] == port || ports["metrics"] == 0 {
-		t.Errorf("port %d is taken, and the manager has %v", port, ports)
+	for name, port := range taken {
+		if ports[name] == port || ports[name] == 0 {
+			t.Errorf("the %s port %d is taken, and the manager has %v", name, port, ports)
+		}
 	}
 	harness.AwaitPage(t, fmt.Sprintf("http://127.0.0.1:%d/readyz", ports["health"]), "ok")
 }
 
-func hostSquat(t *testing.T) net.Listener {
+// hostSquat takes a port.
+func hostSquat(t *testing.T) (squatter net.Listener, port int) {
 	t.Helper()
 	squatter, err := net.Listen("tcp", "127.0.0.1:0")
 	harness.Must(t, err)
 	t.Cleanup(func() { _ = squatter.Close() })
-	return squatter
+	return squatter, squatter.Addr().(*net.TCPAddr).Port
 }
 
 func TestHostManagerMadeOnlyForAPod(t *testing.T) {
 	hostNeedNamespaces(t)
 	p := harness.Fixture(t, "testdata/host/stubborn")
 	p.Setenv("CTRLDEV_CLUSTER", "local")
-	squatter := hostSquat(t)
-	port := strconv.Itoa(squatter.Addr().(*net.TCPAddr).Port)
+	squatter, number := hostSquat(t)
+	port := strconv.Itoa(number)
 	p.Edit(t, "main.go", "9443", port)
 	p.Edit(t, "config/default/objects.yaml", "9443", port)
 
