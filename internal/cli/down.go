@@ -6,12 +6,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ctrldev/ctrldev/internal/config"
+	"github.com/ctrldev/ctrldev/internal/testrun"
 )
 
 func newDownCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "down",
-		Short: "Remove the cluster and every process",
+		Short: "Remove the cluster and every process, warm control planes too",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if !a.config.All {
@@ -19,7 +20,7 @@ func newDownCommand(a *app) *cobra.Command {
 				if err != nil {
 					return err
 				}
-				if err := w.Down(cmd.Context()); err != nil || !a.config.All {
+				if err := errors.Join(testrun.Stop(cmd.Context(), w.Files, a.ui), w.Down(cmd.Context())); err != nil || !a.config.All {
 					return err
 				}
 			}
@@ -32,7 +33,7 @@ func newDownCommand(a *app) *cobra.Command {
 
 func (a *app) downAll(cmd *cobra.Command) error {
 	projects, err := a.home.Projects()
-	failures := []error{err}
+	failures := []error{err, testrun.StopAll(cmd.Context(), a.home, a.ui)}
 	for _, files := range projects {
 		w := a.workspace(files)
 		if w.Config, err = config.Load(files.Root); err != nil {

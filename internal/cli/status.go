@@ -12,6 +12,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/cluster"
 	"github.com/ctrldev/ctrldev/internal/loop"
 	"github.com/ctrldev/ctrldev/internal/manager"
+	"github.com/ctrldev/ctrldev/internal/testpool"
 )
 
 func newStatusCommand(a *app) *cobra.Command {
@@ -36,10 +37,21 @@ func (a *app) reportStatus(ctx context.Context, w *loop.Workspace) error {
 	if err != nil {
 		return err
 	}
-	return a.report(status, func() {
+	pool, err := testpool.For(w.Files).Status(ctx)
+	if err != nil {
+		return err
+	}
+	result := struct {
+		loop.Status
+		TestPool testpool.Status `json:"testPool"`
+	}{status, pool}
+	return a.report(result, func() {
 		a.ui.Printf("cluster   %s\n", describeCluster(status.Cluster))
 		if status.Manager != nil {
 			a.ui.Printf("manager   %s\n", describeManager(*status.Manager))
+		}
+		if pool.Running {
+			a.ui.Printf("test pool %s\n", pool)
 		}
 		loop.PrintForwards(a.ui, status.Forwards)
 	})

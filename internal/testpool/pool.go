@@ -194,24 +194,18 @@ func (p *Pool) Stop(ctx context.Context) (wasRunning bool, err error) {
 	return wasRunning, err
 }
 
-// StopAll stops the pool of every project, and returns how many were running.
-func StopAll(ctx context.Context, home state.Home) (stopped int, err error) {
+// All returns the pool of every project that has had one.
+func All(home state.Home) (pools []*Pool) {
 	entries, _ := os.ReadDir(poolsDir(home))
 	for _, entry := range entries {
 		if entry.IsDir() {
-			wasRunning, stopErr := At(home, filepath.Join(poolsDir(home), entry.Name())).Stop(ctx)
-			if err = errors.Join(err, stopErr); wasRunning {
-				stopped++
-			}
+			pools = append(pools, At(home, filepath.Join(poolsDir(home), entry.Name())))
 		}
 	}
-	return stopped, err
+	return pools
 }
 
 // String is the line that `ctrldev status` shows.
 func (s Status) String() string {
-	if !s.Running {
-		return "none"
-	}
-	return fmt.Sprintf("%d ready, %d booting, %d in use (keeps up to %d)", s.Ready, s.Booting, s.InUse, s.Limit)
+	return fmt.Sprintf("warm control planes: %d ready, %d booting, %d in use (keeps up to %d)", s.Ready, s.Booting, s.InUse, s.Limit)
 }

@@ -11,37 +11,41 @@ import (
 	"github.com/ctrldev/ctrldev/internal/testpool"
 )
 
-// Stop removes what a project's tests keep running: its warm control planes, and the cluster of an --e2e run
-// that was killed. It reports whether there was anything.
-func Stop(ctx context.Context, p *state.Project, ui *term.UI) (found bool, err error) {
-	pool, poolErr := testpool.For(p).Stop(ctx)
-	cluster, clusterErr := sweepThrowaway(ctx, throwaway(p), ui)
-	return pool || cluster, errors.Join(poolErr, clusterErr)
+// Stop removes what a project's tests keep running: its warm control planes, and the cluster of an --e2e run that was killed.
+func Stop(ctx context.Context, p *state.Project, ui *term.UI) error {
+	return errors.Join(stopPool(ctx, testpool.For(p), ui), sweepThrowaway(ctx, throwaway(p), ui))
 }
 
 // StopAll is Stop for every project.
-func StopAll(ctx context.Context, home state.Home, ui *term.UI) (found bool, err error) {
-	pools, err := testpool.StopAll(ctx, home)
-	found = pools > 0
+func StopAll(ctx context.Context, home state.Home, ui *term.UI) error {
+	var failures []error
+	for _, pool := range testpool.All(home) {
+		failures = append(failures, stopPool(ctx, pool, ui))
+	}
 	entries, _ := os.ReadDir(throwawaysDir(home))
 	for _, entry := range entries {
-		if entry.IsDir() {
-			files := &state.Project{Home: home, Name: entry.Name(), Dir: filepath.Join(throwawaysDir(home), entry.Name())}
-			cluster, clusterErr := sweepThrowaway(ctx, files, ui)
-			found, err = found || cluster, errors.Join(err, clusterErr)
-		}
+		files := &state.Project{Home: home, Name: entry.Name(), Dir: filepath.Join(throwawaysDir(home), entry.Name())}
+		failures = append(failures, sweepThrowaway(ctx, files, ui))
 	}
-	return found, err
+	return errors.Join(failures...)
 }
 
-func sweepThrowaway(ctx context.Context, files *state.Project, ui *term.UI) (found bool, err error) {
+func stopPool(ctx context.Context, pool *testpool.Pool, ui *term.UI) error {
+	wasRunning, err := pool.Stop(ctx)
+	if wasRunning && err == nil {
+		ui.Successf("Stopped the warm control planes")
+	}
+	return err
+}
+
+func sweepThrowaway(ctx context.Context, files *state.Project, ui *term.UI) error {
 	if !isDir(files.Dir) {
-		return false, nil
+		return nil
 	}
 	unlock, err := files.Lock(ctx, "down")
 	if err != nil {
-		return false, err
+		return err
 	}
 	defer unlock()
-	return true, deleteThrowaway(ctx, files, ui)
+	return deleteThrowaway(ctx, files, ui)
 }

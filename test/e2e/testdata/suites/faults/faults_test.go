@@ -1,0 +1,72 @@
+package faults
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"example.com/suites/plane"
+)
+
+func TestMain(m *testing.M) {
+	if os.Getenv("FORGET_TO_RUN") == "" {
+		m.Run()
+	}
+}
+
+func TestStart(t *testing.T) { plane.Start(t, &envtest.Environment{}) }
+
+func TestHang(t *testing.T) {
+	env := &envtest.Environment{}
+	if os.Getenv("OWN_PATHS") != "" {
+		env.ControlPlane.Etcd = &envtest.Etcd{Path: filepath.Join(os.Getenv("KUBEBUILDER_ASSETS"), "etcd")}
+		env.ControlPlane.GetAPIServer().Path = filepath.Join(os.Getenv("KUBEBUILDER_ASSETS"), "kube-apiserver")
+	}
+	plane.Start(t, env)
+	fmt.Println("hanging in process", os.Getpid())
+	time.Sleep(time.Hour)
+}
+
+func TestGarbage(t *testing.T) {
+	admin := plane.Start(t, plane.New())
+	owner := plane.Object("v1", "Widget", "owner")
+	plane.Must(t, admin.Create(t.Context(), owner))
+	owned := &corev1.ConfigMap{ObjectMeta: plane.Meta("owned")}
+	owned.OwnerReferences = []metav1.OwnerReference{{APIVersion: "example.com/v1", Kind: "Widget", Name: "owner", UID: owner.GetUID()}}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "doomed"}}
+	plane.Must(t, errors.Join(admin.Create(t.Context(), owned), admin.Create(t.Context(), namespace)))
+	plane.Must(t, errors.Join(admin.Delete(t.Context(), owner), admin.Delete(t.Context(), namespace)))
+	for _, object := range []client.Object{owned, namespace} {
+		plane.Eventually(t, func() error {
+			if err := admin.Get(t.Context(), client.ObjectKeyFromObject(object), object); !apierrors.IsNotFound(err) {
+				return fmt.Errorf("%s is still there: %v", object.GetName(), err)
+			}
+			return nil
+		})
+	}
+}
+
+func TestPods(t *testing.T) {
+	admin := plane.Start(t, &envtest.Environment{})
+	labels := map[string]string{"app": "web"}
+	web := &appsv1.Deployment{ObjectMeta: plane.Meta("web")}
+	web.Spec.Selector, web.Spec.Template.Labels = &metav1.LabelSelector{MatchLabels: labels}, labels
+	web.Spec.Template.Spec.Containers = []corev1.Container{{Name: "web", Image: "web"}}
+	plane.Must(t, admin.Create(t.Context(), web))
+	plane.Eventually(t, func() error {
+		if err := admin.Get(t.Context(), client.ObjectKeyFromObject(web), web); err != nil || web.Status.AvailableReplicas != 1 {
+			return fmt.Errorf("%+v: %v", web.Status, err)
+		}
+		return nil
+	})
+}
