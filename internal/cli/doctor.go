@@ -43,15 +43,6 @@ The exit status is 1 if a check fails; warnings do not count.`,
 	return cmd
 }
 
-// addClusterFlags gives a command the flags that describe the cluster.
-func (a *app) addClusterFlags(cmd *cobra.Command) {
-	flags, c := cmd.Flags(), &a.config
-	flags.StringVar(&c.Cluster, "cluster", "", "`TYPE` of cluster: kind, local or auto (default auto)")
-	flags.StringVar(&c.K8s, "k8s", "", "Kubernetes `VERSION` of a new cluster")
-	flags.StringVar(&c.NodeImage, "node-image", "", "node `IMAGE` of a new kind cluster")
-	flags.StringVar(&c.KindConfig, "kind-config", "", "kind configuration `FILE` of a new kind cluster")
-}
-
 func printChecks(ui *term.UI, checks []doctor.Check) {
 	marks := map[doctor.Result]string{
 		doctor.OK:      ui.OutColour.Paint(term.Green, "✓"),

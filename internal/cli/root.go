@@ -61,7 +61,7 @@ Each flag can also be set as CTRLDEV_<FLAG> or as a key of ctrldev.yaml.`,
 
 	root.AddCommand(newGenerateCommand(a), newInspectCommand(a))
 
-	root.AddCommand(newLoadCommand(a), newDoctorCommand(a))
+	root.AddCommand(newLoadCommand(a), newMetricsCommand(a), newDoctorCommand(a))
 
 	root.AddCommand(newEnvtestCommand(a))
 

@@ -38,11 +38,7 @@ Run again, it changes only what differs, and carries on after an interruption.`,
 // addUpFlags gives up, dev and debug the flags that they share.
 func (a *app) addUpFlags(cmd *cobra.Command) {
 	flags, c := cmd.Flags(), &a.config
-	flags.StringVar(&c.Cluster, "cluster", "", "`TYPE` of cluster: kind, local or auto (default auto)")
 	flags.StringVar(&c.Run, "run", "", "`WHERE` the manager runs: pod, host, none or auto (default auto)")
-	flags.StringVar(&c.K8s, "k8s", "", "Kubernetes `VERSION` of a new cluster")
-	flags.StringVar(&c.NodeImage, "node-image", "", "node `IMAGE` of a new kind cluster")
-	flags.StringVar(&c.KindConfig, "kind-config", "", "kind configuration `FILE` of a new kind cluster")
 	flags.StringSliceVar(&c.Images, "images", nil, "more `IMAGES` or archives to load into a kind cluster")
 	flags.BoolVar(&c.NoGenerate, "no-generate", false, "run no generators")
 	flags.StringArrayVar(&c.Env, "env", nil, "`K=V` for the manager, or K to pass yours on; may be repeated")
@@ -53,8 +49,18 @@ func (a *app) addUpFlags(cmd *cobra.Command) {
 	flags.StringVar(&c.Dockerfile, "dockerfile", "", "build the manager's image from this `FILE`")
 	flags.BoolVar(&c.SkaffoldBuild, "skaffold-build", false, "build the manager's image as the project's skaffold.yaml says")
 	a.addSampleFlags(cmd)
+	a.addClusterFlags(cmd)
 	a.addProjectFlags(cmd)
 	a.addStoreFlags(cmd)
+}
+
+// addClusterFlags gives a command the flags that describe the cluster.
+func (a *app) addClusterFlags(cmd *cobra.Command) {
+	flags, c := cmd.Flags(), &a.config
+	flags.StringVar(&c.Cluster, "cluster", "", "`TYPE` of cluster: kind, local or auto (default auto)")
+	flags.StringVar(&c.K8s, "k8s", "", "Kubernetes `VERSION` of a new cluster")
+	flags.StringVar(&c.NodeImage, "node-image", "", "node `IMAGE` of a new kind cluster")
+	flags.StringVar(&c.KindConfig, "kind-config", "", "kind configuration `FILE` of a new kind cluster")
 }
 
 func (a *app) workspaceForUp(cmd *cobra.Command, args []string) (*loop.Workspace, *project.Project, error) {
