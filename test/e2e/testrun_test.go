@@ -84,7 +84,7 @@ func TestVerdictsMatchGoTest(t *testing.T) {
 	packages := []string{"./cases", "./issuer", "./specs"}
 
 	want := map[string]string{}
-	plain := p.With("KUBEBUILDER_CONTROLPLANE_START_TIMEOUT=2m").StartProgram(t, "go", append([]string{"test", "-json", "-count=1"}, packages...)...).Wait(t)
+	plain := p.ForPlainEnvtest(t).StartProgram(t, "go", append([]string{"test", "-json", "-count=1"}, packages...)...).Wait(t)
 	for line := range strings.Lines(plain.Stdout) {
 		var event struct{ Action, Package, Test string }
 		harness.Must(t, json.Unmarshal([]byte(line), &event))
