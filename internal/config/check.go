@@ -12,14 +12,20 @@ import (
 	"github.com/ctrldev/ctrldev/internal/failure"
 )
 
-// checker compares a document with Config, to name a mistake by its line and key rather than by a Go type.
-type checker struct{ file string }
+// maxValues stops aliases that repeat long lists again and again.
+const maxValues = 100_000
 
-func (c checker) errorf(node *yaml.Node, format string, args ...any) error {
+// checker compares a document with Config, to name a mistake by its line and key rather than by a Go type.
+type checker struct {
+	file   string
+	values int
+}
+
+func (c *checker) errorf(node *yaml.Node, format string, args ...any) error {
 	return failure.Usage("%s:%d: %s", c.file, node.Line, fmt.Sprintf(format, args...))
 }
 
-func (c checker) section(node *yaml.Node, section reflect.Type, prefix string) error {
+func (c *checker) section(node *yaml.Node, section reflect.Type, prefix string) error {
 	if node.Kind != yaml.MappingNode {
 		what := strings.TrimSuffix(prefix, ".")
 		if what == "" {
@@ -49,7 +55,7 @@ func (c checker) section(node *yaml.Node, section reflect.Type, prefix string) e
 	return nil
 }
 
-func (c checker) value(node *yaml.Node, field reflect.StructField, key string) error {
+func (c *checker) value(node *yaml.Node, field reflect.StructField, key string) error {
 	content := resolve(node)
 	switch {
 	case isNull(content):
@@ -68,6 +74,9 @@ func (c checker) value(node *yaml.Node, field reflect.StructField, key string) e
 	case content.Kind != yaml.SequenceNode:
 		return failure.Hint(c.errorf(node, "%s must be a list", key), "start each item's line with `- `")
 	}
+	if c.values += len(content.Content); c.values > maxValues {
+		return failure.Hint(c.errorf(node, "the lists have more than the limit of %d items", maxValues), "look for aliases that repeat other aliases")
+	}
 	for _, item := range content.Content {
 		var err error
 		if field.Type.Elem().Kind() == reflect.Struct {
@@ -82,17 +91,15 @@ func (c checker) value(node *yaml.Node, field reflect.StructField, key string) e
 	return nil
 }
 
-func (c checker) scalar(node *yaml.Node, field reflect.StructField, want reflect.Type, what string) error {
+func (c *checker) scalar(node *yaml.Node, field reflect.StructField, want reflect.Type, what string) error {
 	if node.Kind != yaml.ScalarNode || node.Decode(reflect.New(want).Interface()) != nil {
 		switch want.Kind() {
 		case reflect.Bool:
 			return failure.Hint(c.errorf(node, "%s must be true or false", what), "correct that line")
 		case reflect.Int:
 			return failure.Hint(c.errorf(node, "%s must be a whole number", what), "correct that line")
-		case reflect.String:
-			return failure.Hint(c.errorf(node, "%s must be one piece of text", what), "put it in quotes if it holds `: ` or starts with a bracket")
 		default:
-			return failure.Hint(c.errorf(node, "%s must be a %s", what, strings.ToLower(want.Name())), "correct that line")
+			return failure.Hint(c.errorf(node, "%s must be one piece of text", what), "put it in quotes if it holds `: ` or starts with a bracket")
 		}
 	}
 	if isPath(field) && strings.Contains(node.Value, "://") {

@@ -79,7 +79,7 @@ func parse(name string, data []byte) (Config, error) {
 		return config, failure.Hint(failure.Usage("%s has version %d, and this ctrldev reads version %d", name, header.Version, Version),
 			"upgrade ctrldev, or write `version: %d`", Version)
 	}
-	if err := (checker{name}).section(document, reflect.TypeFor[Config](), ""); err != nil {
+	if err := (&checker{file: name}).section(document, reflect.TypeFor[Config](), ""); err != nil {
 		return config, err
 	}
 	if err := document.Decode(&config); err != nil {

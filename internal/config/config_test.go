@@ -1,0 +1,148 @@
+package config_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ctrldev/ctrldev/internal/config"
+	"github.com/ctrldev/ctrldev/internal/failure"
+)
+
+func load(t *testing.T, root, text string) (config.Config, error) {
+	t.Helper()
+	if err := os.WriteFile(filepath.Join(root, config.FileName), []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return config.Load(root)
+}
+
+func TestLoad(t *testing.T) {
+	root := t.TempDir()
+	want := config.Config{
+		Version: 1, K8s: "1.30", Webhooks: "off", Overlay: filepath.Join(root, "config/dev"), Samples: []string{"/elsewhere"},
+		Test: config.Test{K8s: []string{"1.30"}, JUnit: filepath.Join(root, "junit.xml")},
+	}
+	const clean = "version: 1\nk8s: 1.30\nwebhooks: off\noverlay: config/dev\nsamples: [/elsewhere]\ntest:\n  k8s: [1.30]\n  junit: junit.xml\n"
+	for name, text := range map[string]string{
+		"clean":           clean,
+		"Windows":         "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"empty documents": "---\n# nothing\n---\n" + clean + "hooks:\n---\n",
+		"lists of one":    strings.NewReplacer("[", "", "]", "").Replace(clean),
+		"anchors":         strings.NewReplacer("k8s: 1.30", "k8s: &v 1.30", "[1.30]", "*v").Replace(clean),
+		"JSON":            `{"version": 1, "k8s": "1.30", "webhooks": "off", "overlay": "config/dev", "samples": ["/elsewhere"], "test": {"k8s": ["1.30"], "junit": "junit.xml"}}`,
+	} {
+		if got, err := load(t, root, text); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %+v, %v", name, got, err)
+		}
+	}
+}
+
+func TestLoadNamesTheMistake(t *testing.T) {
+	for text, want := range map[string]string{
+		"version: 1\n\noverlya: x":            `ctrldev.yaml:3: unknown key "overlya" [did you mean "overlay"?]`,
+		"nodeImage: x":                        `did you mean "node-image"?`,
+		"junit: x":                            `did you mean "test.junit"?`,
+		"test:\n  k9s: x":                     `:2: unknown key "test.k9s" [did you mean "test.k8s"?]`,
+		"test:\n  suites:\n  - tag: x":        `:3: unknown key "test.suites.tag" [did you mean "test.suites.tags"?]`,
+		"version: 2\nnovelty: x":              "has version 2",
+		"port: high":                          ":1: port must be a whole number",
+		"wait: maybe":                         ":1: wait must be true or false",
+		"env: {A: b}":                         ":1: env must be a list",
+		"hooks:\n  before-up:\n  - echo a: b": ":3: each item of hooks.before-up must be one piece of text",
+		"manifests: [https://example.com/x]":  "must be a path, not a URL",
+		"test: {suites: [&a {env: [" + strings.Repeat("a,", 999) + "]}" + strings.Repeat(",*a", 999) + "]}": "more than the limit",
+
+		"- a":                      "the file must hold keys",
+		"run: pod\nrun: host":      "line 2",
+		"run: pod\n---\nrun: host": "a second document",
+		"run: [pod":                "line 1",
+		"hooks: &a {<<: *a}":       "contains itself",
+		strings.Repeat("#", 2<<20): "larger than the limit",
+	} {
+		_, err := load(t, t.TempDir(), text)
+		if got := fmt.Sprint(err, " ", failure.Hints(err)); !strings.Contains(got, want) || failure.ExitCode(err) != failure.ExitMisuse {
+			t.Errorf("%.40q: got %s, want %s", text, got, want)
+		}
+	}
+}
+
+func TestComplete(t *testing.T) {
+	file := config.Config{K8s: "file", Port: 1, Wait: true, Chart: "file", Args: []string{"file"}, Test: config.Test{K8s: []string{"file"}}}
+	for _, test := range []struct {
+		command, flag string
+		parsed        config.Config
+		want          func(*config.Config)
+	}{
+		{"debug", "", config.Config{Port: 56268}, func(*config.Config) {}},
+		{"debug", "wait", config.Config{}, func(c *config.Config) { c.Wait = false }},
+		{"up", "k8s", config.Config{K8s: "flag"}, func(c *config.Config) { c.K8s = "flag" }},
+		{"test", "k8s", config.Config{Test: config.Test{K8s: []string{"flag"}}}, func(c *config.Config) { c.Test.K8s = []string{"flag"} }},
+		{"test", "port", config.Config{Port: 2}, func(c *config.Config) { c.Port = 2 }},
+		{"up", "overlay", config.Config{Overlay: "flag"}, func(c *config.Config) { c.Overlay, c.Chart = "flag", "" }},
+		{"up", "", config.Config{Args: []string{"given"}}, func(c *config.Config) { c.Args = []string{"given"} }},
+	} {
+		got, want := test.parsed, file
+		got.Complete(file, test.command, func(flag string) bool { return flag == test.flag })
+		if test.want(&want); !reflect.DeepEqual(got, want) {
+			t.Errorf("%s --%s: got %+v, want %+v", test.command, test.flag, got, want)
+		}
+	}
+}
+
+type schema struct {
+	Description          string
+	Type                 json.RawMessage
+	Items                *schema
+	Properties           map[string]schema
+	AdditionalProperties *bool
+}
+
+func TestSchemaAndManualHaveEveryKey(t *testing.T) {
+	text, err := os.ReadFile("../../docs/ctrldev.schema.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	manual, err := os.ReadFile("../../docs/configuration.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var root schema
+	if err := json.Unmarshal(text, &root); err != nil {
+		t.Fatal(err)
+	}
+	types := map[reflect.Kind]string{reflect.String: "string", reflect.Bool: "boolean", reflect.Int: "integer", reflect.Slice: "array", reflect.Struct: "object"}
+
+	var compare func(section reflect.Type, described schema, prefix string)
+	compare = func(section reflect.Type, described schema, prefix string) {
+		if described.AdditionalProperties == nil || *described.AdditionalProperties {
+			t.Errorf("the schema allows unknown keys in %q", prefix)
+		}
+		var keys []string
+		for field := range section.Fields() {
+			key := field.Tag.Get("yaml")
+			keys = append(keys, key)
+			switch property := described.Properties[key]; {
+			case property.Description == "" || !strings.Contains(string(property.Type), types[field.Type.Kind()]):
+				t.Errorf("docs/ctrldev.schema.json must describe %s%s, of type %s", prefix, key, types[field.Type.Kind()])
+			case field.Type.Kind() == reflect.Struct:
+				compare(field.Type, property, prefix+key+".")
+			case field.Type.Kind() == reflect.Slice && field.Type.Elem().Kind() == reflect.Struct:
+				compare(field.Type.Elem(), *property.Items, prefix+key+".")
+			case !strings.Contains(string(manual), "\n| `"+prefix+key+"`"):
+				t.Errorf("docs/configuration.md has no row for %s%s", prefix, key)
+			}
+		}
+		for key := range described.Properties {
+			if !slices.Contains(keys, key) {
+				t.Errorf("the schema has %s%s, and Config does not", prefix, key)
+			}
+		}
+	}
+	compare(reflect.TypeFor[config.Config](), root, "")
+}
