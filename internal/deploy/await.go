@@ -19,6 +19,8 @@ import (
 
 const (
 	readyPatience = 3 * time.Minute
+	// outagePatience covers an API server that falters on a busy machine.
+	outagePatience = 10 * time.Second
 	// Not all that explains a pod changes the pod, so it is also looked at this often.
 	recheckInterval = 500 * time.Millisecond
 	// A failure older than this may have been repaired since, unknown to a kubelet that is backing off.
@@ -33,12 +35,17 @@ func (c *Client) AwaitDeployment(ctx context.Context, namespace, name string, pr
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	podChanged := c.watchPods(ctx, namespace)
-	start := time.Now()
+	start, answered := time.Now(), time.Now()
 	for first := true; ; first = false {
 		diagnosis, err := c.Diagnose(ctx, namespace, name)
+		if ignoreNotFound(err) == nil {
+			answered = time.Now()
+		}
 		switch {
 		case apierrors.IsNotFound(err):
 			diagnosis = waiting("waiting for the Deployment")
+		case err != nil && time.Since(answered) < outagePatience:
+			diagnosis = waiting("waiting for the API server")
 		case err != nil:
 			return fmt.Errorf("checking the Deployment %s: %w", name, err)
 		case diagnosis.Ready:

@@ -28,5 +28,8 @@ func (r *run) warnRejected(it *item) {
 	if hint := nextStep(it); hint != "" {
 		message += "\n  next: " + hint
 	}
-	r.sayOnce(r.ui.Warnf, "the sample %s was rejected: %s", it, message)
+	// An edit that does not help deserves the warning again.
+	if _, repeated := r.said.LoadOrStore(it.digest+message, true); !repeated {
+		r.ui.Warnf("the sample %s was rejected: %s", it, message)
+	}
 }

@@ -34,7 +34,7 @@ func (c *Cluster) writeCredentials(r record) error {
 		return err
 	}
 	if key, _ := os.ReadFile(c.dir.pki(tokenKey)); len(key) == 0 {
-		if key, _, err = pki.NewKey(); err != nil {
+		if key, err = pki.NewKey(); err != nil {
 			return err
 		}
 		if err := state.WriteFile(c.dir.pki(tokenKey), key, 0o600); err != nil {

@@ -31,16 +31,6 @@ const (
 	exemptLabel = "ctrldev.dev/skip-webhooks"
 )
 
-// EditWebhookClients calls edit on how the API server reaches each admission or conversion webhook of object.
-func EditWebhookClients(object *unstructured.Unstructured, edit func(*admissionv1.WebhookClientConfig)) error {
-	for _, client := range webhookClients(object) {
-		if err := editAs(client, edit); err != nil {
-			return fmt.Errorf("%s has a malformed clientConfig: %w", Describe(object), err)
-		}
-	}
-	return nil
-}
-
 // HasConversionWebhook reports whether object is a CRD that a webhook converts.
 func HasConversionWebhook(object *unstructured.Unstructured) bool {
 	return object.GetKind() == KindCRD && len(webhookClients(object)) > 0

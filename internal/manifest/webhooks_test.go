@@ -5,8 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
-
 	"github.com/ctrldev/ctrldev/internal/manifest"
 )
 
@@ -79,15 +77,4 @@ func TestTurningWebhooksOff(t *testing.T) {
 			t.Errorf("%+v: converts = %v", test.opts, converts)
 		}
 	}
-}
-
-func TestEditWebhookClientsReachesConversion(t *testing.T) {
-	crd := objectsOf(t, convertedCRD)[0]
-	err := manifest.EditWebhookClients(crd, func(client *admissionv1.WebhookClientConfig) {
-		client.Service.Port, client.CABundle = new(int32(9)), nil
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	sameAsYAML(t, fieldOf(crd, "spec", "conversion", "webhook"), `{clientConfig: {service: {name: hooks, namespace: system, port: 9}}}`)
 }

@@ -103,17 +103,10 @@ func (ca *CA) Issued(pair Pair, request Request) bool {
 		slices.Equal(have.ExtKeyUsage, want.ExtKeyUsage)
 }
 
-// NewKey returns a private key and its public key as PEM, such as service account tokens are signed with.
-func NewKey() (private, public []byte, err error) {
-	key, private, err := newKey()
-	if err != nil {
-		return nil, nil, err
-	}
-	der, err := x509.MarshalPKIXPublicKey(key.Public())
-	if err != nil {
-		return nil, nil, err
-	}
-	return private, pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der}), nil
+// NewKey returns a private key as PEM, such as service account tokens are signed with.
+func NewKey() ([]byte, error) {
+	_, key, err := newKey()
+	return key, err
 }
 
 func newKey() (*ecdsa.PrivateKey, []byte, error) {

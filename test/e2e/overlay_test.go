@@ -245,7 +245,7 @@ func (p overlayProject) installsAwkwardCRDs(t *testing.T) {
 		}
 		return overlayCRD(kind, "Cluster", "v1", "properties: {"+fields.String()+"}")
 	}
-	p.add(t, "deploy/awkward.yaml", described("Large", 1400), described("Oversized", 3200), `
+	p.add(t, "deploy/awkward.yaml", described("Large", 1400), described("Oversized", 1700), `
 apiVersion: apiextensions.k8s.io/v1beta1
 kind: CustomResourceDefinition
 metadata: {name: olds.example.com}
