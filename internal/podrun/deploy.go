@@ -66,6 +66,11 @@ func (r *Runner) deploy(ctx context.Context, client *deploy.Client, plan *manife
 		supervise(pod, r.images.supervisor.ref, r.opts.Options)
 	}
 
+	step.Update("waiting for the cluster's network")
+	if err := r.cluster.AwaitServices(ctx); err != nil {
+		return false, err
+	}
+
 	step.Update("stopping the old pod")
 	r.Close()
 	if err := retire(ctx, client, last.Manager); err != nil {

@@ -1,0 +1,54 @@
+package kindcluster
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ctrldev/ctrldev/internal/deploy"
+)
+
+const (
+	servicesTimeout = time.Minute
+	proxyMetrics    = "http://127.0.0.1:10249/metrics"
+)
+
+// AwaitServices waits until kube-proxy has programmed each node. A pod that starts
+// earlier cannot reach the API server, and a manager exits over that.
+func (c *Cluster) AwaitServices(ctx context.Context) error {
+	nodes, err := c.Nodes()
+	if err != nil {
+		return err
+	}
+	client, err := deploy.Connect(c.project.Kubeconfig())
+	if err != nil {
+		return err
+	}
+	_, err = client.Core.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(ctx, "kube-proxy", metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	service, err := client.Core.CoreV1().Services(metav1.NamespaceDefault).Get(ctx, "kubernetes", metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	// Only this gauge tells a kube-proxy that has written its rules from one that is starting, in all its modes.
+	synced := regexp.MustCompile(fmt.Sprintf(`(?m)^kubeproxy_sync_proxy_rules_last_timestamp_seconds(\{ip_family=%q\})? [1-9]`, service.Spec.IPFamilies[0]))
+	// A kind configuration may move kube-proxy's metrics, so running out of time fails nothing.
+	return poll(ctx, servicesTimeout, nil, func() (bool, error) {
+		for len(nodes) > 0 {
+			metrics, err := c.nodeOutput(ctx, nodes[0], nil, "sh", "-c", `curl --silent --noproxy '*' --max-time 5 "$0" || true`, proxyMetrics)
+			if err != nil || !synced.Match(metrics) {
+				return false, err
+			}
+			nodes = nodes[1:]
+		}
+		return true, nil
+	})
+}
