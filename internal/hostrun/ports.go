@@ -101,10 +101,16 @@ func (p *portPlan) place(args []string, env map[string]string, flags usage) ([]s
 			listeners = append(listeners, l)
 		}
 	}
+	last := map[string]int{}
 	for _, l := range listeners {
 		if err := p.move(l); err != nil {
 			return nil, err
 		}
+		last[l.name] = p.ports[l.port]
+	}
+	// Of a flag that is passed twice, as by the overlay and the user, the last value counts.
+	for _, l := range listeners {
+		p.ports[l.port] = last[l.name]
 	}
 	for _, name := range slices.Sorted(maps.Keys(added)) {
 		args = addFlag(args, name, added[name])

@@ -59,3 +59,9 @@ func TestSettingsOfOnePortMoveTogether(t *testing.T) {
 	check(t, args, err, []string{"--metrics-addr=127.0.0.1:" + env["METRICS_PORT"]}, "")
 	check(t, args[0], nil, "--metrics-addr="+address(loopback, plan.ports[plan.names["metrics"]]), "")
 }
+
+func TestTheLastOfARepeatedFlagCounts(t *testing.T) {
+	plan := portPlan{free: func(int) bool { return true }}
+	_, err := plan.place([]string{"--probe-addr=:8081", "--probe-addr=:8082"}, nil, nil)
+	check(t, plan.ports, err, map[int]int{8081: 8082, 8082: 8082}, "")
+}

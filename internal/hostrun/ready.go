@@ -20,6 +20,9 @@ const (
 	probeLimit = 2 * time.Second
 	// settleTime is how long a manager with nothing to probe must last to count as ready.
 	settleTime = 500 * time.Millisecond
+	// webhookPatience is how long after its start a manager is expected to begin serving webhooks.
+	// Past it, whoever waits for the webhooks explains their absence.
+	webhookPatience = 10 * time.Second
 	// patience is how long Start waits in silence, and how long for a Secret that something may be about to write.
 	patience   = 15 * time.Second
 	readyLimit = 2 * time.Minute
@@ -53,15 +56,9 @@ func probe(ctx context.Context, s *spec, started time.Time) error {
 	ctx, cancel := context.WithTimeout(ctx, probeLimit)
 	defer cancel()
 	for _, route := range s.Routes {
-		port := s.hostPort(route.Target)
-		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address(loopback, port))
-		if err != nil {
-			return failure.Hint(fmt.Errorf("it serves no webhooks on port %d", port), "if it is not meant to, pass --webhooks off")
+		if port := s.hostPort(route.Target); time.Since(started) < webhookPatience && !servesTLS(ctx, port) {
+			return fmt.Errorf("it serves no webhooks on port %d", port)
 		}
-		// Without a handshake the manager would log an error.
-		secure := tls.Client(conn, unverified())
-		_ = secure.HandshakeContext(ctx)
-		_ = secure.Close()
 	}
 	// Last, because a probe that fails for want of the webhook server is logged too.
 	if ready := readinessOf(s.container()); ready.port != 0 {
@@ -70,6 +67,18 @@ func probe(ctx context.Context, s *spec, started time.Time) error {
 		}
 	}
 	return nil
+}
+
+func servesTLS(ctx context.Context, port int) bool {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address(loopback, port))
+	if err != nil {
+		return false
+	}
+	// Without a handshake the manager would log an error.
+	secure := tls.Client(conn, unverified())
+	_ = secure.HandshakeContext(ctx)
+	_ = secure.Close()
+	return true
 }
 
 // unverified is for probes, which send nothing secret; the kubelet's verify nothing either.

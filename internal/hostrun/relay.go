@@ -8,11 +8,7 @@ import (
 	"time"
 )
 
-const (
-	// holdLimit is the longest time-out that a webhook can have.
-	holdLimit  = 30 * time.Second
-	redialWait = 10 * time.Millisecond
-)
+const redialWait = 10 * time.Millisecond
 
 // relay passes connections from one address to another until ctx ends. While expected says that
 // the manager is on its way, a connection waits for it, so that a reload fails no write.
@@ -49,8 +45,6 @@ func accept(socket net.Listener, handle func(net.Conn)) {
 }
 
 func redial(ctx context.Context, to string, expected func() bool) net.Conn {
-	ctx, cancel := context.WithTimeout(ctx, holdLimit)
-	defer cancel()
 	for {
 		if conn, err := new(net.Dialer).DialContext(ctx, "tcp", to); err == nil {
 			return conn

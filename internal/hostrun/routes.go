@@ -42,6 +42,11 @@ func serviceReferences(objects manifest.Set) ([]serviceReference, error) {
 			holders, _ = object.Object["webhooks"].([]any)
 			path = []string{"clientConfig", "service"}
 		case "CustomResourceDefinition":
+			// With one version there is nothing to convert, and often no server.
+			versions, _, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "versions")
+			if list, _ := versions.([]any); len(list) < 2 {
+				continue
+			}
 			path = []string{"spec", "conversion", "webhook", "clientConfig", "service"}
 		case "APIService":
 		default:

@@ -31,7 +31,9 @@ spec: {template: {metadata: {labels: {app: manager}}, spec: {containers: [{name:
    {clientConfig: {service: {namespace: system, name: other}}},
    {clientConfig: {url: "https://example.com"}}]}
 - {apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: c},
-   spec: {conversion: {webhook: {clientConfig: {service: {namespace: system, name: hooks, port: 443}}}}}}
+   spec: {versions: [{name: v1}, {name: v2}], conversion: {webhook: {clientConfig: {service: {namespace: system, name: hooks, port: 443}}}}}}
+- {apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: one-version},
+   spec: {versions: [{name: v1}], conversion: {webhook: {clientConfig: {service: {namespace: system, name: metrics, port: 8443}}}}}}
 - {apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: a}, spec: {service: {namespace: system, name: hooks, port: 8444}}}`),
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/state"
-	"github.com/ctrldev/ctrldev/internal/term"
 )
 
 const (
@@ -91,7 +90,7 @@ func (r *Runner) replaceSupervisor(ctx context.Context, wanted *draft) error {
 	for _, note := range wanted.notes {
 		if !r.noted[note] {
 			r.noted[note] = true
-			r.ui.Infof("%s %s", r.ui.ErrColour.Paint(term.Cyan, "note:"), note)
+			r.ui.Notef("%s", note)
 		}
 	}
 	r.spec = &wanted.spec

@@ -53,8 +53,8 @@ type supervisor struct {
 	backoff time.Duration
 	// behind is true while the mirror has changes to catch up with.
 	behind bool
-	// expected tells the relays that the manager runs or is about to.
-	expected atomic.Bool
+	// holdUntil is the Unix time until which the relays wait for a manager that is on its way.
+	holdUntil atomic.Int64
 }
 
 // Supervise runs the manager of the project whose state is in projectDir, until ctx ends or that state is removed.
@@ -66,7 +66,7 @@ func Supervise(ctx context.Context, projectDir string) error {
 		return err
 	}
 	for _, route := range s.spec.Routes {
-		if err := relay(ctx, address(s.spec.RelayHost, route.Relay), address(loopback, s.spec.hostPort(route.Target)), s.expected.Load); err != nil {
+		if err := relay(ctx, address(s.spec.RelayHost, route.Relay), address(loopback, s.spec.hostPort(route.Target)), s.holding); err != nil {
 			return fmt.Errorf("listening for webhook calls: %w", err)
 		}
 	}
@@ -157,6 +157,7 @@ func (s *supervisor) handle(ctx context.Context, c call) {
 		}
 	case opSwap:
 		if s.wanted.Binary = c.Binary; s.process != nil && s.report.Delve {
+			s.hold(webhookPatience)
 			s.releaseLeases(ctx)
 		} else {
 			s.start(ctx)
@@ -174,13 +175,13 @@ func (s *supervisor) tell(conn net.Conn) {
 
 // start replaces the manager's process, if there is one, with a new one.
 func (s *supervisor) start(ctx context.Context) {
-	s.expected.Store(true)
+	s.hold(webhookPatience)
 	s.stop(ctx)
 	s.restart, s.report.Exit, s.report.Missing = nil, "", ""
 	// Files that are only out of date do not keep the manager down.
 	if err := s.catchUp(ctx); err != nil && s.mirror.written == nil {
 		s.report.Missing, s.restart = err.Error(), time.After(missingRetry)
-		s.expected.Store(false)
+		s.hold(0)
 		return
 	}
 	s.releaseLeases(ctx)
@@ -203,7 +204,7 @@ func (s *supervisor) stop(ctx context.Context) {
 func (s *supervisor) exited(ctx context.Context) {
 	s.report.Exit = s.process.outcome
 	s.stop(ctx)
-	s.expected.Store(false)
+	s.hold(0)
 	if s.attendee != nil {
 		s.tell(s.attendee)
 		return
@@ -225,6 +226,9 @@ func (s *supervisor) abandoned(ctx context.Context) {
 		s.restart = time.After(firstBackoff)
 	}
 }
+
+func (s *supervisor) hold(duration time.Duration) { s.holdUntil.Store(time.Now().Add(duration).Unix()) }
+func (s *supervisor) holding() bool               { return time.Now().Unix() < s.holdUntil.Load() }
 
 func (s *supervisor) catchUp(ctx context.Context) error {
 	if !s.behind && !s.mirror.stale() {
