@@ -7,7 +7,8 @@ import (
 )
 
 const (
-	nicest = 19
+	// low gets a tenth of an ordinary share of the CPU, so that the work still ends on a machine that is always busy.
+	low = 10
 	// slice is how long a throttled group runs, and then rests.
 	slice = 50 * time.Millisecond
 )
@@ -18,8 +19,8 @@ const (
 // is needed. For them the group is paused half of the time instead.
 func LowerPriority(group int) (restore func()) {
 	if niceness, restorable := ownNiceness(); restorable {
-		_ = syscall.Setpriority(syscall.PRIO_PGRP, group, nicest)
-		setSessionNiceness(group, nicest)
+		_ = syscall.Setpriority(syscall.PRIO_PGRP, group, low)
+		setSessionNiceness(group, low)
 		return sync.OnceFunc(func() {
 			setSessionNiceness(group, 0)
 			// The second pass reaches a thread that was being created during the first.
