@@ -48,9 +48,9 @@ func TestManySaves(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("it reads /proc")
 	}
-	const warmUp = 20
 	p := harness.Fixture(t, "testdata/tiny")
 	p.UseKind(t)
+	harness.Must(t, os.Symlink(harness.NeedProgram(t, "du"), filepath.Join(p.Bin, "du")))
 	temp := t.TempDir()
 	p.Setenv("TMPDIR", temp)
 	saves := 0
@@ -82,7 +82,7 @@ func TestManySaves(t *testing.T) {
 				}
 				return footprints
 			}
-			before, after := afterSaves(warmUp), afterSaves(*saveCount)
+			before, after := afterSaves(*saveCount/10+1), afterSaves(*saveCount)
 			for _, place := range []string{"host", "node", "pod"} {
 				if _, measured := after[place]; measured {
 					t.Logf("%s before: %s", place, before[place])
