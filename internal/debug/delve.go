@@ -27,6 +27,8 @@ func DelveArgs(binary string, args []string, listen string) []string {
 		"exec", "--headless", "--accept-multiclient", "--api-version=2", "--listen=" + listen,
 		// A forwarded connection comes from the node's user. The Proxy checks who its own clients are.
 		"--only-same-user=false",
+		// Delve's log would join the manager's, with an address that is not the one to attach to. Its failures still show.
+		"--log-dest=/dev/null",
 		binary, "--",
 	}, args...)
 }
