@@ -4,7 +4,6 @@ package bench
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -47,10 +46,8 @@ func TestPart(*testing.T) { _ = envtest.Environment{} }
 	for range 5 {
 		took = append(took, p.Run(t, "inspect").Contains(t, fmt.Sprintf("./internal/part%d", packages-1)).Took)
 	}
-	slices.Sort(took)
-	median := took[len(took)/2]
-	t.Logf("inspect on %d packages: %.2f s", packages, median.Seconds())
-	if median > target {
+	t.Logf("inspect on %d packages: %.2f s", packages, median(took).Seconds())
+	if median(took) > target {
 		t.Errorf("the target is %s", target)
 	}
 }

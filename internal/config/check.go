@@ -97,7 +97,7 @@ func (c *checker) scalar(node *yaml.Node, field reflect.StructField, want reflec
 		case reflect.Bool:
 			return failure.Hint(c.errorf(node, "%s must be true or false", what), "correct that line")
 		case reflect.Int:
-			return failure.Hint(c.errorf(node, "%s must be a whole number", what), "correct that line")
+			return failure.Hint(c.errorf(node, "%s must be a whole number", what), "write it in digits, without quotes")
 		default:
 			return failure.Hint(c.errorf(node, "%s must be one piece of text", what), "put it in quotes if it holds `: ` or starts with a bracket")
 		}

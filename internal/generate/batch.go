@@ -1,7 +1,6 @@
 package generate
 
 import (
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -85,7 +84,7 @@ func (b batch) narrowPaths(in *inputs) (paths []string, ok bool) {
 		}
 		for _, pkg := range in.marked[aspect] {
 			arg := "paths=" + strconv.Quote(in.name(pkg))
-			if !slices.Contains(paths, arg) && slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, in.tree.Rel(pkg.Dir)) }) {
+			if !slices.Contains(paths, arg) && in.matches(pkg, patterns...) {
 				paths = append(paths, arg)
 			}
 		}
@@ -96,7 +95,7 @@ func (b batch) narrowPaths(in *inputs) (paths []string, ok bool) {
 // covers reports whether a pattern names directories whose packages have been read.
 func (in *inputs) covers(pattern string) bool {
 	return (pattern == "." || strings.HasPrefix(pattern, "./")) &&
-		slices.ContainsFunc(in.tree.Packages, func(pkg *source.Package) bool { return matches(pattern, in.tree.Rel(pkg.Dir)) })
+		slices.ContainsFunc(in.tree.Packages, func(pkg *source.Package) bool { return in.matches(pkg, pattern) })
 }
 
 // name prefers import paths: controller-gen loads those together, and directories one at a time.
@@ -107,8 +106,6 @@ func (in *inputs) name(pkg *source.Package) string {
 	return in.tree.Pattern(pkg)
 }
 
-func matches(pattern, dir string) bool {
-	top, below := strings.CutSuffix(pattern, "/...")
-	top = path.Clean(top)
-	return dir == top || below && (top == "." && !strings.HasPrefix(dir, "..") || strings.HasPrefix(dir, top+"/"))
+func (in *inputs) matches(pkg *source.Package, patterns ...string) bool {
+	return source.MatchesAny(patterns, in.tree.Module.Dir, pkg.ImportPath, pkg.Dir)
 }

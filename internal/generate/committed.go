@@ -1,9 +1,14 @@
 package generate
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"go/ast"
+	"go/token"
+	"os"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -69,4 +74,47 @@ func (j *job) hasGeneratedFiles() bool {
 	return len(j.inputs.marked[apiTypes]) == 0 || slices.ContainsFunc(j.inputs.marked[apiTypes], func(pkg *source.Package) bool {
 		return slices.ContainsFunc(pkg.Files, func(file *source.File) bool { return file.Generated })
 	})
+}
+
+// undoCosmetics restores the generated Go files that differ from before only above their code: in
+// the year of the licence, or in how an import is spelled.
+func (j *job) undoCosmetics(ctx context.Context) error {
+	now, err := j.rescan(ctx)
+	if err != nil {
+		return err
+	}
+	for _, pkg := range j.inputs.tree.Packages {
+		current := now.Package(pkg.ImportPath)
+		if current == nil {
+			continue
+		}
+		for _, old := range pkg.Files {
+			if old.Generated && slices.ContainsFunc(current.Files, func(file *source.File) bool { return differsInHeader(old, file) }) {
+				if err := os.WriteFile(old.Path, old.Text, 0o644); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func differsInHeader(old, file *source.File) bool {
+	return file.Path == old.Path && !bytes.Equal(file.Text, old.Text) &&
+		file.Package == old.Package && file.Builds(nil) == old.Builds(nil) && slices.Equal(file.Imports, old.Imports) &&
+		code(file) != nil && slices.Equal(code(file), code(old))
+}
+
+// code returns a file's declarations but for its imports, or nil if it is broken.
+func code(file *source.File) (declarations []string) {
+	syntax, err := file.Syntax()
+	if err != nil {
+		return nil
+	}
+	for _, decl := range syntax.Decls {
+		if general, ok := decl.(*ast.GenDecl); !ok || general.Tok != token.IMPORT {
+			declarations = append(declarations, strings.ReplaceAll(file.Source(decl), "\r", ""))
+		}
+	}
+	return declarations
 }

@@ -82,7 +82,7 @@ func (g *Generator) Force(ctx context.Context) (changed []string, err error) {
 	if err := job.plan(ctx); err != nil {
 		return nil, err
 	}
-	return job.run(ctx, batches(job.record.Tasks), func(_ batch, err error) error { return err })
+	return job.run(ctx, batches(job.record.Tasks), true)
 }
 
 func errNoGenerators() error {
@@ -114,7 +114,7 @@ func (g *Generator) update(ctx context.Context, wanted func(batch) bool) (change
 		return nil, err
 	}
 	todo := slices.DeleteFunc(batches(job.pending()), func(b batch) bool { return !wanted(b) })
-	changed, err = job.run(ctx, todo, job.tolerate)
+	changed, err = job.run(ctx, todo, false)
 	for _, task := range job.record.Tasks {
 		if task.Skipped != "" && err == nil {
 			g.warn(task.Skipped)

@@ -116,6 +116,24 @@ func TestScriptWaitsForAnEditInACleanCheckout(t *testing.T) {
 	}
 }
 
+func TestANewYearAloneChangesNoFile(t *testing.T) {
+	const output = "api/zz_generated.go"
+	f := newFixture(t, "generate:\n\tcp next "+output+"\n")
+	committed := f.read(output) + "\nfunc DeepCopy() {}\n"
+	f.write(output, committed)
+	for _, test := range []struct{ next, want string }{
+		{"// Copyright 2099.\n\n" + committed, committed},
+		{committed + "func More() {}\n", committed + "func More() {}\n"},
+	} {
+		f.write("next", test.next)
+		f.editTypes()
+		changed, err := f.generator().Run(t.Context())
+		if got := f.read(output); err != nil || got != test.want || (len(changed) == 0) != (got == committed) {
+			t.Errorf("got %q, %v, %v; want %q", got, changed, err, test.want)
+		}
+	}
+}
+
 func TestFailingScriptWarnsOnlyAtFirst(t *testing.T) {
 	f := newFixture(t, "generate:\n\t@echo no network; false\n")
 	if _, err := f.generator().Run(t.Context()); err != nil || !strings.Contains(f.stderr.String(), "no network") {

@@ -100,8 +100,9 @@ func (j *job) pending() (pending []*task) {
 	return slices.DeleteFunc(slices.Clone(j.record.Tasks), func(t *task) bool { return t.Done == j.digest(t) })
 }
 
-// run runs the batches in order. failed may turn the failure of one into nil, to go on.
-func (j *job) run(ctx context.Context, todo []batch, failed func(batch, error) error) (changed []string, err error) {
+// run runs the batches in order. If nobody asked for that, it puts up with what it can, and
+// spares the project changes that make no difference.
+func (j *job) run(ctx context.Context, todo []batch, asked bool) (changed []string, err error) {
 	if len(todo) == 0 {
 		return nil, nil
 	}
@@ -123,8 +124,8 @@ func (j *job) run(ctx context.Context, todo []batch, failed func(batch, error) e
 			err = j.runBatch(context.WithoutCancel(ctx), j.project.Root, tool, next)
 			stop()
 		}
-		if err != nil {
-			err = failed(next, err)
+		if err != nil && !asked {
+			err = j.tolerate(next, err)
 		}
 		for _, task := range next {
 			// A failed task may have written some of its files, so even its former input needs a new run.
@@ -135,6 +136,9 @@ func (j *job) run(ctx context.Context, todo []batch, failed func(batch, error) e
 		if err != nil {
 			break
 		}
+	}
+	if !asked {
+		err = errors.Join(err, j.undoCosmetics(context.WithoutCancel(ctx)))
 	}
 	after := takeSnapshot(dirs, false)
 	j.record.Outputs.update(before, after)

@@ -52,6 +52,10 @@ func cleanText(name string, data []byte) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
+	if !bytes.Contains(data, []byte("\n")) {
+		// YAML allows a carriage return alone, but kustomize would read only the first document.
+		data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
+	}
 	if explodes(data) {
 		return nil, failure.Hint(fmt.Errorf("%s: its YAML aliases expand beyond the limit of %d MiB", name, MaxFileSize>>20),
 			"look for aliases that repeat other aliases")

@@ -62,6 +62,7 @@ func TestReadAsPeopleSave(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	for name, text := range map[string]string{
 		"CRLF":            strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":              strings.ReplaceAll(clean, "\n", "\r"),
 		"BOM":             "\ufeff---\n" + clean,
 		"UTF-16":          utf16,
 		"empty documents": "---\n# a comment\n---\n" + firstMap + "--- # another\n\n---\n" + secondMap + "---",
@@ -88,7 +89,7 @@ func TestReadRefuses(t *testing.T) {
 	}
 	for name, test := range map[string]struct{ text, want string }{
 		"broken YAML":       {secondMap + "---\nkind: A\n\tname: b\n", "objects.yml: line 6"},
-		"no kind":           {"apiVersion: v1\nmetadata: {name: a}\n", "objects.yml"},
+		"no kind":           {"apiVersion: v1\nmetadata: {name: a}\n", "objects.yml: "},
 		"exploding aliases": {bomb, "aliases expand beyond"},
 		"endless alias":     {secondMap + "a: &a [*a]\n", "aliases expand beyond"},
 		"too large":         {strings.Repeat("#", manifest.MaxFileSize+1), "larger than the limit of 32 MiB"},

@@ -8,6 +8,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -23,6 +24,9 @@ import (
 )
 
 var kustomizationNames = konfig.RecognizedKustomizationFileNames()
+
+// failedResource matches the report of a file that could not be read, and was then tried as a directory.
+var failedResource = regexp.MustCompile(`(?s)accumulating resources from '([^']*)': (.*)': must build at directory`)
 
 // kustomizeLock guards kustomize's process-wide schema, and the silence in which it runs.
 var kustomizeLock sync.Mutex
@@ -218,6 +222,9 @@ func (f *kustomizeFiles) explain(dir string, err error) error {
 	// The chain repeats itself for each directory on the way; the innermost link has the cause.
 	if _, rest, found := cutLast(message, "recursed accumulation of path '"); found {
 		dir, message, _ = strings.Cut(rest, "': ")
+	}
+	if match := failedResource.FindStringSubmatch(message); match != nil {
+		message = match[1] + ": " + match[2]
 	}
 	return failure.Hint(fmt.Errorf("the kustomization in %s does not build: %s", dir, strings.TrimSpace(message)), "correct it")
 }

@@ -11,7 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/manifest"
@@ -40,7 +40,12 @@ func containersOf(objects manifest.Set) (containers []container) {
 			continue
 		}
 		var deployment appsv1.Deployment
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &deployment); err != nil {
+		// Through JSON, whose errors name the field.
+		text, err := object.MarshalJSON()
+		if err == nil {
+			err = json.Unmarshal(text, &deployment)
+		}
+		if err != nil {
 			containers = append(containers, container{object: object, invalid: err})
 			continue
 		}

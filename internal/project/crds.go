@@ -62,8 +62,8 @@ func (p *Project) apiGroups() (groups []string) {
 }
 
 // searchCRDs returns the likeliest original of each of the project's own CRDs, and the files that
-// are as likely but differ.
-func (p *Project) searchCRDs() (originals []definition, rivals []string) {
+// are as likely. A broken file is an error only if there is no other.
+func (p *Project) searchCRDs() (originals []definition, rivals []string, broken error) {
 	files := slices.DeleteFunc(slices.Clone(p.yaml()), func(file yamlFile) bool { return !file.has(crdKind) })
 	slices.SortStableFunc(files, func(a, b yamlFile) int { return cmp.Compare(remoteness(a.path), remoteness(b.path)) })
 	groups := p.apiGroups()
@@ -71,7 +71,10 @@ func (p *Project) searchCRDs() (originals []definition, rivals []string) {
 		if len(originals) > 0 && remoteness(file.path) > remoteness(originals[0].file) {
 			break
 		}
-		objects, _ := manifest.Read(p.abs(file.path))
+		objects, err := manifest.Read(p.abs(file.path))
+		if broken == nil && remoteness(file.path) < remoteCopy && !p.isTemplate(file.path) {
+			broken = err
+		}
 		for _, found := range definitionsIn(objects, file.path) {
 			// Without types of its own, a project is believed except among its tests and examples.
 			if own := slices.Contains(groups, found.group); !own && (len(groups) > 0 || asidePath.MatchString(file.path)) {
@@ -91,7 +94,10 @@ func (p *Project) searchCRDs() (originals []definition, rivals []string) {
 			}
 		}
 	}
-	return originals, rivals
+	if len(originals) > 0 {
+		broken = nil
+	}
+	return originals, rivals, broken
 }
 
 // addCRDs completes manifests that leave the CRDs to be installed separately.
@@ -106,8 +112,11 @@ func (r *renderer) addCRDs() error {
 		}
 		added, finding.Evidence = definitionsIn(objects, ""), evidence
 	case len(definitionsIn(r.result.Objects, "")) == 0:
-		var originals []definition
-		originals, finding.Alternatives = r.searchCRDs()
+		originals, rivals, err := r.searchCRDs()
+		if err != nil {
+			return err
+		}
+		finding.Alternatives = rivals
 		files := filesOf(originals)
 		// Read again, to record the files, and for what has been generated beside them since the search.
 		objects, err := r.reader.Read(r.withBases(files)...)

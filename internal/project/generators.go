@@ -187,8 +187,8 @@ func (p *Project) controllerGenVersion() (version, evidence string) {
 }
 
 func (p *Project) annotatedControllerGen() (version, evidence string) {
-	files := slices.DeleteFunc(slices.Clone(p.tree.Files), func(name string) bool { return !manifest.IsManifestName(name) || remoteness(name) > 1 })
-	for _, name := range prefer(files, func(name string) bool { return remoteness(name) == 0 }) {
+	files := slices.DeleteFunc(slices.Clone(p.tree.Files), func(name string) bool { return !manifest.IsManifestName(name) || remoteness(name) >= remoteCopy })
+	for _, name := range prefer(files, func(name string) bool { return remoteness(name) == generatorOutput }) {
 		data, _ := manifest.ReadFile(p.abs(name))
 		if match := annotatedVersion.FindSubmatch(data); match != nil {
 			return string(match[1]), "nothing pins it, and " + name + " was made with it"

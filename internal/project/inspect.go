@@ -10,6 +10,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/config"
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/source"
 )
 
 // Report is all that can be detected in a project.
@@ -41,6 +42,13 @@ func (p *Project) Inspect(ctx context.Context) (Report, error) {
 				if dir != finding.Value && !slices.Contains(finding.Alternatives, dir) {
 					report.Findings[i].Alternatives = append(report.Findings[i].Alternatives, dir)
 				}
+			}
+		}
+	}
+	for i, suite := range report.Suites {
+		for _, settings := range p.Config.Test.Suites {
+			if settings.Kind != "" && source.MatchesAny(settings.Packages, p.Root, suite.Package, p.abs(suite.Dir)) {
+				report.Suites[i].Kind, report.Suites[i].Evidence = SuiteKind(settings.Kind), bySetting
 			}
 		}
 	}

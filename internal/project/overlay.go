@@ -125,7 +125,7 @@ func (p *Project) overlays() (outermost []string) {
 		for _, entry := range slices.Concat(kustomization.Resources, kustomization.Bases, kustomization.Components) {
 			entry = path.Join(name, entry)
 			// An overlay for OLM or for tests does not make the one that it builds on a mere part.
-			included[entry] = included[entry] || depth == 0 && remoteness(name) < 2 && name != "config/manifests"
+			included[entry] = included[entry] || depth == 0 && remoteness(name) < remoteCopy && name != "config/manifests"
 			found = found || exists(p.abs(entry)) && deploys(entry, depth+1)
 		}
 		return found

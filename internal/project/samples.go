@@ -52,7 +52,7 @@ func (p *Project) filesBelow(dir string) []string {
 func (p *Project) searchSamples() (paths, others []string) {
 	groups := p.apiGroups()
 	if len(groups) == 0 {
-		crds, _ := p.searchCRDs()
+		crds, _, _ := p.searchCRDs()
 		for _, crd := range crds {
 			groups = append(groups, crd.group)
 		}

@@ -96,14 +96,8 @@ func SuitesOf(tree *source.Tree, tags []string) (suites []Suite) {
 // classify looks at the tests, and at the helpers that they use. A unit test of code that can
 // load a kubeconfig is not thereby a test of a cluster, so the product's own code does not count.
 func classify(tree *source.Tree, pkg *source.Package, tags []string) (SuiteKind, string) {
-	var tests []*source.File
-	for _, file := range pkg.Files {
-		if file.Builds(tags) && (file.IsTest() || isTestHelper(tree, file)) {
-			tests = append(tests, file)
-		}
-	}
 	var envtest, cluster string
-	for _, used := range usedCode(tree, tests, tags) {
+	for _, used := range usedCode(tree, pkg, tags) {
 		for node := range ast.Preorder(used.node) {
 			at := func(what string) string {
 				return fmt.Sprintf("%s:%d %s", tree.Rel(used.file.Path), used.file.Line(node), what)
@@ -121,13 +115,12 @@ func classify(tree *source.Tree, pkg *source.Package, tags []string) (SuiteKind,
 			}
 		}
 	}
-	dir := tree.Rel(pkg.Dir)
 	switch {
 	case envtest != "":
 		return EnvtestSuite, envtest
 	case cluster != "":
 		return ClusterSuite, cluster
-	case clusterDir.MatchString(dir) && len(pkg.Built(tags)) < len(tests):
+	case clusterDir.MatchString(tree.Rel(pkg.Dir)):
 		return ClusterSuite, "it is in an end-to-end directory"
 	}
 	return PlainSuite, ""
@@ -149,11 +142,12 @@ func isTestHelper(tree *source.Tree, file *source.File) bool {
 		})
 }
 
-// usedCode returns the tests, and those declarations of the helpers they import that they mention by
+// usedCode returns a package's tests, and those declarations of their helpers that they mention by
 // name, directly or not. One package of helpers often serves both envtest and end-to-end suites.
-func usedCode(tree *source.Tree, tests []*source.File, tags []string) (used []declaration) {
+func usedCode(tree *source.Tree, pkg *source.Package, tags []string) (used []declaration) {
+	tests := slices.DeleteFunc(slices.Clone(pkg.Files), func(file *source.File) bool { return !file.IsTest() || !file.Builds(tags) })
 	helpers := map[string][]declaration{}
-	reached := tree.Reach(tests, tags)
+	reached := tree.Reach(slices.Concat(tests, pkg.Built(tags)), tags)
 	if !slices.ContainsFunc(reached, func(file *source.File) bool { return mayNeedServer(tree, file) }) {
 		return nil
 	}
@@ -175,6 +169,8 @@ func usedCode(tree *source.Tree, tests []*source.File, tags []string) (used []de
 		syntax, _ := file.Syntax()
 		used = append(used, declaration{file: file, node: syntax})
 	}
+	// These run without being named; Ginkgo's specs are declared so.
+	used = slices.Concat(used, helpers["init"], helpers["_"])
 	for i := 0; i < len(used) && len(helpers) > 0; i++ {
 		ast.Inspect(used[i].node, func(node ast.Node) bool {
 			if name, ok := node.(*ast.Ident); ok {

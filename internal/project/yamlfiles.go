@@ -85,15 +85,23 @@ func isBelow(name, dir string) bool {
 // copyPath matches the places for copies of a project's manifests, and for other projects'.
 var copyPath = regexp.MustCompile(`(^|/)(bundles?|dist|releases?|olm[\w-]*|packagemanifests|catalog|bin|out|build|external|deps|dependencies|upstream)(/|$)`)
 
+// The results of remoteness.
+const (
+	generatorOutput = iota
+	ordinaryFile
+	remoteCopy
+	setAside
+)
+
 // remoteness ranks paths by how unlikely they are to hold the original of the project's own manifests.
 func remoteness(name string) int {
 	switch {
 	case asidePath.MatchString(name):
-		return 3
+		return setAside
 	case copyPath.MatchString(name):
-		return 2
+		return remoteCopy
 	case strings.Contains(name, "crd/bases/"):
-		return 0
+		return generatorOutput
 	}
-	return 1
+	return ordinaryFile
 }

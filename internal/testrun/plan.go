@@ -7,9 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -74,7 +72,7 @@ func (r *Runner) plan(ctx context.Context, patterns []string) (*plan, error) {
 		buildable[pkg.ImportPath] = true
 	}
 	for _, pkg := range tree.Own() {
-		if !buildable[pkg.ImportPath] && matchesAny(patterns, r.opts.Dir, pkg.ImportPath, pkg.Dir) {
+		if !buildable[pkg.ImportPath] && source.MatchesAny(patterns, r.opts.Dir, pkg.ImportPath, pkg.Dir) {
 			packages = append(packages, listedPackage{pkg.ImportPath, pkg.Dir})
 		}
 	}
@@ -143,7 +141,7 @@ func isDir(path string) bool {
 func (r *Runner) configure(pkg listedPackage) (t target, override project.SuiteKind) {
 	t = target{importPath: pkg.ImportPath, dir: pkg.Dir, tags: slices.Clone(r.tags)}
 	for _, suite := range r.opts.Suites {
-		if matchesAny(suite.Packages, r.project.Root, pkg.ImportPath, pkg.Dir) {
+		if source.MatchesAny(suite.Packages, r.project.Root, pkg.ImportPath, pkg.Dir) {
 			flags := parseGoFlags(suite.Flags)
 			t.tags = slices.Concat(t.tags, suite.Tags, flags.tags())
 			t.env = append(t.env, suite.Env...)
@@ -186,25 +184,6 @@ func (t *target) inspect(tree *source.Tree, pkg *source.Package) {
 			t.ginkgo = t.ginkgo || imported.Path == ginkgo || strings.HasPrefix(imported.Path, ginkgo+"/dsl/")
 		}
 	}
-}
-
-// matchesAny reports whether a package is named by one of the go command's patterns, given in the directory base.
-func matchesAny(patterns []string, base, importPath, dir string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		name := importPath
-		switch {
-		case filepath.IsAbs(pattern):
-			name = dir
-		case pattern == "." || pattern == ".." || strings.HasPrefix(pattern, "./") || strings.HasPrefix(pattern, "../"):
-			pattern, name = filepath.Join(base, pattern), dir
-		}
-		expression := strings.ReplaceAll(regexp.QuoteMeta(path.Clean(pattern)), `\.\.\.`, `.*`)
-		if parent, ok := strings.CutSuffix(expression, `/.*`); ok {
-			expression = parent + `(/.*)?`
-		}
-		matched, _ := regexp.MatchString("^"+expression+"$", name)
-		return matched
-	})
 }
 
 func isManifestName(path string) bool {
