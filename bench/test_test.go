@@ -31,17 +31,19 @@ func TestSuites(t *testing.T) {
 	for _, project := range []struct {
 		name string
 		make func(*testing.T) *harness.Project
+		// smallControllerSuite is false if that suite's own tests take longer than the target leaves for all of it.
+		smallControllerSuite bool
 	}{
-		{"sample", func(t *testing.T) *harness.Project { return harness.Sample(t) }},
-		{"kubebuilder", kubebuilderProject},
+		{"sample", func(t *testing.T) *harness.Project { return harness.Sample(t) }, false},
+		{"kubebuilder", kubebuilderProject, true},
 	} {
 		t.Run(project.name, func(t *testing.T) {
 			p := project.make(t).With("CI=", "GITHUB_ACTIONS=")
 			// This fills Go's caches and builds the shims.
 			p.Run(t, "test", "./internal/...", "--", "-run", "^$")
 			t.Run("warm", func(t *testing.T) {
-				t.Run("controller", func(t *testing.T) { timeWarmSuite(t, p, controllerSuite) })
-				t.Run("webhook", func(t *testing.T) { timeWarmSuite(t, p, webhookSuite) })
+				t.Run("controller", func(t *testing.T) { timeWarmSuite(t, p, controllerSuite, project.smallControllerSuite) })
+				t.Run("webhook", func(t *testing.T) { timeWarmSuite(t, p, webhookSuite, true) })
 			})
 			p.Run(t, "down")
 			t.Run("eight", func(t *testing.T) { timeEightSuites(t, p) })
@@ -53,8 +55,12 @@ func TestSuites(t *testing.T) {
 }
 
 // timeWarmSuite gives two figures: the test binary's run time, and the time from an edit to the verdict.
-func timeWarmSuite(t *testing.T, p *harness.Project, dir string) {
-	const rounds, binaryTarget, verdictTarget = 3, 10, 2.5
+func timeWarmSuite(t *testing.T, p *harness.Project, dir string, small bool) {
+	const rounds, verdictTarget = 3, 2.5
+	binaryTarget := 1.0
+	if small {
+		binaryTarget = 10
+	}
 	var plainBinary, plainVerdict, warmBinary, warmVerdict []time.Duration
 	for range rounds {
 		awaitIdlePool(t, p)

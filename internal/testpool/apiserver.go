@@ -97,15 +97,18 @@ func (s *server) serveWarm(ctx context.Context, l *lease, o order, r recipe, st 
 	close(adopted)
 	l.shim.send(verdict{Served: true})
 
-	stopControllers := s.startControllers(ctx, l, p.address, start)
-	defer stopControllers()
+	// These hold watches, which must not delay the API server's stop.
+	helpers, stopHelpers := context.WithCancel(ctx)
+	defer stopHelpers()
+	s.work.Go(func() { p.primeKinds(helpers) })
+	defer s.startControllers(helpers, l, p.address, start)()
 	select {
 	case <-ctx.Done():
 		p.destroy()
 	case <-p.apiServer.exited:
 		s.reportProblem(start, p.apiServer.err)
 	case <-l.noticed:
-		stopControllers()
+		stopHelpers()
 		if open := p.stopAPIServer(ctx); open > 0 {
 			s.reportProblem(start, fmt.Errorf("the API server could not stop, because the suite left watches open (%d): "+
 				"cancel the manager's context before Environment.Stop", open))

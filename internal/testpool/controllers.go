@@ -27,10 +27,7 @@ import (
 // AllControllers stands for the controller manager's usual controllers, the scheduler and simulated pods.
 const AllControllers = "all"
 
-const (
-	controllersUser = "ctrldev-controllers"
-	kindsInterval   = 200 * time.Millisecond
-)
+const kindsInterval = 200 * time.Millisecond
 
 // controllerNames maps the names that --controllers takes to the controller manager's.
 func controllerNames() map[string]string {
@@ -93,7 +90,7 @@ func (s *server) writeKubeconfig(plane *localcluster.Plane, address, servingCert
 	if err != nil {
 		return err
 	}
-	client, err := s.ca.Client(controllersUser, "system:masters")
+	client, err := s.ca.Client(poolUser, "system:masters")
 	if err != nil {
 		return err
 	}

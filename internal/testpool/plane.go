@@ -5,10 +5,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"os"
@@ -32,12 +30,18 @@ const (
 	bootLimit   = 3 * time.Minute
 	reloadLimit = 10 * time.Second
 	portTries   = 5
+
+	// poolUser makes the pool's own requests, and its controllers'.
+	poolUser      = "ctrldev-testpool"
+	poolTokenFile = "tokens.csv"
 )
 
 // plane is an etcd and an API server that serve one suite, once.
 type plane struct {
 	recipe recipe
 	ca     *pki.CA
+	// token is the pool's own way in, which outlasts the change of client CA.
+	token string
 	// dir holds the servers' files. logs is elsewhere, because it outlives them.
 	dir, logs string
 	// destroy kills the servers; run then removes their files.
@@ -120,6 +124,7 @@ func (p *plane) writeFiles() error {
 	for name, content := range map[string][]byte{
 		servingCertFile: serving.Cert, servingKeyFile: serving.Key, clientCAFile: p.ca.Cert,
 		tokenCertFile: signer.Cert, tokenKeyFile: signer.Key, watchPolicyFile: []byte(watchPolicy),
+		poolTokenFile: []byte(p.token + "," + poolUser + "," + poolUser + ",system:masters\n"),
 	} {
 		if err := os.WriteFile(p.path(name), content, 0o600); err != nil {
 			return err
@@ -141,6 +146,7 @@ func (p *plane) startAPIServer(ctx context.Context, storage string) error {
 		"--cert-dir="+p.dir, "--client-ca-file="+p.path(clientCAFile),
 		"--service-account-issuer=https://"+p.address+"/",
 		"--service-account-key-file="+p.path(tokenCertFile), "--service-account-signing-key-file="+p.path(tokenKeyFile),
+		"--token-auth-file="+p.path(poolTokenFile),
 		"--audit-policy-file="+p.path(watchPolicyFile), "--audit-log-path="+p.path(watchLogFile),
 	))...)
 	// Collecting less often saves CPU while it boots.
@@ -180,24 +186,16 @@ func withoutRoute(args []string) []string {
 	return append([]string{"--advertise-address=" + loopback, "--endpoint-reconciler-type=none"}, args...)
 }
 
-// awaitHealth makes envtest's own check, but insists on the plane's certificate: another server may have the port.
+// awaitHealth makes envtest's own check, which is anonymous.
 func (p *plane) awaitHealth(ctx context.Context) error {
-	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM(p.ca.Cert)
-	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}, Timeout: 5 * time.Second}
-	defer client.CloseIdleConnections()
+	client, err := p.client()
+	if err != nil {
+		return err
+	}
+	defer client.http.CloseIdleConnections()
+	client.token = ""
 	return p.await(ctx, "become healthy", bootLimit, 50*time.Millisecond, func(ctx context.Context) bool {
-		request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+p.address+"/healthz", nil)
-		if err != nil {
-			return false
-		}
-		response, err := client.Do(request)
-		if err != nil {
-			return false
-		}
-		defer func() { _ = response.Body.Close() }()
-		_, _ = io.Copy(io.Discard, response.Body)
-		return response.StatusCode == http.StatusOK
+		return client.status(ctx, "/healthz") == http.StatusOK
 	})
 }
 

@@ -2,6 +2,7 @@ package testpool
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"net"
 	"os"
@@ -76,7 +77,7 @@ func (s *server) serve(ctx context.Context, idle time.Duration) {
 		ctx, destroy := context.WithCancel(ctx)
 		name := s.name("plane")
 		p := &plane{
-			recipe: r, ca: s.ca, dir: filepath.Join(s.instance.scratch(), name), logs: filepath.Join(string(s.instance), name),
+			recipe: r, ca: s.ca, token: rand.Text(), dir: filepath.Join(s.instance.scratch(), name), logs: filepath.Join(string(s.instance), name),
 			destroy: destroy, booted: make(chan struct{}), background: background,
 		}
 		s.work.Go(func() { p.run(ctx, booted) })

@@ -16,7 +16,7 @@ const (
 kind: Policy
 omitStages: [RequestReceived]
 rules:
-- {level: None, users: ["system:apiserver", "` + controllersUser + `"]}
+- {level: None, users: ["system:apiserver", "` + poolUser + `"]}
 - {level: Metadata, verbs: [watch]}
 `
 )

@@ -7,6 +7,7 @@ package testenv
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"os"
@@ -126,6 +127,8 @@ func (e *Environment) newManager(ctx context.Context, root string, hooks envtest
 			Host:    hooks.LocalServingHost,
 			Port:    hooks.LocalServingPort,
 			CertDir: hooks.LocalServingCertDir,
+			// An HTTP/2 server takes a second to shut down.
+			TLSOpts: []func(*tls.Config){func(c *tls.Config) { c.NextProtos = []string{"http/1.1"} }},
 		}),
 	})
 	if err != nil {
