@@ -74,8 +74,10 @@ func Write(ctx context.Context, dir string, options Options) (err error) {
 func render(options Options) ([]file, error) {
 	dashed := func(domain string) string { return strings.ReplaceAll(domain, ".", "-") }
 	// One pass, so that a chosen name is never mistaken for a placeholder. The module
-	// comes first because it starts with the domain. Webhook paths spell the domain with dashes.
+	// precedes the domain, which it starts with. Webhook paths spell the domain with dashes.
 	rename := strings.NewReplacer(
+		// Not ours: CRDs quote it from the documentation of metav1.Condition.
+		"foo.example.com", "foo.example.com",
 		DefaultModule, options.Module,
 		DefaultDomain, options.Domain,
 		dashed(DefaultDomain), dashed(options.Domain),

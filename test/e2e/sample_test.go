@@ -16,7 +16,7 @@ func TestSample(t *testing.T) {
 	p.Commit(t)
 
 	t.Run("has no placeholder left", func(t *testing.T) {
-		p.StartProgram(t, "git", "grep", "-e", "example[.-]com").Wait(t).Exited(t, 1)
+		p.StartProgram(t, "git", "grep", "-e", "example[.-]com", "--and", "--not", "-e", "foo.example.com").Wait(t).Exited(t, 1)
 	})
 
 	t.Run("is unchanged by generate", func(t *testing.T) {
@@ -44,7 +44,7 @@ func TestSample(t *testing.T) {
 	})
 
 	t.Run("passes its tests without ctrldev", func(t *testing.T) {
-		result := p.With("KUBEBUILDER_ASSETS="+harness.Assets(t)).Exec(t, "go", "test", "-count=1", "-vet=off", "./...")
+		result := p.ForPlainEnvtest(t).Exec(t, "go", "test", "-count=1", "-vet=off", "./...")
 		result.Contains(t, "ok  \tbooks.example.org/shelf/v2/internal/controller", "ok  \tbooks.example.org/shelf/v2/internal/webhook/v1")
 	})
 
