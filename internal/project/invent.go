@@ -2,14 +2,11 @@ package project
 
 import (
 	"path"
-	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/ctrldev/ctrldev/internal/manifest"
 )
@@ -50,15 +47,11 @@ func (r *renderer) inventDeployment() error {
 			},
 		},
 	} {
-		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
+		object, err := manifest.Encode(typed)
 		if err != nil {
 			return err
 		}
-		delete(fields, "status")
-		object := &unstructured.Unstructured{Object: fields}
-		if !slices.ContainsFunc(r.result.Objects, func(other *unstructured.Unstructured) bool {
-			return other.GetKind() == object.GetKind() && other.GetName() == object.GetName() && other.GetNamespace() == object.GetNamespace()
-		}) {
+		if r.result.Objects.Find(object.GetKind(), object.GetNamespace(), object.GetName()) == nil {
 			r.result.Objects = append(r.result.Objects, object)
 		}
 	}
