@@ -24,7 +24,7 @@ type policy struct {
 	records records
 	// owner is the field manager. Each source has its own, so that two can share an object such as a Namespace.
 	owner string
-	prune   bool
+	prune bool
 	// managerMayBeDown gets objects past the project's own webhooks when those do not answer.
 	managerMayBeDown bool
 	// samples may be rejected, and may be edited in the cluster.
