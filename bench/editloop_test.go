@@ -5,7 +5,6 @@ package bench
 import (
 	"flag"
 	"fmt"
-	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -30,8 +29,7 @@ func TestEditLoop(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			times := measure(t)
 			t.Logf("each edit: %v", times)
-			slices.Sort(times)
-			medians[name] = times[len(times)/2]
+			medians[name] = median(times)
 		})
 	}
 	side("GoBuild", func(t *testing.T) []time.Duration { return e.timeGoBuild(t, e.editBody) })
