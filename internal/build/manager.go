@@ -2,6 +2,7 @@
 package build
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -74,17 +75,16 @@ func Manager(ctx context.Context, opts Options) (Binary, error) {
 	if err := proc.Run(cmd); err != nil {
 		return Binary{}, compileError(ctx, err)
 	}
-	id, err := contentID(ctx, opts.Root, path)
-	return Binary{Path: path, ID: id}, err
+	return Identify(ctx, path)
 }
 
-// contentID takes the hash of the binary's content from its build ID, which is quicker than reading it all.
-func contentID(ctx context.Context, root, path string) (string, error) {
-	id, err := proc.Output(Go(ctx, root, Host(), "tool", "buildid", path))
+// Identify returns the Binary that is now at path. The last part of a Go build ID is a hash of the content.
+func Identify(ctx context.Context, path string) (Binary, error) {
+	id, err := proc.Output(Go(ctx, "", Host(), "tool", "buildid", path))
 	if err != nil {
-		return "", err
+		return Binary{}, cmp.Or(ctx.Err(), err)
 	}
-	return state.Digest(filepath.Base(strings.TrimSpace(string(id)))), nil
+	return Binary{Path: path, ID: state.Digest(filepath.Base(strings.TrimSpace(string(id))))}, nil
 }
 
 func compileError(ctx context.Context, err error) error {

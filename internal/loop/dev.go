@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/project"
@@ -174,6 +175,11 @@ func (s *session) leave(ctx context.Context) error {
 	s.opts = manager.Options{Mode: manager.Up}
 	s.runner = s.Workspace.runner(s.choice.Run, s.cluster, s.project, s.opts)
 	defer s.runner.Close()
+	// A reload may have compiled a newer binary and then failed.
+	var err error
+	if s.binary, err = build.Identify(ctx, s.binary.Path); err != nil {
+		return err
+	}
 	if err := s.runner.Prepare(ctx, s.binary); err != nil {
 		return err
 	}
@@ -182,8 +188,7 @@ func (s *session) leave(ctx context.Context) error {
 	if _, err := s.install(ctx); err != nil {
 		return err
 	}
-	err := s.start(ctx)
-	if err != nil {
+	if err = s.start(ctx); err != nil {
 		s.unblockWrites(ctx)
 	}
 	return err

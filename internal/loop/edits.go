@@ -88,7 +88,8 @@ func (e *edits) add(ctx context.Context, files []string) {
 	for _, file := range files {
 		code := before.Contains(file) || e.inputs.Contains(file)
 		sample := belongsWith(file, s.project.Samples)
-		manifest := belongsWith(file, e.manifestPaths())
+		// After a failed render, the list of its files is out of date.
+		manifest := belongsWith(file, e.manifestPaths()) || e.pending.manifests && isManifest(file)
 		switch {
 		case file == filepath.Join(s.project.Root, config.FileName):
 			s.UI.Warnf("%s has changed; it is read when ctrldev starts.", config.FileName)
@@ -101,10 +102,13 @@ func (e *edits) add(ctx context.Context, files []string) {
 
 // belongsWith reports whether file is one of paths, or a manifest in or beside one, as a new manifest would be.
 func belongsWith(file string, paths []string) bool {
-	isManifest := slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(file))
 	return slices.ContainsFunc(paths, func(path string) bool {
-		return file == path || isManifest && (filepath.Dir(file) == filepath.Dir(path) || strings.HasPrefix(file, path+string(filepath.Separator)))
+		return file == path || isManifest(file) && (filepath.Dir(file) == filepath.Dir(path) || strings.HasPrefix(file, path+string(filepath.Separator)))
 	})
+}
+
+func isManifest(file string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(file))
 }
 
 func (w *work) merge(other work) {

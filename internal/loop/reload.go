@@ -51,6 +51,7 @@ func (s *session) perform(ctx context.Context, todo *work, did func(string)) err
 		if err := s.render(ctx); err != nil {
 			return err
 		}
+		s.edits.track()
 		changes, err := s.install(ctx)
 		if err != nil {
 			return err
