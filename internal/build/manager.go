@@ -2,10 +2,12 @@
 package build
 
 import (
-	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -75,16 +77,19 @@ func Manager(ctx context.Context, opts Options) (Binary, error) {
 	if err := proc.Run(cmd); err != nil {
 		return Binary{}, compileError(ctx, err)
 	}
-	return Identify(ctx, path)
+	return Identify(path)
 }
 
-// Identify returns the Binary that is now at path. The last part of a Go build ID is a hash of the content.
-func Identify(ctx context.Context, path string) (Binary, error) {
-	id, err := proc.Output(Go(ctx, "", Host(), "tool", "buildid", path))
+// Identify returns the Binary that is now at path.
+func Identify(path string) (Binary, error) {
+	file, err := os.Open(path)
 	if err != nil {
-		return Binary{}, cmp.Or(ctx.Err(), err)
+		return Binary{}, err
 	}
-	return Binary{Path: path, ID: state.Digest(filepath.Base(strings.TrimSpace(string(id))))}, nil
+	defer func() { _ = file.Close() }()
+	hash := sha256.New()
+	_, err = io.Copy(hash, file)
+	return Binary{Path: path, ID: hex.EncodeToString(hash.Sum(nil)[:8])}, err
 }
 
 func compileError(ctx context.Context, err error) error {

@@ -177,7 +177,7 @@ func (s *session) leave(ctx context.Context) error {
 	defer s.runner.Close()
 	// A reload may have compiled a newer binary and then failed.
 	var err error
-	if s.binary, err = build.Identify(ctx, s.binary.Path); err != nil {
+	if s.binary, err = build.Identify(s.binary.Path); err != nil {
 		return err
 	}
 	if err := s.runner.Prepare(ctx, s.binary); err != nil {

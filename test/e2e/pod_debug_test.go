@@ -101,5 +101,5 @@ func (p *podProject) debug(t *testing.T) {
 		t.Errorf("the container %s was replaced with %s", container, now)
 	}
 	debug.Interrupt(t).Exited(t, 130)
-	p.MustFail(t, 1, "kubectl", "scale", "markdownview", "sample", "--replicas=1000").Contains(t, "denied the request")
+	p.MustFail(t, 1, "kubectl", "scale", "markdownview", "sample", "--replicas=1000").Contains(t, "must be from 1 to 5")
 }

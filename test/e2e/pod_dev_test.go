@@ -21,7 +21,7 @@ func (p *podProject) dev(t *testing.T) {
 	run("a function body", func(t *testing.T) {
 		p.logAs(t, "second version")
 		podAwaitAll(t, dev, podReconciler+": compiled, restarted", "second version")
-		p.MustFail(t, 1, "kubectl", "scale", "markdownview", "sample", "--replicas=1000").Contains(t, "denied the request")
+		p.MustFail(t, 1, "kubectl", "scale", "markdownview", "sample", "--replicas=1000").Contains(t, "must be from 1 to 5")
 	})
 
 	run("another command is told who has the lock", func(t *testing.T) {
@@ -45,7 +45,7 @@ func (p *podProject) dev(t *testing.T) {
 		undo := p.Edit(t, podReconciler, "seen := r.sync(ctx, view)", "seen := r.synch(ctx, view)")
 		defer undo()
 		dev.WaitFor(t, fmt.Sprintf("%s:%d", podReconciler, p.Line(t, podReconciler, "r.synch(")))
-		p.MustFail(t, 1, "kubectl", "scale", "markdownview", "sample", "--replicas=1000").Contains(t, "denied the request")
+		p.MustFail(t, 1, "kubectl", "scale", "markdownview", "sample", "--replicas=1000").Contains(t, "must be from 1 to 5")
 	})
 
 	run("the last save wins", func(t *testing.T) {

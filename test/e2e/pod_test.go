@@ -68,7 +68,7 @@ func (p *podProject) servesTheSample(t *testing.T) {
 
 	p.Run(t, "kubectl", "patch", "markdownview", "sample", "--type=merge", "-p", `{"spec":{"markdowns":{"welcome.md":"Freshly written"}}}`)
 	harness.AwaitPage(t, page, "Freshly written")
-	p.MustFail(t, 1, "kubectl", "scale", "markdownview", "sample", "--replicas=1000").Contains(t, "denied the request")
+	p.MustFail(t, 1, "kubectl", "scale", "markdownview", "sample", "--replicas=1000").Contains(t, "must be from 1 to 5")
 	p.Run(t, "logs").Contains(t, "Reconciled")
 	p.Run(t, "metrics").Contains(t, "markdownview_")
 }
@@ -119,7 +119,7 @@ func (p *podProject) world(t *testing.T) {
 	service := fmt.Sprintf("http://host.ctrldev.internal:%d", host.Listener.Addr().(*net.TCPAddr).Port)
 	p.Run(t, "up", "--env", "VIEWER_IMAGE="+p.images.MDBook, "--env", "TEXT="+text, "--env", "HOST_SERVICE="+service, "--", text)
 	p.Run(t, "logs", "--raw").Contains(t, "zones=true roots=true user=nonroot tmp=true", fmt.Sprintf("text=%q last=%[1]q", text), "host=reached")
-	p.MustFail(t, 1, "kubectl", "scale", "markdownview", "sample", "--replicas=1000").Contains(t, "denied the request")
+	p.MustFail(t, 1, "kubectl", "scale", "markdownview", "sample", "--replicas=1000").Contains(t, "must be from 1 to 5")
 }
 
 func (p *podProject) otherImages(t *testing.T) {
