@@ -50,6 +50,8 @@ func judge(rec record, containers []engine.Container, probeErr error) (cluster.S
 		return cluster.Absent, "its nodes were removed"
 	case len(containers) == 0:
 		return cluster.Absent, ""
+	case rec.Engine == "":
+		return cluster.Unhealthy, "ctrldev's files about it are gone"
 	case !rec.Finished:
 		return cluster.Unhealthy, "its creation has not finished"
 	}

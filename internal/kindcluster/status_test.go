@@ -18,7 +18,7 @@ func TestJudge(t *testing.T) {
 		}
 		return containers
 	}
-	finished := record{Finished: true, Nodes: []string{"a", "b"}}
+	finished := record{Engine: engine.Docker, Finished: true, Nodes: []string{"a", "b"}}
 	silent := errors.New("no answer")
 	tests := []struct {
 		name       string
@@ -29,7 +29,7 @@ func TestJudge(t *testing.T) {
 	}{
 		{"never made", record{}, nil, nil, cluster.Absent},
 		{"removed by hand", finished, nil, silent, cluster.Absent},
-		{"half made", record{}, nodes("running"), nil, cluster.Unhealthy},
+		{"half made", record{Engine: engine.Docker}, nodes("running"), nil, cluster.Unhealthy},
 		{"after a reboot", finished, nodes("exited", "exited"), silent, cluster.Stopped},
 		{"one node paused", finished, nodes("running", "paused"), nil, cluster.Stopped},
 		{"one node removed", finished, nodes("running"), nil, cluster.Unhealthy},
