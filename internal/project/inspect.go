@@ -33,7 +33,7 @@ func (p *Project) Inspect(ctx context.Context) (Report, error) {
 	report := Report{
 		Root:     p.Root,
 		Findings: slices.Concat(p.Findings, rendered.Findings),
-		Suites:   append([]Suite{}, SuitesOf(p.tree, p.Config.Tags)...),
+		Suites:   append([]Suite{}, Suites(p.tree, p.Config.Tags)...),
 		Notes:    append([]string{}, slices.Concat(p.Notes, rendered.Notes)...),
 	}
 	for i, finding := range report.Findings {

@@ -1,7 +1,6 @@
 package project
 
 import (
-	"context"
 	"fmt"
 	"go/ast"
 	"regexp"
@@ -58,17 +57,8 @@ var (
 	clusterPrograms   = []string{"kubectl", "oc", "kind", "minikube"}
 )
 
-// Suites returns the test suites of the module at root when it is built with tags, and those that more tags would add.
-func Suites(ctx context.Context, root string, tags []string) ([]Suite, error) {
-	tree, err := source.Scan(ctx, root, nil)
-	if err != nil {
-		return nil, err
-	}
-	return SuitesOf(tree, tags), nil
-}
-
-// SuitesOf is Suites for a module that has been scanned.
-func SuitesOf(tree *source.Tree, tags []string) (suites []Suite) {
+// Suites returns the test suites of a module when it is built with tags, and those that more tags would add.
+func Suites(tree *source.Tree, tags []string) (suites []Suite) {
 	for _, pkg := range tree.Own() {
 		var tagSets [][]string
 		for _, file := range pkg.Files {

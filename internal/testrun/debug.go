@@ -83,7 +83,7 @@ func (r *Runner) debug(ctx context.Context, plan *plan) error {
 	defer stopDelve()
 	delve := proc.Tool(delveCtx, "dlv", debug.DelveArgs(binary, args, "unix:"+socket)...)
 	delve.Dir, delve.Stdout, delve.Stderr = t.dir, r.ui.Out, r.ui.Err
-	delve.Env = slices.Concat(w.env, t.env, []string{
+	delve.Env = slices.Concat(w.env, w.testEnv, t.env, []string{
 		"PWD=" + t.dir, "KUBEBUILDER_CONTROLPLANE_START_TIMEOUT=" + forever, "KUBEBUILDER_CONTROLPLANE_STOP_TIMEOUT=" + forever,
 		"GOMEGA_DEFAULT_EVENTUALLY_TIMEOUT=" + forever,
 	})

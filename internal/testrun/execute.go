@@ -50,6 +50,8 @@ type execution struct {
 // world is where some packages are tested: on one version's control planes, on a real cluster, or on neither.
 type world struct {
 	env []string
+	// testEnv is for the test binaries, and not for the go command.
+	testEnv []string
 	// setup and session are nil without control planes.
 	setup   *testpool.Setup
 	session *testpool.Session
@@ -111,6 +113,9 @@ func (r *Runner) openWorld(ctx context.Context, setup *testpool.Setup, targets [
 	w := &world{setup: setup, env: append(baseEnv(), isolation...)}
 	if parallel := max(1, int(granted.Memory/suiteMemory)); parallel < granted.CPUs && !r.ambient.has("p") {
 		w.flags = []string{"-p=" + strconv.Itoa(parallel)}
+	}
+	if w.testEnv, err = r.hideKubeconfig(ctx, filepath.Join(r.project.Home.Cache, "homes", r.project.Name), ""); err != nil {
+		return nil, err
 	}
 	if setup == nil {
 		return w, nil
@@ -301,13 +306,23 @@ func (e *execution) testCommand(ctx context.Context, w *world, batch []target, p
 		"CTRLDEV_TEST_OWNER=" + strconv.Itoa(os.Getpid()),
 		"CTRLDEV_TEST_GINKGO=" + strings.Join(ginkgo, string(filepath.ListSeparator)),
 	})
-	if !slices.ContainsFunc(cmd.Env, func(entry string) bool { return strings.HasPrefix(entry, "GOGC=") }) && ampleMemory() {
+	for _, entry := range w.testEnv {
+		// A suite's own setting wins.
+		if name, _, _ := strings.Cut(entry, "="); !sets(first.env, name) {
+			cmd.Env = append(cmd.Env, "CTRLDEV_TEST_SET_"+entry)
+		}
+	}
+	if !sets(cmd.Env, "GOGC") && ampleMemory() {
 		// The go command and the linker spend much of their time collecting garbage. The launcher takes this out again.
 		cmd.Env = append(cmd.Env, "GOGC=400", "CTRLDEV_TEST_GOGC=1")
 	}
 	// On this signal go test removes its work directory, and Ginkgo runs its clean-up.
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGINT) }
 	return cmd, nil
+}
+
+func sets(env []string, name string) bool {
+	return slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
 }
 
 func ampleMemory() bool {

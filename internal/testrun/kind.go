@@ -44,7 +44,16 @@ func (e *execution) runOnKind(ctx context.Context, targets []target) (err error)
 	if err != nil {
 		return err
 	}
+	testEnv, err := e.hideKubeconfig(ctx, files.Path("home"), files.Kubeconfig())
+	if err != nil {
+		return err
+	}
+	if home := os.Getenv("HOME"); home != "" && os.Getenv("XDG_DATA_HOME") == "" {
+		// Podman records where its storage is, and refuses another path to it.
+		testEnv = append(testEnv, "XDG_DATA_HOME="+filepath.Join(home, ".local", "share"))
+	}
 	return e.runIn(ctx, &world{
+		testEnv: testEnv,
 		env: append(baseEnv(),
 			"KUBECONFIG="+files.Kubeconfig(), "KIND_CLUSTER="+cluster.Name(), "KIND_CLUSTER_NAME="+cluster.Name(),
 			"KIND_EXPERIMENTAL_PROVIDER="+engine.Name, "USE_EXISTING_CLUSTER=true",

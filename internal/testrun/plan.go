@@ -82,7 +82,7 @@ func (r *Runner) plan(ctx context.Context, patterns []string) (*plan, error) {
 		t, override := r.configure(pkg)
 		key := strings.Join(t.tags, ",")
 		if _, known := suitesByTags[key]; !known {
-			suitesByTags[key] = project.SuitesOf(tree, t.tags)
+			suitesByTags[key] = project.Suites(tree, t.tags)
 		}
 		suites := slices.DeleteFunc(slices.Clone(suitesByTags[key]), func(s project.Suite) bool { return s.Package != pkg.ImportPath })
 		leftOut, run := t.choose(suites, override, r.opts.E2E)

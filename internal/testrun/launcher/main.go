@@ -67,12 +67,18 @@ func defeatsCache(flag string) bool {
 	return strings.HasPrefix(flag, "-test.count=") || strings.HasPrefix(flag, "-test.bench=") || strings.HasPrefix(flag, "-test.fuzz=")
 }
 
-// testEnv takes out the setting that ctrldev meant for the compiler and the linker alone.
+// testEnv takes out what ctrldev meant for the go command alone, and adds what it meant for the tests alone.
 func testEnv() []string {
 	if os.Getenv("CTRLDEV_TEST_GOGC") != "" {
 		_ = os.Unsetenv("GOGC")
 	}
-	return os.Environ()
+	env := os.Environ()
+	for _, entry := range env {
+		if setting, ok := strings.CutPrefix(entry, "CTRLDEV_TEST_SET_"); ok {
+			env = append(env, setting)
+		}
+	}
+	return env
 }
 
 // supervise runs cmd to its end, which comes early if go test or ctrldev is killed.
