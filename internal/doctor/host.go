@@ -12,7 +12,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/cluster"
 	"github.com/ctrldev/ctrldev/internal/engine"
-	"github.com/ctrldev/ctrldev/internal/hostinfo"
+	"github.com/ctrldev/ctrldev/internal/machine"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -82,15 +82,15 @@ func checkHome(dir string) Check {
 	for _, err := os.Stat(existing); os.IsNotExist(err); _, err = os.Stat(existing) {
 		existing = filepath.Dir(existing)
 	}
-	free, err := hostinfo.FreeSpace(existing)
-	if err := cmp.Or(hostinfo.Writable(existing), err); err != nil {
+	free, err := machine.FreeSpace(existing)
+	if err := cmp.Or(machine.Writable(existing), err); err != nil {
 		return Check{"disk", Failed, fmt.Sprintf("cannot write to %s: %v", dir, err), remedy}
 	}
 	return checkDisk(dir, free, "free some space, or "+remedy)
 }
 
 // checkInotify judges the limits for one more node, as all nodes draw on the same user's.
-func checkInotify(limits hostinfo.Inotify, runningNodes int) Check {
+func checkInotify(limits machine.Inotify, runningNodes int) Check {
 	nodes := runningNodes + 1
 	result := grade(limits.Instances, leastInstances, comfortableInstances*nodes)
 	if watches := grade(limits.Watches, leastWatches, comfortableWatches*nodes); result == OK || watches == Failed {

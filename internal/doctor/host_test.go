@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/ctrldev/ctrldev/internal/engine"
-	"github.com/ctrldev/ctrldev/internal/hostinfo"
+	"github.com/ctrldev/ctrldev/internal/machine"
 )
 
 func TestHostChecks(t *testing.T) {
@@ -15,10 +15,10 @@ func TestHostChecks(t *testing.T) {
 		want       Result
 		wantRemedy string
 	}{
-		{"the usual inotify limits", checkInotify(hostinfo.Inotify{Instances: 128, Watches: 65536}, 0), OK, ""},
-		{"the same for a third node", checkInotify(hostinfo.Inotify{Instances: 128, Watches: 65536}, 2), Warning, "max_user_instances=512"},
-		{"no watches to speak of", checkInotify(hostinfo.Inotify{Instances: 32, Watches: 100}, 0), Failed, "max_user_watches=524288"},
-		{"a remedy lowers no limit", checkInotify(hostinfo.Inotify{Instances: 8, Watches: 1000000}, 0), Failed, "max_user_watches=1000000"},
+		{"the usual inotify limits", checkInotify(machine.Inotify{Instances: 128, Watches: 65536}, 0), OK, ""},
+		{"the same for a third node", checkInotify(machine.Inotify{Instances: 128, Watches: 65536}, 2), Warning, "max_user_instances=512"},
+		{"no watches to speak of", checkInotify(machine.Inotify{Instances: 32, Watches: 100}, 0), Failed, "max_user_watches=524288"},
+		{"a remedy lowers no limit", checkInotify(machine.Inotify{Instances: 8, Watches: 1000000}, 0), Failed, "max_user_watches=1000000"},
 		{"a full disk", checkDisk("/", 100<<20, "make room"), Failed, "make room"},
 		{"a disk that is nearly full", checkDisk("/", 2*gib, "make room"), Warning, "make room"},
 		{"a roomy disk", checkDisk("/", 50*gib, "make room"), OK, ""},

@@ -7,8 +7,8 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/engine"
 	"github.com/ctrldev/ctrldev/internal/failure"
-	"github.com/ctrldev/ctrldev/internal/hostinfo"
 	"github.com/ctrldev/ctrldev/internal/kindcluster"
+	"github.com/ctrldev/ctrldev/internal/machine"
 	"github.com/ctrldev/ctrldev/internal/term"
 )
 
@@ -42,10 +42,10 @@ func nodeChecks(ctx context.Context, eng *engine.Engine) ([]Check, error) {
 	if _, err := os.Stat(info.DataDir); os.IsNotExist(err) {
 		return checks, nil
 	}
-	if free, err := hostinfo.FreeSpace(info.DataDir); err == nil {
+	if free, err := machine.FreeSpace(info.DataDir); err == nil {
 		checks = append(checks, checkDisk(info.DataDir, free, fmt.Sprintf("free some space; `%s system df` shows what the engine holds", eng.Name)))
 	}
-	if limits, ok := hostinfo.InotifyLimits(); ok {
+	if limits, ok := machine.InotifyLimits(); ok {
 		nodes, err := eng.Containers(ctx, kindcluster.NameLabel)
 		if err != nil {
 			return nil, err

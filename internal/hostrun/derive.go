@@ -19,6 +19,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/hostrun/fixedpath"
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -72,19 +73,9 @@ func (r *Runner) draft(ctx context.Context, plan *manifest.Plan) (*draft, error)
 			configMaps = append(configMaps, object)
 		}
 	}
-	inputs, err := json.Marshal([]any{d.spec, d.env, configMaps, account.UID, d.server, client.Config.CAData, ownVersion()})
+	inputs, err := json.Marshal([]any{d.spec, d.env, configMaps, account.UID, d.server, client.Config.CAData, proc.Edition()})
 	d.Inputs = state.Digest(string(inputs))
 	return d, err
-}
-
-// ownVersion changes when ctrldev is replaced, so that no old supervisor is talked to.
-func ownVersion() string {
-	self, _ := os.Executable()
-	info, err := os.Stat(self)
-	if err != nil {
-		return ""
-	}
-	return fmt.Sprint(self, info.Size(), info.ModTime().UnixNano())
 }
 
 // fit places the draft's ports and paths on this machine. The binary is installed, and no manager runs.

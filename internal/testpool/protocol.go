@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/ctrldev/ctrldev/internal/envtest"
+	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -98,8 +99,7 @@ func network() string {
 
 // identity differs between processes that must not share a pool.
 func identity() string {
-	self, _ := os.Executable()
-	return state.Digest(fileVersion(self), network())
+	return state.Digest(proc.Edition(), network())
 }
 
 // fileVersion changes when the file at path is replaced.

@@ -1,12 +1,6 @@
-// Package hostinfo reads the limits of this machine that differ from system to system.
-package hostinfo
+package machine
 
 import "golang.org/x/sys/unix"
-
-// Inotify holds the kernel's limits on file watching, for each user.
-type Inotify struct {
-	Instances, Watches int
-}
 
 // FreeSpace returns the bytes that an ordinary user may still write to the file system of path.
 func FreeSpace(path string) (uint64, error) {

@@ -1,4 +1,4 @@
-package hostinfo
+package machine
 
 import (
 	"os"

@@ -1,4 +1,4 @@
-package hostinfo
+package machine
 
 // InotifyLimits returns nothing: on macOS they belong to the engine's virtual machine.
 func InotifyLimits() (Inotify, bool) { return Inotify{}, false }

@@ -1,0 +1,6 @@
+package machine
+
+// Inotify holds the kernel's limits on file watching, for each user.
+type Inotify struct {
+	Instances, Watches int
+}
