@@ -65,15 +65,11 @@ func (r *Runner) draft(ctx context.Context, plan *manifest.Plan) (*draft, error)
 	if err != nil && !apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("reading the manager's ServiceAccount: %w", err)
 	}
-	// Few managers read their configuration twice.
-	mounted := mountedSources(d.Pod)
-	var configMaps manifest.Set
-	for _, object := range plan.Objects {
-		if object.GetKind() == configMapKind && mounted[source{configMapKind, object.GetName()}] {
-			configMaps = append(configMaps, object)
-		}
+	config, err := plan.ConfigDigest()
+	if err != nil {
+		return nil, err
 	}
-	inputs, err := json.Marshal([]any{d.spec, d.env, configMaps, account.UID, d.server, client.Config.CAData, proc.Edition()})
+	inputs, err := json.Marshal([]any{d.spec, d.env, config, account.UID, d.server, client.Config.CAData, proc.Edition()})
 	d.Inputs = state.Digest(string(inputs))
 	return d, err
 }

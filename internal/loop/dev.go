@@ -1,7 +1,6 @@
 package loop
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -28,6 +27,8 @@ type session struct {
 	exited bool
 	// samplesDue is true until the samples have been applied for the first time.
 	samplesDue bool
+	// deployed is the digest of the pod that the manager has, or empty if the last deploy did not finish.
+	deployed string
 }
 
 // Dev is Up that then shows the manager's log and reloads on save, under Delve if mode is manager.Debug.
@@ -87,13 +88,12 @@ func (s *session) run(ctx context.Context) error {
 	s.edits.track()
 	s.debugger.use(s.binary)
 	// From here on a failure is something that a save can mend.
-	if err = s.start(ctx); err == nil && !s.opts.Wait {
+	if _, err = s.redeploy(ctx, s.binary); err == nil {
 		err = s.firstSamples(ctx)
-	}
-	if err != nil {
+	} else if !errors.Is(err, manager.ErrExited) {
 		s.edits.pending.manifests = true
-		s.show(ctx, err)
 	}
+	s.show(ctx, err)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -134,24 +134,21 @@ func (s *session) follow(ctx context.Context) error {
 			s.UI.Error(failure.Hint(errors.New(reason), "save a fix, and it starts again"))
 		case <-s.debugger.resumed():
 			if s.samplesDue {
-				s.show(ctx, s.unlessSuperseded(ctx, s.samplesOnceServing))
+				s.show(ctx, s.firstSamples(ctx))
 			}
 		}
 	}
 	return ctx.Err()
 }
 
-// samplesOnceServing catches up on what --wait put off. A pause ends the attempt; the next one follows the resume.
-func (s *session) samplesOnceServing(ctx context.Context) error {
-	ctx, cancel := s.debugger.untilPaused(ctx)
-	defer cancel()
-	if err := s.awaitWebhooks(ctx); err != nil {
-		return cmp.Or(ctx.Err(), err)
-	}
-	return s.firstSamples(ctx)
-}
-
+// firstSamples waits for the webhooks and applies the samples. A pause, an exit or a save ends the
+// attempt, and the next one follows the resume or the reload.
 func (s *session) firstSamples(ctx context.Context) error {
+	running, cancel := s.debugger.untilPaused(ctx)
+	defer cancel()
+	if err := s.whileWanted(running, s.awaitWebhooks); err != nil {
+		return err
+	}
 	err := s.serveSamples(ctx)
 	s.samplesDue = err != nil
 	return err
@@ -168,7 +165,7 @@ func (s *session) show(ctx context.Context, err error) {
 func (s *session) leave(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()
-	s.UI.Infof("Leaving the newest code running. Ctrl-C again skips this; `ctrldev down` removes everything.")
+	s.UI.Infof("Leaving the newest code running. `ctrldev down` removes everything.")
 	s.debugger.close()
 	s.runner.Close()
 
@@ -188,8 +185,5 @@ func (s *session) leave(ctx context.Context) error {
 	if _, err := s.install(ctx); err != nil {
 		return err
 	}
-	if err = s.start(ctx); err != nil {
-		s.unblockWrites(ctx)
-	}
-	return err
+	return s.start(ctx)
 }

@@ -3,6 +3,7 @@ package loop
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/manager"
 )
 
 // reload does what the pending edits need, and no more. Work that fails stays pending for the next save.
@@ -22,7 +24,8 @@ func (s *session) reload(ctx context.Context) error {
 	var done []string
 	err := s.perform(ctx, &todo, func(what string) { done = append(done, what) })
 	step.Close()
-	if err != nil {
+	// An exit is reported when it happens, and the reload is done all the same.
+	if err != nil && !errors.Is(err, manager.ErrExited) {
 		s.edits.putBack(todo)
 		if len(done) > 0 {
 			return fmt.Errorf("%s: %s, but %w", s.edits.name(todo), strings.Join(done, ", "), err)
@@ -61,24 +64,10 @@ func (s *session) perform(ctx context.Context, todo *work, did func(string)) err
 			todo.samples = true
 		}
 	}
-	if binary.ID != s.binary.ID || s.exited && (todo.code || todo.manifests) {
-		if err := s.swap(ctx, binary); err != nil {
-			return err
-		}
-		did("restarted")
+	if err := s.replaceManager(ctx, binary, todo, did); err != nil {
+		return err
 	}
-	todo.code = false
-
-	if todo.manifests {
-		redeployed, err := s.converge(ctx)
-		if err != nil {
-			return err
-		}
-		if redeployed {
-			did("redeployed")
-		}
-		todo.manifests = false
-	}
+	todo.code, todo.manifests = false, false
 	return s.reloadSamples(ctx, todo, did)
 }
 
@@ -88,7 +77,8 @@ func (s *session) reloadSamples(ctx context.Context, todo *work, did func(string
 		// The webhooks cannot answer now.
 		s.samplesDue = s.samplesDue || todo.samples
 	case s.samplesDue:
-		return s.unlessSuperseded(ctx, s.samplesOnceServing)
+		// If it is cut short, it is still due.
+		s.show(ctx, s.firstSamples(ctx))
 	case todo.samples:
 		changes, err := s.applySamples(ctx)
 		if !changes.Empty() {
@@ -133,43 +123,4 @@ func (s *session) rebuild(ctx context.Context, todo *work, did func(string)) (bi
 		did("compiled")
 	}
 	return binary, nil
-}
-
-// unlessSuperseded runs task, and cancels it if a newer save changes the code.
-func (s *session) unlessSuperseded(ctx context.Context, task func(context.Context) error) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	finished := make(chan error, 1)
-	go func() { finished <- task(ctx) }()
-	for {
-		select {
-		case err := <-finished:
-			return err
-		case files := <-s.edits.watcher.Changes():
-			if s.edits.add(ctx, files); s.edits.pending.code {
-				cancel()
-			}
-		}
-	}
-}
-
-func (s *session) swap(ctx context.Context, binary build.Binary) error {
-	// The news of an exit that is still on its way is about the old manager.
-	select {
-	case <-s.exits:
-	default:
-	}
-	_ = s.printer.Flush()
-	swap := func(ctx context.Context) error { return s.runner.Swap(ctx, binary) }
-	var err error
-	if s.debugger != nil {
-		err = s.debugger.proxy.Restart(ctx, swap)
-	} else {
-		err = swap(ctx)
-	}
-	if err == nil {
-		s.binary, s.exited = binary, false
-		s.debugger.use(binary)
-	}
-	return err
 }

@@ -27,7 +27,7 @@ func (s *stack) applySamples(ctx context.Context) (deploy.Changes, error) {
 		return deploy.Changes{}, nil
 	}
 	var samples manifest.Set
-	for _, path := range s.project.Samples {
+	for _, path := range s.project.CurrentSamples() {
 		objects, err := manifest.Read(path)
 		if err != nil {
 			s.UI.Warnf("Left out a sample: %v", err)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -55,13 +54,12 @@ func (w *Workspace) Up(ctx context.Context, p *project.Project) error {
 	if s.runner != nil {
 		defer s.runner.Close()
 		if err := s.start(ctx); err != nil {
-			s.unblockWrites(ctx)
 			return err
 		}
 		if err := s.serveSamples(ctx); err != nil {
 			return err
 		}
-	} else if err := s.cluster.KindsInstalled(ctx, s.newKinds); err != nil {
+	} else if err := s.announceKinds(ctx); err != nil {
 		return err
 	}
 	_, err = w.forwards(ctx, s.choice)
@@ -255,47 +253,6 @@ func (s *stack) installPrerequisites(ctx context.Context) (deploy.Changes, error
 		return deploy.Changes{}, err
 	}
 	return s.deployer.Prerequisites(ctx, objects)
-}
-
-// converge makes the manager run the installed plan, while the cluster's controllers learn of new kinds.
-func (s *stack) converge(ctx context.Context) (changed bool, err error) {
-	var kindsErr error
-	var kinds sync.WaitGroup
-	kinds.Go(func() { kindsErr = s.cluster.KindsInstalled(ctx, s.newKinds) })
-	changed, err = s.runner.Start(ctx, s.plan, s.binary)
-	kinds.Wait()
-	s.newKinds = s.newKinds && kindsErr != nil
-	return changed, cmp.Or(kindsErr, err)
-}
-
-func (s *stack) start(ctx context.Context) error {
-	began := time.Now()
-	changed, err := s.converge(ctx)
-	if err != nil || s.opts.Wait {
-		return err
-	}
-	if err := s.awaitWebhooks(ctx); err != nil {
-		return err
-	}
-	if changed {
-		s.UI.Successf("The manager is ready %s", s.UI.Elapsed(began))
-	}
-	return nil
-}
-
-func (s *stack) awaitWebhooks(ctx context.Context) error {
-	step := s.UI.Step("Waiting for the webhooks")
-	defer step.Close()
-	return s.deployer.AwaitWebhooks(ctx, s.plan)
-}
-
-// unblockWrites takes away the webhooks of a manager that has not come up. The manager stays, to be looked at.
-func (s *stack) unblockWrites(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
-	defer cancel()
-	if err := s.deployer.RemoveWebhooks(ctx); err != nil {
-		s.UI.Debugf("Leaving the webhooks in place: %v", err)
-	}
 }
 
 // note tells the user each thing once, however often the manifests are read.

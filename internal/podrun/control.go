@@ -21,8 +21,6 @@ import (
 // supervisorState mirrors the supervisor's state.
 type supervisorState struct {
 	Instance string `json:"instance"`
-	Starts   int    `json:"starts"`
-	Running  bool   `json:"running"`
 	Exit     string `json:"exit"`
 }
 

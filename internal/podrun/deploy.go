@@ -16,6 +16,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/state"
@@ -69,6 +70,12 @@ func (r *Runner) deploy(ctx context.Context, client *deploy.Client, plan *manife
 	step.Update("waiting for the cluster's network")
 	if err := r.cluster.AwaitServices(ctx); err != nil {
 		return false, err
+	}
+
+	// A Deployment that would be refused must not cost the one that works.
+	_, err = deployments.Create(ctx, pod.Deployment, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	if err != nil && !apierrors.IsAlreadyExists(err) {
+		return false, failure.Hint(fmt.Errorf("the manager's Deployment is refused: %w", err), "correct it in the project's manifests")
 	}
 
 	step.Update("stopping the old pod")

@@ -14,18 +14,28 @@ import (
 	"github.com/ctrldev/ctrldev/internal/failure"
 )
 
-const retryInterval = 200 * time.Millisecond
+const (
+	retryInterval = 200 * time.Millisecond
+	// quietFailures outlast the replacement of a pod.
+	quietFailures = 75
+)
 
 // Logs copies the output of the manager's container.
 func (r *Runner) Logs(ctx context.Context, to io.Writer, follow bool) error {
 	var shown time.Time
-	for {
+	for failures := 0; ; failures++ {
+		before := shown
 		err := r.copyLog(ctx, to, follow, &shown)
 		if errors.Is(err, errNoPod) {
 			err = failure.Hint(err, "see `ctrldev status`")
 		}
 		if !follow {
 			return err
+		}
+		if err == nil || shown != before {
+			failures = 0
+		} else if failures == quietFailures {
+			r.ui.Warnf("Still waiting for the manager's log: %v", err)
 		}
 		select {
 		case <-ctx.Done():

@@ -1,21 +1,18 @@
 package podrun
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/ctrldev/ctrldev/internal/cluster"
 	"github.com/ctrldev/ctrldev/internal/debug"
 	"github.com/ctrldev/ctrldev/internal/image"
 	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/manifest"
-	"github.com/ctrldev/ctrldev/internal/state"
 )
 
 const (
@@ -43,7 +40,7 @@ func newPod(plan *manifest.Plan, opts Options, hostAddress string) (*manifest.Pl
 	template := &pod.Deployment.Spec.Template
 	template.Spec.HostAliases = append(template.Spec.HostAliases, corev1.HostAlias{IP: hostAddress, Hostnames: []string{cluster.HostName}})
 
-	digest, err := configDigest(plan)
+	digest, err := plan.ConfigDigest()
 	if err != nil {
 		return nil, err
 	}
@@ -71,56 +68,6 @@ func repointCommands(pod *corev1.PodSpec, image, binary string) {
 			container.Command[0] = imageBinary
 		}
 	}
-}
-
-// configDigest changes with the ConfigMaps and Secrets that the pod reads, which a manager does only as it starts.
-func configDigest(plan *manifest.Plan) (string, error) {
-	read := configNames(&plan.Deployment.Spec.Template.Spec)
-	var objects []*unstructured.Unstructured
-	for _, object := range plan.Objects {
-		if kind := object.GetKind(); (kind == "ConfigMap" || kind == "Secret") && object.GetNamespace() == plan.Deployment.Namespace && read[object.GetName()] {
-			objects = append(objects, object)
-		}
-	}
-	content, err := json.Marshal(objects)
-	return state.Digest(string(content)), err
-}
-
-func configNames(pod *corev1.PodSpec) map[string]bool {
-	names := map[string]bool{}
-	for _, volume := range pod.Volumes {
-		switch {
-		case volume.ConfigMap != nil:
-			names[volume.ConfigMap.Name] = true
-		case volume.Secret != nil:
-			names[volume.Secret.SecretName] = true
-		case volume.Projected != nil:
-			for _, source := range volume.Projected.Sources {
-				if source.ConfigMap != nil {
-					names[source.ConfigMap.Name] = true
-				} else if source.Secret != nil {
-					names[source.Secret.Name] = true
-				}
-			}
-		}
-	}
-	for _, container := range pod.Containers {
-		for _, source := range container.EnvFrom {
-			if source.ConfigMapRef != nil {
-				names[source.ConfigMapRef.Name] = true
-			} else if source.SecretRef != nil {
-				names[source.SecretRef.Name] = true
-			}
-		}
-		for _, variable := range container.Env {
-			if from := variable.ValueFrom; from != nil && from.ConfigMapKeyRef != nil {
-				names[from.ConfigMapKeyRef.Name] = true
-			} else if from != nil && from.SecretKeyRef != nil {
-				names[from.SecretKeyRef.Name] = true
-			}
-		}
-	}
-	return names
 }
 
 // supervise puts the manager, or Delve, under the supervisor. The pod's security context stays as it is.

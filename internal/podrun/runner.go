@@ -87,7 +87,7 @@ func (r *Runner) Start(ctx context.Context, plan *manifest.Plan, binary build.Bi
 		r.session = startSession(ctx, client, ref, binary, r.ui, r.opts.Options)
 	} else if r.session.needs(binary) {
 		changed = true
-		if err := r.session.swap(ctx, binary); err != nil {
+		if err := r.session.swap(ctx, binary, false); err != nil {
 			return changed, err
 		}
 	}
@@ -99,7 +99,7 @@ func (r *Runner) Swap(ctx context.Context, binary build.Binary) error {
 	if r.session == nil {
 		return errNoPod
 	}
-	return r.session.swap(ctx, binary)
+	return r.session.swap(ctx, binary, r.opts.Mode == manager.Debug)
 }
 
 // DialDelve connects to Delve on the pod's loopback.

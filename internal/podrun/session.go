@@ -116,19 +116,21 @@ func (s *session) restart(ctx context.Context) error {
 func (s *session) needs(binary build.Binary) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.binary.ID != binary.ID
+	return s.binary.ID != binary.ID || s.exit != ""
 }
 
 // swap replaces the binary now or, between two pods, as soon as the next one answers.
-func (s *session) swap(ctx context.Context, binary build.Binary) (err error) {
+// With delveRestarts it stops and starts nothing.
+func (s *session) swap(ctx context.Context, binary build.Binary, delveRestarts bool) (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.binary = binary
 	switch {
 	case s.control == nil:
-		s.instance = ""
+		s.instance, s.exit = "", ""
+		s.ui.Warnf("The manager's pod does not answer; it gets the new binary as soon as it does. `ctrldev status` says more.")
 		return nil
-	case s.opts.Mode == manager.Debug:
+	case delveRestarts:
 		err = errors.Join(s.control.deliver(ctx, binary.Path), s.client.ReleaseLeases(ctx, s.ref.Deployment))
 	default:
 		err = s.restart(ctx)

@@ -164,7 +164,7 @@ func (s skaffold) deploy(ctx context.Context, deployment *appsv1.Deployment) err
 	}
 	cmd.Env = append(cmd.Env, "HOME="+s.dir)
 	if err := s.run(ctx, cmd); err != nil {
-		return failure.Hint(fmt.Errorf("deploying the manager: %w", err), "correct the manager's Deployment in the project's manifests")
+		return fmt.Errorf("deploying the manager: %w", err)
 	}
 	return nil
 }

@@ -48,6 +48,10 @@ func (r *Runner) Status(ctx context.Context) (manager.Status, error) {
 	status.Where = pod.Namespace + "/" + pod.Name
 	status.Restarts = int(containerStatus(pod, last.Manager.Container).RestartCount)
 	if last.Supervised {
+		if !r.project.Locked() {
+			status.State, status.Reason = manager.Failing, "it is left from a dev or debug that was killed; `ctrldev up` replaces it"
+			return status, nil
+		}
 		// The container stays up when a supervised manager exits.
 		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 		defer cancel()

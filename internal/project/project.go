@@ -37,6 +37,8 @@ type Project struct {
 	skaffold   skaffoldFile
 	yaml       func() []yamlFile
 	managerErr error
+	// everySample is true if each file in the usual place is a sample, also one that is added later.
+	everySample bool
 }
 
 // Finding is one thing that was detected.

@@ -2,9 +2,11 @@ package project
 
 import (
 	"cmp"
+	"os"
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/ctrldev/ctrldev/internal/manifest"
 )
@@ -29,6 +31,7 @@ func (p *Project) findSamples() {
 		for _, name := range files {
 			p.Samples = append(p.Samples, p.abs(name))
 		}
+		p.everySample = true
 		finding.Evidence = "they are in kubebuilder's usual place"
 	default:
 		p.Samples, finding.Alternatives = p.searchSamples()
@@ -41,6 +44,21 @@ func (p *Project) findSamples() {
 	}
 	finding.Value = list(p.rels(p.Samples))
 	p.find(finding)
+}
+
+// CurrentSamples is Samples after files have come and gone.
+func (p *Project) CurrentSamples() []string {
+	if !p.everySample {
+		return p.Samples
+	}
+	var paths []string
+	entries, _ := os.ReadDir(p.abs(usualSamples))
+	for _, entry := range entries {
+		if manifest.IsManifestName(entry.Name()) && !strings.HasPrefix(entry.Name(), ".") {
+			paths = append(paths, p.abs(path.Join(usualSamples, entry.Name())))
+		}
+	}
+	return paths
 }
 
 func (p *Project) filesBelow(dir string) []string {

@@ -55,5 +55,13 @@ func (p *Project) Lock(ctx context.Context, command string) (unlock func(), err 
 	return nil, failure.Hint(fmt.Errorf("%s holds this project's lock", holder), "wait for it, or stop it with Ctrl-C")
 }
 
+// Locked reports whether a command holds the project's lock now.
+func (p *Project) Locked() bool {
+	lock := flock.New(p.lockFile())
+	free, err := lock.TryRLock()
+	_ = lock.Unlock()
+	return err == nil && !free
+}
+
 // The lock is beside the project's directory, which `down` removes while holding it.
 func (p *Project) lockFile() string { return p.Dir + ".lock" }

@@ -105,6 +105,18 @@ func (p *podProject) dev(t *testing.T) {
 		dev.WaitFor(t, "hearing version")
 	})
 
+	run("a refused Deployment keeps the old manager", func(t *testing.T) {
+		before := p.container(t)
+		undo := p.Edit(t, "config/manager/manager.yaml", "containerPort: 8081", "containerPort: 808100")
+		dev.WaitFor(t, "Deployment is refused")
+		if now := p.container(t); now != before {
+			t.Errorf("the container %s was replaced with %s", before, now)
+		}
+		undo()
+		p.logAs(t, "mended version")
+		dev.WaitFor(t, "mended version")
+	})
+
 	run("a change to the pod", func(t *testing.T) {
 		p.Edit(t, "config/manager/manager.yaml", "        ports:\n", "        env: [{name: TEXT, value: from-the-overlay}]\n        ports:\n")
 		podAwaitAll(t, dev, "manager.yaml: redeployed", `text="from-the-overlay"`)

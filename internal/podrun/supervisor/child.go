@@ -16,9 +16,6 @@ const grace = 100 * time.Millisecond
 type state struct {
 	// Instance differs each time the container starts.
 	Instance string `json:"instance"`
-	// Starts counts the times that this instance has started the command.
-	Starts  int  `json:"starts"`
-	Running bool `json:"running"`
 	// Exit says how the command ended, if it did so by itself.
 	Exit string `json:"exit,omitempty"`
 }
@@ -31,6 +28,7 @@ type child struct {
 	state    state
 	changed  chan struct{}
 	pid      int
+	running  bool
 	stopping bool
 }
 
@@ -54,7 +52,7 @@ func (c *child) announce() {
 func (c *child) start() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.state.Running {
+	if c.running {
 		return nil
 	}
 	cmd := exec.Command(c.command[0], c.command[1:]...)
@@ -64,8 +62,7 @@ func (c *child) start() error {
 		return err
 	}
 	c.pid, c.stopping = cmd.Process.Pid, false
-	c.state.Starts++
-	c.state.Running, c.state.Exit = true, ""
+	c.running, c.state.Exit = true, ""
 	c.announce()
 	go c.wait(cmd)
 	return nil
@@ -81,7 +78,7 @@ func (c *child) wait(cmd *exec.Cmd) {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.state.Running = false
+	c.running = false
 	if !c.stopping {
 		c.state.Exit = cmd.ProcessState.String()
 	}
@@ -99,7 +96,7 @@ func reap(which, options int) {
 // stop returns when the command is gone.
 func (c *child) stop() {
 	c.mu.Lock()
-	running, group, gone := c.state.Running, -c.pid, c.changed
+	running, group, gone := c.running, -c.pid, c.changed
 	c.stopping = true
 	c.mu.Unlock()
 	if !running {

@@ -1,0 +1,89 @@
+package loop
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/ctrldev/ctrldev/internal/build"
+	"github.com/ctrldev/ctrldev/internal/manager"
+	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/state"
+)
+
+// replaceManager swaps the binary if the manager's pod is as it should be, and deploys it again if not.
+func (s *session) replaceManager(ctx context.Context, binary build.Binary, todo *work, did func(string)) error {
+	pod, err := podDigest(s.plan)
+	if err != nil {
+		return err
+	}
+	if pod != s.deployed {
+		changed, err := s.redeploy(ctx, binary)
+		if changed && (err == nil || errors.Is(err, manager.ErrExited)) {
+			did("redeployed")
+		}
+		// A failure may have removed the webhooks, which the next install puts back.
+		todo.manifests = true
+		return err
+	}
+	if binary.ID != s.binary.ID || s.exited && (todo.code || todo.manifests) {
+		if err := s.swap(ctx, binary); err != nil {
+			return err
+		}
+		did("restarted")
+	}
+	if s.newKinds {
+		return s.announceKinds(ctx)
+	}
+	return nil
+}
+
+func podDigest(plan *manifest.Plan) (string, error) {
+	deployment, deploymentErr := json.Marshal(plan.Deployment)
+	config, configErr := plan.ConfigDigest()
+	return state.Digest(string(deployment), config), errors.Join(deploymentErr, configErr)
+}
+
+func (s *session) redeploy(ctx context.Context, binary build.Binary) (changed bool, err error) {
+	s.forgetExit()
+	s.binary, s.deployed = binary, ""
+	s.debugger.use(binary)
+	// An exit needs no watching here: it is what Start returns.
+	err = s.race(ctx, nil, func() bool { return s.edits.pending.code || s.edits.pending.manifests }, func(ctx context.Context) (err error) {
+		changed, err = s.converge(ctx)
+		return err
+	})
+	switch {
+	case err == nil || errors.Is(err, manager.ErrExited):
+		s.deployed, _ = podDigest(s.plan)
+	case !errors.Is(err, context.Canceled):
+		s.unblockWrites(ctx)
+	}
+	return changed, err
+}
+
+func (s *session) swap(ctx context.Context, binary build.Binary) error {
+	s.forgetExit()
+	swap := func(ctx context.Context) error { return s.runner.Swap(ctx, binary) }
+	var err error
+	if s.debugger != nil {
+		err = s.debugger.proxy.Restart(ctx, swap)
+	} else {
+		err = swap(ctx)
+	}
+	if err == nil {
+		s.binary = binary
+		s.debugger.use(binary)
+	}
+	return err
+}
+
+// forgetExit drops what is known of the old manager, also the news of an exit that is still on its way.
+func (s *session) forgetExit() {
+	select {
+	case <-s.exits:
+	default:
+	}
+	s.exited = false
+	_ = s.printer.Flush()
+}
