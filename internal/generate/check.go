@@ -40,9 +40,16 @@ func (g *Generator) Check(ctx context.Context) (outdated []string, err error) {
 	if scratch, err = filepath.EvalSymlinks(scratch); err != nil {
 		return nil, err
 	}
-	original := job.extent()
-	twin := mirror{from: original, to: filepath.Join(scratch, filepath.Base(original)), skip: []string{g.home.Cache, g.home.State, scratch}}
+	original, top := job.extent()
+	repository := filepath.Join(scratch, filepath.Base(top))
+	twin := mirror{from: original, to: filepath.Join(repository, strings.TrimPrefix(original, top)), skip: []string{g.home.Cache, g.home.State, scratch}}
+	if err := state.MkdirAll(filepath.Dir(twin.to)); err != nil {
+		return nil, err
+	}
 	if err := twin.create(ctx); err != nil {
+		return nil, err
+	}
+	if err := markRepository(repository); err != nil {
 		return nil, err
 	}
 	root := twin.to + strings.TrimPrefix(g.project.Root, original)
@@ -68,18 +75,31 @@ func (g *Generator) Check(ctx context.Context) (outdated []string, err error) {
 	return outdated, nil
 }
 
+// markRepository makes dir an empty repository, so that a recipe that asks git for the top is not led out
+// of the copy. `git init` would not do: git may be missing, and in a commit hook GIT_DIR names the user's repository.
+func markRepository(dir string) error {
+	git := filepath.Join(dir, ".git")
+	return errors.Join(
+		state.MkdirAll(filepath.Join(git, "objects")),
+		state.MkdirAll(filepath.Join(git, "refs")),
+		os.WriteFile(filepath.Join(git, "HEAD"), []byte("ref: refs/heads/main\n"), 0o600),
+	)
+}
+
 // extent returns the directory that holds all that the generators may touch: the module, those
 // beside it that it uses, and its repository if the Makefile reaches up into that.
-func (j *job) extent() string {
-	root := j.project.Root
-	top := root
+// top is the repository's directory, or the module's if it is in none.
+func (j *job) extent() (root, top string) {
+	root, top = j.project.Root, j.project.Root
 	for dir := root; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
 			top = dir
 			break
 		}
 	}
-	reachesUp := func(text string) bool { return strings.Contains(text, "../") || strings.Contains(text, "/..\n") }
+	reachesUp := func(text string) bool {
+		return strings.Contains(text, "../") || strings.Contains(text, "/..\n") || strings.Contains(text, "rev-parse --show-")
+	}
 	if slices.ContainsFunc(j.generators.Commands, reachesUp) || slices.ContainsFunc(j.generators.Files, func(name string) bool {
 		data, _ := os.ReadFile(filepath.Join(root, name))
 		return reachesUp(strings.ReplaceAll(string(data), "...", ""))
@@ -91,7 +111,7 @@ func (j *job) extent() string {
 			root = filepath.Dir(root)
 		}
 	}
-	return root
+	return root, top
 }
 
 func isWithin(path, dir string) bool {

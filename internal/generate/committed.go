@@ -61,11 +61,14 @@ func (j *job) rendersWithCRDs(ctx context.Context) bool {
 
 // tolerate lets work go on with the generated files that the project has, if the generator cannot run here.
 func (j *job) tolerate(b batch, err error) error {
-	if cannotRun := errors.As(err, new(unavailable)) || j.isUntriedScript(b[0]); !cannotRun || !j.hasGeneratedFiles() {
+	noTool := errors.As(err, new(unavailable))
+	if cannotRun := noTool || j.isUntriedScript(b[0]); !cannotRun || !j.hasGeneratedFiles() {
 		return err
 	}
 	for _, task := range b {
-		task.Skipped = skipMessage(err)
+		if task.Skipped = skipMessage(err); noTool {
+			task.UnavailableTo = j.id
+		}
 	}
 	return nil
 }

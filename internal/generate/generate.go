@@ -4,6 +4,7 @@ package generate
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -27,6 +28,8 @@ type Generator struct {
 	ui      *term.UI
 	// dir holds the record and the lock. It is a cache, so it outlives the project's cluster.
 	dir string
+	// id tells this command from later ones.
+	id string
 
 	mu     sync.Mutex
 	tree   *source.Tree
@@ -36,7 +39,7 @@ type Generator struct {
 // New returns the Generator of a project.
 func New(p *project.Project, home state.Home, ui *term.UI) *Generator {
 	dir := filepath.Join(home.Cache, "generate", home.Project(p.Root).Name)
-	return &Generator{project: p, home: home, ui: ui, dir: dir, tree: p.Tree(), warned: map[string]bool{}}
+	return &Generator{project: p, home: home, ui: ui, dir: dir, id: rand.Text(), tree: p.Tree(), warned: map[string]bool{}}
 }
 
 // Run brings code and manifests up to date. If a generator cannot run on this machine and the

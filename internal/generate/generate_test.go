@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -164,6 +165,39 @@ func TestControllerGenThatThisGoCannotBuild(t *testing.T) {
 	f.editTypes()
 	if _, err := f.generator().Run(t.Context()); !strings.Contains(fmt.Sprint(err), want) {
 		t.Errorf("without generated files: got %v", err)
+	}
+}
+
+func TestTheNextCommandRetriesAToolThatCouldNotBeFetched(t *testing.T) {
+	release := module.Version{Path: project.ControllerTools, Version: "v0.17.99"}
+	serveModule(t, release, "-- cmd/controller-gen/main.go --\npackage main\n\nfunc main() {}\n")
+	f := newFixture(t, "CONTROLLER_TOOLS_VERSION = v0.17.99\ngenerate:\n\t$(CONTROLLER_GEN) object paths=./...\n\techo ran >>log\n")
+	proxy := os.Getenv("GOPROXY")
+	t.Setenv("GOPROXY", "off")
+	offline := f.generator()
+	if _, err := offline.Run(t.Context()); err != nil || !strings.Contains(f.stderr.String(), "cannot be fetched") {
+		t.Fatalf("got %v, and the output %q", err, &f.stderr)
+	}
+	if offline.Affected(t.Context(), []string{"main.go"}) {
+		t.Error("the same command would try again on each save")
+	}
+	t.Setenv("GOPROXY", proxy)
+	if _, err := f.generator().Run(t.Context()); err != nil || f.read("log") != "ran\n" {
+		t.Errorf("the log is %q; error: %v", f.read("log"), err)
+	}
+}
+
+func TestCheckKeepsGitInsideTheCopy(t *testing.T) {
+	f := newFixture(t, "generate:\n\tcd $(shell git rev-parse --show-toplevel)/operator && echo new >../shared\n")
+	top, err := filepath.EvalSymlinks(t.TempDir())
+	f.must(err)
+	f.must(os.Rename(f.root, filepath.Join(top, "operator")))
+	f.root, f.home = filepath.Join(top, "operator"), state.HomeAt(filepath.Join(top, ".ctrldev"))
+	f.must(exec.CommandContext(t.Context(), "git", "init", "-q", top).Run())
+	f.write("../shared", "old\n")
+	outdated, err := f.generator().Check(t.Context())
+	if got := f.read("../shared"); err != nil || got != "old\n" || !slices.Equal(outdated, []string{filepath.Join(top, "shared")}) {
+		t.Errorf("got %q, %v, and the file has %q", outdated, err, got)
 	}
 }
 

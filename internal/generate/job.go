@@ -57,6 +57,11 @@ func (g *Generator) newJob(ctx context.Context) (*job, error) {
 	if state.Load(j.recordFile(), recordVersion, &j.record) != nil || j.record.Outputs == nil {
 		j.record = record{Outputs: outputs{}}
 	}
+	for _, task := range j.record.Tasks {
+		if task.UnavailableTo != "" && task.UnavailableTo != g.id {
+			task.Done, task.Skipped, task.UnavailableTo = "", "", ""
+		}
+	}
 	return j, nil
 }
 
@@ -117,7 +122,7 @@ func (j *job) run(ctx context.Context, todo []batch, asked bool) (changed []stri
 		}
 		step.Update("%s", next)
 		for _, task := range next {
-			task.Skipped = ""
+			task.Skipped, task.UnavailableTo = "", ""
 		}
 		if err = toolErr; err == nil {
 			stop := context.AfterFunc(ctx, func() { step.Update("letting %s finish, so that no file is left half written", next) })

@@ -45,6 +45,8 @@ type task struct {
 	Done string `json:"done,omitempty"`
 	// Skipped says why it did not run then, if it could not.
 	Skipped string `json:"skipped,omitempty"`
+	// UnavailableTo is the id of the Generator that could not get its tool. Any other tries again.
+	UnavailableTo string `json:"unavailableTo,omitempty"`
 }
 
 // plan returns the project's tasks, those that write code first.
