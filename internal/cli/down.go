@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ctrldev/ctrldev/internal/config"
+	"github.com/ctrldev/ctrldev/internal/testpool"
 	"github.com/ctrldev/ctrldev/internal/testrun"
 )
 
@@ -20,7 +21,10 @@ func newDownCommand(a *app) *cobra.Command {
 				if err != nil {
 					return err
 				}
-				if err := errors.Join(testrun.Stop(cmd.Context(), w.Files, a.ui), w.Down(cmd.Context())); err != nil || !a.config.All {
+				if err = testrun.Stop(cmd.Context(), w.Files, a.ui); errors.Is(err, testpool.ErrInUse) {
+					return err
+				}
+				if err := errors.Join(err, w.Down(cmd.Context())); err != nil || !a.config.All {
 					return err
 				}
 			}

@@ -33,6 +33,8 @@ type Sources struct {
 	Status     any
 	ManagerLog func(context.Context, io.Writer) error
 	NodeLog    func(context.Context, io.Writer) error
+	// TestLogs is the directory of the logs of the tests' control planes.
+	TestLogs string
 	// Env holds --env settings whose values must appear nowhere, besides those given to Conceal.
 	Env []string
 }
@@ -58,7 +60,10 @@ func Write(ctx context.Context, dir string, sources Sources) error {
 	}
 	e.writeLog(ctx, "manager.log", sources.ManagerLog)
 	e.writeLog(ctx, "nodes.log", sources.NodeLog)
-	e.writeStateLogs(ctx, sources.Project.Dir)
+	e.writeStateLogs(ctx, "ctrldev", sources.Project.Dir)
+	if sources.TestLogs != "" {
+		e.writeStateLogs(ctx, "tests", sources.TestLogs)
+	}
 	e.writeCluster(ctx, cluster)
 
 	if len(e.problems) > 0 {
@@ -123,13 +128,13 @@ func (e *exporter) writeLog(ctx context.Context, name string, copyLog func(conte
 }
 
 // writeStateLogs takes the logs of ctrldev's own processes. The audit log stays behind, as it holds whole objects.
-func (e *exporter) writeStateLogs(ctx context.Context, stateDir string) {
+func (e *exporter) writeStateLogs(ctx context.Context, name, stateDir string) {
 	files := os.DirFS(stateDir)
 	_ = fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() || filepath.Ext(path) != ".log" || strings.HasPrefix(entry.Name(), "audit") {
 			return nil
 		}
-		e.writeLog(ctx, filepath.Join("ctrldev", path), func(_ context.Context, to io.Writer) error {
+		e.writeLog(ctx, filepath.Join(name, path), func(_ context.Context, to io.Writer) error {
 			file, err := files.Open(path)
 			if err != nil {
 				return err

@@ -35,6 +35,11 @@ func TestMaskText(t *testing.T) {
 		`--db-password=abc {"apiKey": "def"}`:      `--db-password=REDACTED {"apiKey": "REDACTED"}`,
 		"client-key-data: LS0tLS1CRUdJTiBSU0E=\n":  "client-key-data: REDACTED\n",
 
+		"--client-secret=abc --secret-name=tls":   "--client-secret=REDACTED --secret-name=tls",
+		"db:\n  token: a b\n  secretName: tls\n":  "db:\n  token: REDACTED\n  secretName: tls\n",
+		"login with password: abc failed":         "login with password: REDACTED failed",
+		"cannot get the token: connection closed": "cannot get the token: connection closed",
+
 		"a\n-----BEGIN EC PRIVATE KEY-----\nabc\n-----END EC PRIVATE KEY-----\nb": "a\nREDACTED\nb",
 	} {
 		if got := masker.text(text); got != want {
@@ -47,6 +52,8 @@ func TestMaskObject(t *testing.T) {
 	for _, text := range []string{
 		`{apiVersion: v1, kind: Secret, metadata: {annotations: {copy: pin}}, data: {kept: pin}}`,
 		`{apiVersion: example.com/v1, kind: App, spec: {jobs: [{containers: [{env: [{name: kept, value: pin}]}]}]}}`,
+		`{apiVersion: example.com/v1, kind: App, spec: {password: pin, db: {apiKey: pin}, secretName: kept}}`,
+		`{apiVersion: example.com/v1, kind: App, spec: {args: [--client-secret, pin, kept]}}`,
 		`{apiVersion: v1, kind: Pod, metadata: {name: kept, annotations: {kubectl.kubernetes.io/last-applied-configuration: pin}}}`,
 	} {
 		var object unstructured.Unstructured

@@ -22,6 +22,15 @@ const (
 
 	concealedVersion = 1
 	maxConcealed     = 200
+
+	// How the name of a credential ends. The second also takes words that come before a colon in many an error.
+	plainCredential = `password|passwd|passphrase|client[-_]?secret|(?:api|access|secret|private)[-_]?key`
+	anyCredential   = plainCredential + `|token|secret`
+)
+
+var (
+	credentialName = regexp.MustCompile(`(?i)(?:` + anyCredential + `)$`)
+	nameParts      = []string{"pass", "secret", "key", "token"}
 )
 
 // credentialPatterns match what is a credential by its looks. Each keeps its first group.
@@ -31,7 +40,13 @@ var credentialPatterns = []*regexp.Regexp{
 	regexp.MustCompile(`()eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`),
 	regexp.MustCompile(`(Bearer )[\w.~+/=-]{8,}`),
 	regexp.MustCompile(`(://[^\s:/@"]*:)[^\s/"]+(@)`),
-	regexp.MustCompile(`(?i)((?:password|passwd|token|api[-_]?key)(?:=\\?"?|\\?": ?\\?"))[^\s"\\&,]+`),
+}
+
+// namedPatterns match a credential after its name, within a line. They are slow, so only lines with one of nameParts are tried.
+var namedPatterns = []*regexp.Regexp{
+	regexp.MustCompile(`(?i)((?:` + anyCredential + `)(?:=\\?"?|\\?": ?\\?"))[^\s"\\&,]+`),
+	regexp.MustCompile(`(?i)(^[ \t-]*[\w.-]*(?:` + anyCredential + `): +)\S.*`), // a line of YAML
+	regexp.MustCompile(`(?i)((?:` + plainCredential + `): +\\?"?)[^\s"\\,]+`),
 }
 
 // Conceal notes the values of --env settings, so that a later export masks them without being told again.
@@ -95,7 +110,16 @@ func (m *masker) text(text string) string {
 	for _, pattern := range credentialPatterns {
 		text = pattern.ReplaceAllString(text, "${1}"+mask+"${2}")
 	}
-	return text
+	var masked strings.Builder
+	for line := range strings.Lines(text) {
+		if lower := strings.ToLower(line); slices.ContainsFunc(nameParts, func(part string) bool { return strings.Contains(lower, part) }) {
+			for _, pattern := range namedPatterns {
+				line = pattern.ReplaceAllString(line, "${1}"+mask)
+			}
+		}
+		masked.WriteString(line)
+	}
+	return masked.String()
 }
 
 // object masks an object of any kind, in place.
@@ -117,14 +141,22 @@ func isSecret(object *unstructured.Unstructured) bool {
 	return object.GetAPIVersion() == "v1" && object.GetKind() == "Secret"
 }
 
-// value masks strings, and the values of environment variables wherever a pod's template may be nested.
+// value masks strings, fields and flags that are named as credentials, and the values of environment variables
+// wherever a pod's template may be nested.
 func (m *masker) value(field string, value any) any {
 	switch value := value.(type) {
 	case string:
+		if value != "" && credentialName.MatchString(field) {
+			return mask
+		}
 		return m.text(value)
 	case []any:
-		for i := range value {
-			value[i] = m.value(field, value[i])
+		name := field
+		for i, item := range value {
+			value[i], name = m.value(name, item), field
+			if flag, _ := item.(string); strings.HasPrefix(flag, "-") && !strings.Contains(flag, "=") {
+				name = flag
+			}
 		}
 	case map[string]any:
 		for key := range value {

@@ -8,6 +8,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/export"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/logs"
+	"github.com/ctrldev/ctrldev/internal/testpool"
 )
 
 // Logs shows the manager's log, as the settings filter it.
@@ -24,16 +25,14 @@ func (w *Workspace) Export(ctx context.Context, dir string) error {
 	c, _, err := w.current()
 	if err != nil {
 		return err
-	} else if c == nil {
-		return errNoCluster()
 	}
 	status, err := w.Status(ctx)
 	if err != nil {
 		w.UI.Warnf("The status is incomplete: %v", err)
 	}
-	sources := export.Sources{
-		Project: w.Files, Status: status, Env: w.Config.Env,
-		ManagerLog: func(ctx context.Context, to io.Writer) error { return w.rawLogs(ctx, to, false) },
+	sources := export.Sources{Project: w.Files, Status: status, Env: w.Config.Env, TestLogs: testpool.For(w.Files).Logs()}
+	if c != nil {
+		sources.ManagerLog = func(ctx context.Context, to io.Writer) error { return w.rawLogs(ctx, to, false) }
 	}
 	if nodes, ok := c.(nodeLogger); ok {
 		sources.NodeLog = nodes.NodeLog

@@ -73,9 +73,19 @@ func Suites(tree *source.Tree, tags []string) (suites []Suite) {
 		slices.SortFunc(tagSets, slices.Compare)
 		for _, missing := range tagSets {
 			suite := Suite{Package: pkg.ImportPath, Dir: tree.Pattern(pkg), Tags: missing}
-			suite.Kind, suite.Evidence = classify(tree, pkg, slices.Concat(tags, missing))
-			if suite.Kind == PlainSuite && slices.Contains(missing, "e2e") {
+			all := slices.Concat(tags, missing)
+			tests := slices.DeleteFunc(slices.Clone(pkg.Files), func(file *source.File) bool { return !file.IsTest() || !file.Builds(all) })
+			if len(missing) > 0 {
+				// The files that the tags add say more than those that they are compiled with.
+				added := slices.DeleteFunc(slices.Clone(tests), func(file *source.File) bool { return file.Builds(tags) })
+				suite.Kind, suite.Evidence = classify(tree, pkg, added, all)
+			}
+			switch {
+			case suite.Evidence != "":
+			case slices.Contains(missing, "e2e"):
 				suite.Kind, suite.Evidence = ClusterSuite, "it has the build tag e2e"
+			default:
+				suite.Kind, suite.Evidence = classify(tree, pkg, tests, all)
 			}
 			suites = append(suites, suite)
 		}
@@ -85,16 +95,18 @@ func Suites(tree *source.Tree, tags []string) (suites []Suite) {
 
 // classify looks at the tests, and at the helpers that they use. A unit test of code that can
 // load a kubeconfig is not thereby a test of a cluster, so the product's own code does not count.
-func classify(tree *source.Tree, pkg *source.Package, tags []string) (SuiteKind, string) {
-	var envtest, cluster string
-	for _, used := range usedCode(tree, pkg, tags) {
+func classify(tree *source.Tree, pkg *source.Package, tests []*source.File, tags []string) (SuiteKind, string) {
+	var envtest, existing, cluster string
+	ownPlane := false
+	for _, used := range usedCode(tree, pkg, tests, tags) {
 		for node := range ast.Preorder(used.node) {
 			at := func(what string) string {
 				return fmt.Sprintf("%s:%d %s", tree.Rel(used.file.Path), used.file.Line(node), what)
 			}
-			if usesExistingCluster(used.file, node) {
-				return ClusterSuite, at("sets UseExistingCluster")
+			if existing == "" && usesExistingCluster(used.file, node) {
+				existing = at("sets UseExistingCluster")
 			}
+			ownPlane = ownPlane || startsOwnPlane(used.file, node)
 			if envtest == "" && isEnvironment(used.file.SymbolOf(node)) {
 				envtest = at("uses " + used.file.Source(node))
 			}
@@ -106,6 +118,9 @@ func classify(tree *source.Tree, pkg *source.Package, tags []string) (SuiteKind,
 		}
 	}
 	switch {
+	// A suite that has both kinds of Environment takes a cluster only on request.
+	case existing != "" && !ownPlane:
+		return ClusterSuite, existing
 	case envtest != "":
 		return EnvtestSuite, envtest
 	case cluster != "":
@@ -132,10 +147,9 @@ func isTestHelper(tree *source.Tree, file *source.File) bool {
 		})
 }
 
-// usedCode returns a package's tests, and those declarations of their helpers that they mention by
+// usedCode returns tests, and those declarations of their helpers that they mention by
 // name, directly or not. One package of helpers often serves both envtest and end-to-end suites.
-func usedCode(tree *source.Tree, pkg *source.Package, tags []string) (used []declaration) {
-	tests := slices.DeleteFunc(slices.Clone(pkg.Files), func(file *source.File) bool { return !file.IsTest() || !file.Builds(tags) })
+func usedCode(tree *source.Tree, pkg *source.Package, tests []*source.File, tags []string) (used []declaration) {
 	helpers := map[string][]declaration{}
 	reached := tree.Reach(slices.Concat(tests, pkg.Built(tags)), tags)
 	if !slices.ContainsFunc(reached, func(file *source.File) bool { return mayNeedServer(tree, file) }) {
@@ -198,6 +212,13 @@ func usesExistingCluster(file *source.File, node ast.Node) bool {
 		return file.Contains(variable+" := true") || file.Contains("var "+variable+" = true")
 	}
 	return strings.HasSuffix(value, "(true)")
+}
+
+// startsOwnPlane matches an Environment literal that does not ask for an existing cluster.
+func startsOwnPlane(file *source.File, node ast.Node) bool {
+	literal, ok := node.(*ast.CompositeLit)
+	return ok && isEnvironment(file.SymbolOf(literal.Type)) && file.SymbolOf(literal.Type).Name == "Environment" &&
+		!slices.ContainsFunc(literal.Elts, func(field ast.Expr) bool { return usesExistingCluster(file, field) })
 }
 
 // reachesCluster says how a node would reach the user's cluster, if it would.

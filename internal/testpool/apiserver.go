@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
+	"syscall"
 )
 
 func (s *server) serveAPIServer(ctx context.Context, l *lease) {
@@ -85,10 +87,18 @@ func (s *server) serveWarm(ctx context.Context, l *lease, o order, r recipe, st 
 		cause, _, _ := strings.Cut(err.Error(), ":\n")
 		return fmt.Errorf("the pool could not boot a plane: %s", cause)
 	}
-	if err := s.handOver(ctx, l, o, p, st); err != nil {
+	// A suite may stop either server and go on using the other, so the plane lasts until both are stopped.
+	var stopped atomic.Int32
+	release := func() {
+		if stopped.Add(1) == 2 {
+			s.stock.release(p)
+		}
+	}
+	if err := s.handOver(ctx, l, o, p, st, release); err != nil {
 		s.stock.release(p)
 		return err
 	}
+	defer release()
 	// os.Rename refuses to replace even an empty directory.
 	if os.Remove(start.Logs) == nil {
 		_ = os.Rename(p.logs, start.Logs)
@@ -117,8 +127,8 @@ func (s *server) serveWarm(ctx context.Context, l *lease, o order, r recipe, st 
 	return nil
 }
 
-// handOver makes a plane the suite's. On success the store releases it.
-func (s *server) handOver(ctx context.Context, l *lease, o order, p *plane, st *store) error {
+// handOver makes a plane the suite's. On success the store calls release when it ends.
+func (s *server) handOver(ctx context.Context, l *lease, o order, p *plane, st *store, release func()) error {
 	var controllersCA []byte
 	if len(l.setup.Controllers) > 0 {
 		controllersCA = s.ca.Cert
@@ -130,5 +140,8 @@ func (s *server) handOver(ctx context.Context, l *lease, o order, p *plane, st *
 	if err := p.shareTokenKey(o.certDir); err != nil {
 		return err
 	}
-	return st.become(p, func() { s.stock.release(p) })
+	return st.become(p, func() {
+		p.etcd.signal(syscall.SIGKILL)
+		release()
+	})
 }

@@ -60,7 +60,7 @@ type plane struct {
 	restore    func()
 }
 
-// run boots the plane, and returns when it has been destroyed or has lost its etcd, and nothing is left of it.
+// run boots the plane, and returns when it has been destroyed or has failed to boot, and nothing is left of it.
 func (p *plane) run(ctx context.Context, booted func(*plane)) {
 	defer func() { _, _ = os.RemoveAll(p.dir), os.RemoveAll(p.logs) }()
 	storage, err := p.boot(ctx)
@@ -69,7 +69,7 @@ func (p *plane) run(ctx context.Context, booted func(*plane)) {
 	close(p.booted)
 	booted(p)
 	if err == nil {
-		<-p.etcd.exited
+		<-ctx.Done()
 	}
 	p.destroy()
 	if p.apiServer != nil {

@@ -18,6 +18,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
@@ -30,6 +31,9 @@ const (
 	answerLimit = 30 * time.Second
 	stopGrace   = 10 * time.Second
 )
+
+// ErrInUse is why Stop refuses while tests run.
+var ErrInUse = errors.New("is using this project's control planes")
 
 // Pool is one project's warm control planes.
 type Pool struct {
@@ -59,7 +63,15 @@ type instance string
 
 func (p *Pool) shared() instance { return instance(filepath.Join(p.dir, "shared")) }
 
-func (p *Pool) logs() string { return filepath.Join(p.dir, "logs") }
+// runPrefix begins the name of a command's own instance, which it has even if it uses the shared one's planes.
+const runPrefix = "run-"
+
+func (p *Pool) own() instance {
+	return instance(filepath.Join(p.dir, runPrefix+strconv.Itoa(os.Getpid())))
+}
+
+// Logs returns the directory that has the logs of each package's latest control planes.
+func (p *Pool) Logs() string { return filepath.Join(p.dir, "logs") }
 
 func (i instance) owner() proc.Daemon { return proc.Daemon(filepath.Join(string(i), "pool")) }
 
@@ -91,7 +103,7 @@ func (p *Pool) lock(ctx context.Context) (unlock func(), err error) {
 	entries, _ := os.ReadDir(p.dir)
 	for _, entry := range entries {
 		dir := filepath.Join(p.dir, entry.Name())
-		if _, running := instance(dir).owner().Running(); !running && dir != p.logs() {
+		if _, running := instance(dir).owner().Running(); !running && dir != p.Logs() {
 			if err := instance(dir).sweep(ctx); err != nil {
 				unlock()
 				return nil, err
@@ -137,7 +149,7 @@ func (p *Pool) Serve(ctx context.Context) error {
 		// Only a shim starts it there, for a plain `go test`.
 		idle = time.Second
 	}
-	s, err := newServer(p.shared(), p.logs(), !inCI())
+	s, err := newServer(p.shared(), p.Logs(), !inCI())
 	if err != nil {
 		return err
 	}
@@ -184,12 +196,18 @@ func (p *Pool) Stop(ctx context.Context) (wasRunning bool, err error) {
 		return false, err
 	}
 	defer unlock()
+	// Those that the lock has not swept have an owner.
+	entries, _ := os.ReadDir(p.dir)
+	for _, entry := range entries {
+		if pid, ok := strings.CutPrefix(entry.Name(), runPrefix); ok {
+			return false, failure.Hint(fmt.Errorf("`ctrldev test` (process %s) %w", pid, ErrInUse), "wait for it, or stop it with Ctrl-C")
+		}
+	}
 	_, wasRunning = p.shared().owner().Running()
 	if err := p.shared().owner().Stop(ctx, stopGrace); err != nil {
 		return wasRunning, err
 	}
-	err = errors.Join(p.shared().sweep(ctx), os.RemoveAll(p.logs()))
-	// It is not empty while a command has a pool of its own.
+	err = errors.Join(p.shared().sweep(ctx), os.RemoveAll(p.Logs()))
 	_ = os.Remove(p.dir)
 	return wasRunning, err
 }

@@ -56,6 +56,12 @@ func (p *process) alive() bool {
 	}
 }
 
+func (p *process) signal(sig syscall.Signal) {
+	if p.alive() {
+		_ = syscall.Kill(p.pid, sig)
+	}
+}
+
 const problemLines = 10
 
 // tail reads the end of a log through its open file, because its directory moves when a suite takes the plane.

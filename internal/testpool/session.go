@@ -5,9 +5,8 @@ import (
 	"errors"
 	"net"
 	"os"
-	"path/filepath"
-	"strconv"
 
+	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/term"
 )
 
@@ -16,7 +15,7 @@ type Session struct {
 	conn   net.Conn
 	run    string
 	socket string
-	// stop ends a pool that runs inside this process.
+	// stop removes this process's instance, and ends its pool if it has one.
 	stop func()
 }
 
@@ -27,7 +26,7 @@ func (p *Pool) Open(ctx context.Context, ui *term.UI, cold bool) (*Session, erro
 		err := p.Start(ctx)
 		if err == nil {
 			var session *Session
-			if session, err = join(p.shared()); err == nil {
+			if session, err = p.openShared(ctx); err == nil {
 				return session, nil
 			}
 		}
@@ -50,14 +49,37 @@ func (p *Pool) Warm(ctx context.Context, setup *Setup) error {
 	return err
 }
 
+// openShared leaves a record of this process, by which Stop knows that the pool is in use.
+func (p *Pool) openShared(ctx context.Context) (*Session, error) {
+	unlock, err := p.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	session, err := join(p.shared())
+	if err != nil {
+		return nil, err
+	}
+	own := p.own()
+	session.stop = func() { _ = os.RemoveAll(string(own)) }
+	if err = state.MkdirAll(string(own)); err == nil {
+		_, err = own.owner().Record(os.Getpid())
+	}
+	if err != nil {
+		session.Close()
+		return nil, err
+	}
+	return session, nil
+}
+
 func (p *Pool) openPrivate(ctx context.Context) (*Session, error) {
 	unlock, err := p.lock(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
-	own := instance(filepath.Join(p.dir, "run-"+strconv.Itoa(os.Getpid())))
-	s, err := newServer(own, p.logs(), false)
+	own := p.own()
+	s, err := newServer(own, p.Logs(), false)
 	if err != nil {
 		return nil, err
 	}

@@ -120,7 +120,7 @@ func (s *Setup) shim(program envtest.Program) string { return filepath.Join(s.Di
 func (p *Pool) Isolation() ([]string, error) {
 	// Written anew, because a suite may have added a cluster to it.
 	path := filepath.Join(p.home.Cache, "shims", filepath.Base(p.dir)+".kubeconfig")
-	return []string{"KUBECONFIG=" + path, "USE_EXISTING_CLUSTER=false"}, state.WriteFile(path, []byte(noClusters), 0o600)
+	return []string{"KUBECONFIG=" + path}, state.WriteFile(path, []byte(noClusters), 0o600)
 }
 
 // link points path at target in one step, since another run may be using it.

@@ -129,7 +129,7 @@ func TestLimitsFor(t *testing.T) {
 
 func TestServerEndsWhenIdleButNotDuringARun(t *testing.T) {
 	pool := At(state.HomeAt(t.TempDir()), t.TempDir())
-	s, err := newServer(pool.shared(), pool.logs(), true)
+	s, err := newServer(pool.shared(), pool.Logs(), true)
 	if err != nil {
 		t.Fatal(err)
 	}

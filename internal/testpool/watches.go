@@ -26,14 +26,9 @@ rules:
 // An open watch keeps a real server from shutting down, so that Environment.Stop times out and fails the suite.
 // The server is therefore killed only once no watch is open, and until then shuts down in its own way.
 func (p *plane) stopAPIServer(ctx context.Context) (open int) {
-	signal := func(sig syscall.Signal) {
-		if p.apiServer.alive() {
-			_ = syscall.Kill(p.apiServer.pid, sig)
-		}
-	}
-	defer signal(syscall.SIGKILL)
+	defer p.apiServer.signal(syscall.SIGKILL)
 	if open = openWatches(p.path(watchLogFile)); open > 0 {
-		signal(syscall.SIGTERM)
+		p.apiServer.signal(syscall.SIGTERM)
 	}
 	for pause := 2 * time.Millisecond; open > 0; pause = min(2*pause, 200*time.Millisecond) {
 		select {

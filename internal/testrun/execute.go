@@ -91,7 +91,14 @@ func (e *execution) run(ctx context.Context, plan *plan) error {
 	if !plan.has(project.ClusterSuite) {
 		return nil
 	}
-	return e.runOnKind(ctx, slices.DeleteFunc(slices.Clone(plan.targets), func(t target) bool { return !isCluster(t) }))
+	targets = slices.DeleteFunc(slices.Clone(plan.targets), func(t target) bool { return !isCluster(t) })
+	for i, t := range targets {
+		if t.mixed {
+			// Its envtest tests still boot a control plane of their own.
+			targets[i].env = append([]string{"KUBEBUILDER_ASSETS=" + setups[0].Assets, "USE_EXISTING_CLUSTER="}, t.env...)
+		}
+	}
+	return e.runOnKind(ctx, targets)
 }
 
 func (e *execution) runOnPlanes(ctx context.Context, setup *testpool.Setup, targets []target) error {
@@ -155,11 +162,11 @@ func (w *world) finish(dir string) []testpool.Start {
 	return slices.DeleteFunc(starts, func(start testpool.Start) bool { return start.Package != dir })
 }
 
-// baseEnv is the user's environment without what leads a client in a pod to its cluster.
+// baseEnv is the user's environment without what leads a client or envtest to a cluster.
 func baseEnv() []string {
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains([]string{"KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT", "KUBERNETES_MASTER", "KIND_CLUSTER"}, name) ||
+		return slices.Contains([]string{"KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT", "KUBERNETES_MASTER", "KIND_CLUSTER", "USE_EXISTING_CLUSTER"}, name) ||
 			strings.HasPrefix(name, "CTRLDEV_TEST_")
 	})
 }

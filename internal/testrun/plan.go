@@ -6,8 +6,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,6 +15,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/config"
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/source"
@@ -25,9 +26,11 @@ import (
 type target struct {
 	importPath, dir string
 	kind            project.SuiteKind
-	ginkgo          bool
-	tags, env       []string
-	flags           goFlags
+	// mixed is set for a cluster suite that is compiled together with envtest tests.
+	mixed     bool
+	ginkgo    bool
+	tags, env []string
+	flags     goFlags
 }
 
 // plan is what a run will do.
@@ -39,7 +42,7 @@ type plan struct {
 }
 
 func (p *plan) has(kind project.SuiteKind) bool {
-	return slices.ContainsFunc(p.targets, func(t target) bool { return t.kind == kind })
+	return slices.ContainsFunc(p.targets, func(t target) bool { return t.kind == kind || t.mixed && kind == project.EnvtestSuite })
 }
 
 type listedPackage struct{ ImportPath, Dir string }
@@ -59,7 +62,7 @@ func (r *Runner) plan(ctx context.Context, patterns []string) (*plan, error) {
 		if tree, err = source.Scan(groupCtx, r.project.Root, nil); err != nil {
 			return err
 		}
-		result.manifests = digestManifests(r.project.Root, tree.Files)
+		result.manifests = digestManifests(append([]string{r.project.Root}, tree.Module.LocalDependencies()...))
 		return nil
 	})
 	if err := group.Wait(); err != nil {
@@ -162,6 +165,7 @@ func (t *target) choose(suites []project.Suite, override project.SuiteKind, e2e 
 		}
 		switch cluster := suite.Kind == project.ClusterSuite; {
 		case cluster && e2e:
+			t.mixed = t.mixed || t.kind == project.EnvtestSuite
 			t.kind, t.tags = suite.Kind, append(t.tags, suite.Tags...)
 		case cluster:
 			run = run && len(suite.Tags) > 0
@@ -186,20 +190,25 @@ func (t *target) inspect(tree *source.Tree, pkg *source.Package) {
 	}
 }
 
-func isManifestName(path string) bool {
-	return slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(path))
-}
-
-// digestManifests changes with any Kubernetes object in files. Go's test cache does not see what a suite
+// digestManifests changes with any Kubernetes object below dirs. Go's test cache does not see what a suite
 // reads in TestMain, which is where many install their CRDs and roles.
-func digestManifests(root string, files []string) string {
+func digestManifests(dirs []string) string {
 	var parts []string
-	for _, name := range files {
-		if isManifestName(name) {
-			if text, _ := os.ReadFile(filepath.Join(root, name)); bytes.Contains(text, []byte("apiVersion")) {
-				parts = append(parts, name, state.Digest(string(text)))
+	for _, dir := range dirs {
+		files := os.DirFS(dir)
+		// What cannot be read here, a suite cannot read either.
+		_ = fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, err error) error {
+			switch {
+			case err != nil || path == ".":
+			case entry.IsDir() && entry.Name() != "testdata" && source.IsIgnoredDir(entry.Name()):
+				return fs.SkipDir
+			case manifest.IsManifestName(path):
+				if text, _ := fs.ReadFile(files, path); bytes.Contains(text, []byte("apiVersion")) {
+					parts = append(parts, path, state.Digest(string(text)))
+				}
 			}
-		}
+			return nil
+		})
 	}
 	return state.Digest(parts...)
 }

@@ -120,7 +120,8 @@ func (r *Runner) Variables(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return append(setup.Variables(), isolation...), r.pool.Warm(ctx, setup)
+	// These can only set variables, and the user's shell may have this one true.
+	return slices.Concat(setup.Variables(), isolation, []string{"USE_EXISTING_CLUSTER=false"}), r.pool.Warm(ctx, setup)
 }
 
 func (r *Runner) patterns() []string {
@@ -181,8 +182,8 @@ func (r *Runner) execute(ctx context.Context, plan *plan) error {
 		return cmp.Or(ctx.Err(), err)
 	}
 	report := e.report
-	// Someone who names packages expects tests to run.
-	allLeftOut := len(r.opts.Packages) > 0 && len(plan.leftOut) > 0 && !slices.ContainsFunc(plan.targets, func(t target) bool { return t.kind != "" })
+	// A run that left out all of its tests has shown nothing.
+	allLeftOut := len(plan.leftOut) > 0 && !slices.ContainsFunc(plan.targets, func(t target) bool { return t.kind != "" })
 	report.Passed, report.Seconds = !report.anyFailed() && !allLeftOut, time.Since(began).Seconds()
 
 	err := r.writeFiles(report, e.profile)

@@ -167,7 +167,15 @@ func TestHostManagerMadeOnlyForAPod(t *testing.T) {
 
 	p.MustFail(t, 1, "up").Contains(t, "port "+port+" is not free", "give the manager a flag")
 	harness.Must(t, squatter.Close())
+	p.Write(t, "ctrldev.yaml", `hooks:
+  before-up: echo before-up >>hooks.log
+  before-samples: test -s "$KUBECONFIG" && echo before-samples >>hooks.log
+  after-down: echo after-down >>hooks.log
+`)
 	p.Run(t, "up")
+	if got := p.Read(t, "hooks.log"); got != "before-up\nbefore-samples\n" {
+		t.Errorf("the hooks of up wrote %q", got)
+	}
 	h := &hostProject{p, p.Cluster(t)}
 	h.awaitLog(t, "leading")
 
@@ -186,4 +194,10 @@ func TestHostManagerMadeOnlyForAPod(t *testing.T) {
 		t.Error("the manager still runs")
 	}
 	harness.Eventually(t, create)
+
+	p.Write(t, "hooks.log", "")
+	p.Run(t, "down")
+	if got := p.Read(t, "hooks.log"); got != "after-down\n" {
+		t.Errorf("the hooks of down wrote %q", got)
+	}
 }

@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -33,7 +34,7 @@ func suiteProcesses(t *testing.T, p *harness.Project) (servers []proc.ID) {
 
 func awaitGone(t *testing.T, processes []proc.ID) {
 	t.Helper()
-	harness.EventuallyWithin(t, 30*time.Second, func() error {
+	harness.EventuallyWithin(t, 5*time.Second, func() error {
 		for _, id := range processes {
 			if id.Alive() {
 				return fmt.Errorf("process %d still runs", id.PID)
@@ -45,12 +46,22 @@ func awaitGone(t *testing.T, processes []proc.ID) {
 
 func TestSuiteLeavesNoOrphans(t *testing.T) {
 	p := suitesProject(t)
-	interrupt := func(t *testing.T, run *harness.Process, _ int) { run.Interrupt(t).Exited(t, 130) }
+	interrupt := func(t *testing.T, run *harness.Process, _ int) {
+		p.MustFail(t, 1, "down").Contains(t, fmt.Sprintf("`ctrldev test` (process %d) is using", run.PID()))
+		run.Interrupt(t).Exited(t, 130)
+	}
 	kill := func(t *testing.T, run *harness.Process, _ int) { run.Kill(t) }
-	// What -timeout does, without a guess at how long the start takes.
+	timeOut := func(t *testing.T, run *harness.Process, suite int) {
+		harness.Must(t, syscall.Kill(suite, syscall.SIGUSR1))
+		run.Wait(t).Exited(t, 1).Contains(t, "test timed out")
+	}
 	crash := func(t *testing.T, run *harness.Process, suite int) {
 		harness.Must(t, syscall.Kill(suite, syscall.SIGQUIT))
 		run.Wait(t).Exited(t, 1).Contains(t, "Failed:\n  ./faults: TestHang", "control plane's logs:")
+		p.Run(t, "logs", "--export", "exported")
+		if logs, _ := fs.Glob(os.DirFS(p.Dir), "exported/tests/faults-*/1/kube-apiserver.log"); len(logs) != 1 {
+			t.Errorf("the export has the API server's logs %q", logs)
+		}
 	}
 	for _, test := range []struct {
 		name, variable string
@@ -59,6 +70,7 @@ func TestSuiteLeavesNoOrphans(t *testing.T) {
 		{"Ctrl-C", "CI=", interrupt},
 		{"kill -9", "CI=", kill},
 		{"kill -9 in CI", "CI=true", kill},
+		{"-timeout", "TIME_OUT=true", timeOut},
 		{"a cold suite crashes", "CTRLDEV_COLD=true", crash},
 		{"a suite with its own programs crashes", "OWN_PATHS=true", func(t *testing.T, run *harness.Process, suite int) {
 			harness.Must(t, syscall.Kill(suite, syscall.SIGKILL))
@@ -99,6 +111,10 @@ func TestControlPlaneStarts(t *testing.T) {
 		p.Write(t, path, fmt.Sprintf("#!/bin/sh\nif [ $# -gt 1 ]; then\n%s\nfi\nexec '%s/kube-apiserver' \"$@\"\n", script, harness.Assets(t)))
 	}
 
+	t.Run("etcd stopped alone", func(t *testing.T) {
+		ran, _ := runTests(t, p, 0, "./faults", "--", "-run", "TestEtcdStopsAlone", "-count=1")
+		wantStarts(t, ran["faults"], "warm")
+	})
 	t.Run("an API server that exits at once", func(t *testing.T) {
 		wrap(t, "echo 'out of cheese' >&2; exit 3")
 		p.MustFail(t, 1, append([]string{"test"}, start...)...).Contains(t, "kube-apiserver ended (exit status 3)", "out of cheese")

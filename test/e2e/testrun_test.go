@@ -226,7 +226,7 @@ func unitProject(t *testing.T) *harness.Project {
 	test("a", "", "", `if One() != 1 { t.Error("not one") }`)
 	test("b", "", "\"example.com/units/a\"\n", `_ = a.One()`)
 	test("c", "", "\"os\"\n\"strings\"\n", `for _, path := range []string{os.Getenv("KUBECONFIG"), os.Getenv("HOME") + "/.kube/config"} {
-if text, _ := os.ReadFile(path); strings.Contains(string(text), "server") || os.Getenv("GOGC") != "" { t.Error("leaked") } }`)
+if text, _ := os.ReadFile(path); strings.Contains(string(text), "server") || os.Getenv("GOGC")+os.Getenv("USE_EXISTING_CLUSTER") != "" { t.Error("leaked") } }`)
 	test("tagged", "//go:build slow\n\n", "\"os\"\n", `if os.Getenv("MODE") != "slow" || !testing.Short() { t.Error("not configured") }`)
 	test("test/system", "", "\"os\"\n\"os/exec\"\n\"strings\"\n", `out, err := exec.Command("kubectl", "get", "nodes", "--kubeconfig", os.Getenv("HOME") + "/.kube/config").CombinedOutput()
 if err == nil { err = exec.Command("kubectl", "get", "nodes").Run() }
@@ -238,11 +238,16 @@ func TestRunWithoutEnvtest(t *testing.T) {
 	p := unitProject(t)
 
 	t.Run("suites that do not run are listed", func(t *testing.T) {
-		p.In("a").Run(t, "test", "--cover", "../cover.out").Contains(t, "PASS 3 passed", "./a  1 passed, 100.0% covered",
+		p.In("a").With("USE_EXISTING_CLUSTER=true").Run(t, "test", "--cover", "../cover.out").Contains(t, "PASS 3 passed", "./a  1 passed, 100.0% covered",
 			"./tagged has tests that need `-- -tags=slow`", "./test/system needs a real cluster")
 		p.Exec(t, "go", "tool", "cover", "-func=cover.out").Contains(t, "One")
 		p.MustFail(t, 1, "test", "./test/system").Contains(t, "--e2e runs it")
 		p.MustFail(t, 1, "test", "./tagged", "--", "-tags", "slow").Contains(t, "--- FAIL: TestIt", "not configured")
+	})
+	t.Run("a run that leaves out everything fails", func(t *testing.T) {
+		p.Write(t, "ctrldev.yaml", "test:\n  suites:\n  - {packages: ./..., kind: cluster}\n")
+		defer func() { harness.Must(t, os.Remove(p.Path("ctrldev.yaml"))) }()
+		p.MustFail(t, 1, "test").Contains(t, "--e2e runs it").Lacks(t, "PASS")
 	})
 	t.Run("settings of a suite", func(t *testing.T) {
 		p.Write(t, "ctrldev.yaml", "hooks: {before-test: touch hooked}\ntest:\n  suites:\n  - {packages: ./tagged/..., tags: slow, env: MODE=slow, flags: -short}\n")

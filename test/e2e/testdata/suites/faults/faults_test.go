@@ -4,7 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
+	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -12,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
@@ -19,6 +23,17 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	// The clock of -timeout starts in m.Run, so the plane's start does not count.
+	if os.Getenv("TIME_OUT") != "" {
+		if _, err := new(envtest.Environment).Start(); err != nil {
+			panic(err)
+		}
+		proceed := make(chan os.Signal, 1)
+		signal.Notify(proceed, syscall.SIGUSR1)
+		fmt.Println("hanging in process", os.Getpid())
+		<-proceed
+		os.Args = append(os.Args, "-test.timeout=100ms")
+	}
 	if os.Getenv("FORGET_TO_RUN") == "" {
 		m.Run()
 	}
@@ -26,7 +41,23 @@ func TestMain(m *testing.M) {
 
 func TestStart(t *testing.T) { plane.Start(t, &envtest.Environment{}) }
 
+func TestEtcdStopsAlone(t *testing.T) {
+	env := &envtest.Environment{}
+	plane.Start(t, env)
+	plane.Must(t, env.ControlPlane.Etcd.Stop())
+	// Long enough for an API server that went with it to be gone.
+	time.Sleep(300 * time.Millisecond)
+	api, err := rest.HTTPClientFor(env.Config)
+	plane.Must(t, err)
+	response, err := api.Get(strings.TrimSuffix(env.Config.Host, "/") + "/livez/ping")
+	plane.Must(t, err)
+	plane.Must(t, response.Body.Close())
+}
+
 func TestHang(t *testing.T) {
+	if os.Getenv("TIME_OUT") != "" {
+		time.Sleep(time.Hour)
+	}
 	env := &envtest.Environment{}
 	if os.Getenv("OWN_PATHS") != "" {
 		env.ControlPlane.Etcd = &envtest.Etcd{Path: filepath.Join(os.Getenv("KUBEBUILDER_ASSETS"), "etcd")}
