@@ -15,11 +15,11 @@ import (
 func newEnvCommand(a *app) *cobra.Command {
 	var forTests bool
 	cmd := &cobra.Command{
-		Use:     "env",
-		Short:   "Print the shell exports that point other tools at this project's cluster",
+		Use:   "env",
+		Short: "Print the shell exports that point other tools at this project's cluster",
 		Example: `  eval "$(ctrldev env)"
   eval "$(ctrldev env --test)" && go test ./internal/...`,
-		Args:    cobra.NoArgs,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			w, err := a.findWorkspace(cmd)
 			if err != nil {

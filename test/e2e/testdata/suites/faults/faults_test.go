@@ -62,6 +62,8 @@ func TestHang(t *testing.T) {
 	if os.Getenv("OWN_PATHS") != "" {
 		env.ControlPlane.Etcd = &envtest.Etcd{Path: filepath.Join(os.Getenv("KUBEBUILDER_ASSETS"), "etcd")}
 		env.ControlPlane.GetAPIServer().Path = filepath.Join(os.Getenv("KUBEBUILDER_ASSETS"), "kube-apiserver")
+		// Without a default route it finds no address to advertise, and ctrldev is not there to give it one.
+		env.ControlPlane.GetAPIServer().Configure().Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none")
 	}
 	plane.Start(t, env)
 	fmt.Println("hanging in process", os.Getpid())
