@@ -71,6 +71,9 @@ func Manager(ctx context.Context, opts Options) (Binary, error) {
 	args := append(append([]string{"build", "-buildvcs=false", "-o", path}, flags...), opts.Package)
 	cmd := Go(ctx, opts.Root, opts.Platform, args...)
 	cmd.Env = append(cmd.Env, "GOTMPDIR="+work)
+	if os.Getenv("GOGC") == "" && CanDeferGC() {
+		cmd.Env = append(cmd.Env, DeferGC)
+	}
 	if opts.Platform == Host() && os.Getenv("CGO_ENABLED") == "1" {
 		cmd.Env = append(cmd.Env, "CGO_ENABLED=1")
 	}

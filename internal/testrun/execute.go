@@ -319,9 +319,9 @@ func (e *execution) testCommand(ctx context.Context, w *world, batch []target, p
 			cmd.Env = append(cmd.Env, "CTRLDEV_TEST_SET_"+entry)
 		}
 	}
-	if !sets(cmd.Env, "GOGC") && ampleMemory() {
-		// The go command and the linker spend much of their time collecting garbage. The launcher takes this out again.
-		cmd.Env = append(cmd.Env, "GOGC=400", "CTRLDEV_TEST_GOGC=1")
+	if !sets(cmd.Env, "GOGC") && build.CanDeferGC() {
+		// The launcher takes this out again.
+		cmd.Env = append(cmd.Env, build.DeferGC, "CTRLDEV_TEST_GOGC=1")
 	}
 	// On this signal go test removes its work directory, and Ginkgo runs its clean-up.
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGINT) }
@@ -330,11 +330,6 @@ func (e *execution) testCommand(ctx context.Context, w *world, batch []target, p
 
 func sets(env []string, name string) bool {
 	return slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
-}
-
-func ampleMemory() bool {
-	granted := machine.Granted()
-	return granted.Memory/uint64(granted.CPUs) >= 2*suiteMemory
 }
 
 // quoteForGo makes path one word of -exec, which knows quotes but no escapes.
