@@ -11,7 +11,6 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/debug"
-	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/proc"
 )
 
@@ -99,12 +98,13 @@ func (d *debugger) observe(event debug.Event) {
 		if d.onPause != nil {
 			d.onPause()
 		}
-		if err := savePause(d.stack.Files, event.String()); err != nil {
+		current := pause{Description: event.String(), BlocksWrites: d.stack.failsClosed.Load()}
+		if err := current.save(d.stack.Files); err != nil {
 			ui.Debugf("Noting the pause: %v", err)
 		}
 		// Every step is a pause, and the IDE shows those.
 		if !d.explained {
-			ui.Infof("%s", d.explainPause(event))
+			ui.Infof("%s", current.explain())
 		}
 		d.explained = true
 	case debug.Resumed:
@@ -116,13 +116,6 @@ func (d *debugger) observe(event debug.Event) {
 	default:
 		ui.Infof("%s", sentence(event.String()))
 	}
-}
-
-func (d *debugger) explainPause(event debug.Event) string {
-	if mode := d.stack.Config.Webhooks; mode == manifest.WebhooksIgnore || mode == manifest.WebhooksOff {
-		return sentence(event.String())
-	}
-	return pauseAdvice(event.String())
 }
 
 func (d *debugger) release() {

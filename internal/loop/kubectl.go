@@ -31,8 +31,8 @@ func (w *Workspace) Kubectl(ctx context.Context, args []string) error {
 	if !failed {
 		return err
 	}
-	if pause := w.paused(); pause != "" {
-		w.UI.Infof("%s", pauseAdvice(pause))
+	if pause, ok := w.paused(); ok {
+		w.UI.Infof("%s", pause.explain())
 	}
 	return failure.Status(max(exit.ExitCode(), failure.ExitFailed))
 }

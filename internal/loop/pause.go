@@ -15,29 +15,31 @@ type pause struct {
 	// Debugger is the `ctrldev debug` that saw it. If that is gone, so is the pause.
 	Debugger    proc.ID `json:"debugger"`
 	Description string  `json:"description"`
+	// BlocksWrites is true if the manager has an admission webhook that fails closed.
+	BlocksWrites bool `json:"blocksWrites"`
 }
 
 func pauseFile(files *state.Project) string { return files.Path("pause.json") }
 
-func savePause(files *state.Project, description string) error {
-	self, err := proc.Identify(os.Getpid())
-	if err != nil {
+func (p pause) save(files *state.Project) (err error) {
+	if p.Debugger, err = proc.Identify(os.Getpid()); err != nil {
 		return err
 	}
-	return state.Save(pauseFile(files), pauseVersion, pause{Debugger: self, Description: description})
+	return state.Save(pauseFile(files), pauseVersion, p)
 }
 
-// paused says where a debugger has the manager paused, or nothing.
-func (w *Workspace) paused() string {
+// paused says where a debugger has the manager paused, if one has.
+func (w *Workspace) paused() (pause, bool) {
 	var current pause
-	if state.Load(pauseFile(w.Files), pauseVersion, &current) != nil || !current.Debugger.Alive() {
-		return ""
-	}
-	return current.Description
+	err := state.Load(pauseFile(w.Files), pauseVersion, &current)
+	return current, err == nil && current.Debugger.Alive()
 }
 
-func pauseAdvice(description string) string {
-	return sentence(description) + " Until it resumes, a write that needs one of its webhooks waits 30 seconds and fails;\n" +
+func (p pause) explain() string {
+	if !p.BlocksWrites {
+		return sentence(p.Description)
+	}
+	return sentence(p.Description) + " Until it resumes, a write that needs one of its webhooks waits 30 seconds and fails;\n" +
 		"`ctrldev debug --webhooks ignore` or `off` lets such writes through."
 }
 

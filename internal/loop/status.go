@@ -37,8 +37,8 @@ func (w *Workspace) Status(ctx context.Context) (Status, error) {
 		if err != nil {
 			return status, err
 		}
-		if pause := w.paused(); pause != "" {
-			running.State, running.Reason = manager.Paused, pause
+		if pause, ok := w.paused(); ok {
+			running.State, running.Reason = manager.Paused, pause.Description
 		}
 		status.Manager = &running
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -39,6 +40,8 @@ type stack struct {
 	// newKinds is true until the cluster has been told of a new CRD.
 	newKinds bool
 	noted    sync.Map
+	// failsClosed is the plan's answer, for the debugger's goroutine.
+	failsClosed atomic.Bool
 }
 
 // Up converges to a ready cluster, CRDs, manager and samples, which all keep running.
@@ -224,6 +227,7 @@ func (s *stack) install(ctx context.Context) (deploy.Changes, error) {
 		return deploy.Changes{}, err
 	}
 	s.note(plan.Notes...)
+	s.failsClosed.Store(plan.FailsClosed())
 	first, err := s.installPrerequisites(ctx)
 	if err != nil {
 		return first, err

@@ -36,6 +36,15 @@ func HasConversionWebhook(object *unstructured.Unstructured) bool {
 	return object.GetKind() == KindCRD && len(webhookClients(object)) > 0
 }
 
+// FailsClosed reports whether an admission webhook of the plan refuses writes while it does not answer.
+func (p *Plan) FailsClosed() bool {
+	return slices.ContainsFunc(p.Objects, func(object *unstructured.Unstructured) bool {
+		return IsWebhookConfiguration(object) && slices.ContainsFunc(itemsAt(object.Object, "webhooks"), func(webhook map[string]any) bool {
+			return webhook["failurePolicy"] != string(admissionv1.Ignore)
+		})
+	})
+}
+
 // SetCABundle makes the API server trust bundle for object's webhooks, or for the server behind an APIService.
 func SetCABundle(object *unstructured.Unstructured, bundle []byte) {
 	for _, holder := range bundleHolders(object) {

@@ -61,6 +61,24 @@ func TestAManagerInTheDefaultNamespaceIsExemptByLabel(t *testing.T) {
   namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, kube-node-lease]}]}`))
 }
 
+func TestFailsClosed(t *testing.T) {
+	for _, test := range []struct {
+		name, mode, object string
+		want               bool
+	}{
+		{"the default policy", "", podWebhook, true},
+		{"declared to fail open", "", fmt.Sprintf(webhookTemplate, onPods+`, failurePolicy: Ignore`), false},
+		{"ignored", "ignore", podWebhook, false},
+		{"off", "off", podWebhook, false},
+		{"no admission webhook", "", convertedCRD, false},
+	} {
+		plan := planOf(t, manifest.DevOptions{Webhooks: test.mode}, productionManager, test.object)
+		if got := plan.FailsClosed(); got != test.want {
+			t.Errorf("%s: FailsClosed() = %v", test.name, got)
+		}
+	}
+}
+
 func TestTurningWebhooksOff(t *testing.T) {
 	for _, test := range []struct {
 		opts     manifest.DevOptions
