@@ -213,7 +213,12 @@ func (c *collector) finish(p *progress, buildOutput string) {
 	case p.Outcome == Failed && p.count(Failed) == 0:
 		p.Problem = "it failed outside its tests"
 	case p.Outcome == Passed && len(p.Tests) == 0 && c.targets[p.Name].kind == project.EnvtestSuite && !c.filtered:
-		p.Outcome, p.Problem = Failed, "it uses envtest but ran no test"
+		if p.ginkgo {
+			// Kubebuilder scaffolds such a suite for each webhook, and many stay so.
+			p.Outcome, p.noSpecs = Skipped, true
+		} else {
+			p.Outcome, p.Problem = Failed, "it uses envtest but ran no test"
+		}
 	case p.Outcome == Passed && p.count(Passed) == 0:
 		p.Outcome = Skipped
 	}

@@ -54,7 +54,7 @@ func TestCollector(t *testing.T) {
 			"output||" + specMarker + `{"LeafNodeType":"BeforeSuite","State":"panicked","Failure":{"ForwardedPanic":"x","Location":{"FileName":"/a.go","LineNumber":1}}}` + "\n", "fail",
 		}, `fail; [BeforeSuite] fail "a.go:1: x\n"`},
 		{"Ginkgo fails with no spec to blame", false, []string{"run|TestS", suite, "fail|TestS", report, "fail"}, `fail; TestS fail "Running Suite: S\n"`},
-		{"Ginkgo has no specs", false, []string{"run|TestS", suite, "pass|TestS", report, "pass"}, "fail it uses envtest but ran no test"},
+		{"Ginkgo has no specs", false, []string{"run|TestS", suite, "pass|TestS", report, "pass"}, "skip"},
 	} {
 		pkg := collect(t, test.filtered, test.events...)
 		got := strings.TrimSpace(string(pkg.Outcome) + " " + pkg.Problem)
@@ -64,6 +64,23 @@ func TestCollector(t *testing.T) {
 		if got != test.want {
 			t.Errorf("%s:\n got %s\nwant %s", test.name, got, test.want)
 		}
+	}
+}
+
+func TestASuiteWithNoSpecsIsNamedAndCannotPassARunAlone(t *testing.T) {
+	empty := collect(t, false, "run|TestS", "output|TestS|Running Suite: S\n", "pass|TestS", "output||"+specMarker+"{}\n", "pass")
+	report := &Report{Packages: []*Package{empty}}
+	if !report.onlyEmptySuites() {
+		t.Error("a run of nothing but an empty suite may pass")
+	}
+	report.Packages = append(report.Packages, collect(t, false, "run|A", "pass|A", "pass"))
+	if report.anyFailed() || report.onlyEmptySuites() {
+		t.Error("an empty suite fails a run whose tests passed")
+	}
+	var summary strings.Builder
+	printer{out: &summary}.summary(report)
+	if !strings.Contains(summary.String(), "p has a Ginkgo suite with no specs") {
+		t.Errorf("the summary does not name the suite:\n%s", &summary)
 	}
 }
 

@@ -100,6 +100,9 @@ func (p printer) summary(report *Report) {
 		if pkg.Kubernetes != "" && !slices.Contains(versions, pkg.Kubernetes) {
 			versions = append(versions, pkg.Kubernetes)
 		}
+		if pkg.noSpecs {
+			notRun = append(notRun, p.name(pkg)+" has a Ginkgo suite with no specs")
+		}
 		if pkg.Problem != "" {
 			failures = append(failures, p.name(pkg)+": "+pkg.Problem)
 		}

@@ -50,6 +50,8 @@ type Package struct {
 	dir string
 	// ginkgoOutput is what a failed Ginkgo suite printed, whose specs have taken its test's place.
 	ginkgoOutput string
+	// noSpecs marks an envtest package whose Ginkgo suite ran and is empty.
+	noSpecs bool
 }
 
 // Test is the result of a test, a subtest or a Ginkgo spec.
@@ -73,6 +75,12 @@ func (p *Package) count(outcome Outcome) (n int) {
 		}
 	}
 	return n
+}
+
+// onlyEmptySuites reports whether there is a suite with no specs, and no test passed beside it.
+func (r *Report) onlyEmptySuites() bool {
+	return slices.ContainsFunc(r.Packages, func(p *Package) bool { return p.noSpecs }) &&
+		!slices.ContainsFunc(r.Packages, func(p *Package) bool { return p.Outcome == Passed })
 }
 
 func (r *Report) anyFailed() bool {

@@ -184,7 +184,7 @@ func (r *Runner) execute(ctx context.Context, plan *plan) error {
 	report := e.report
 	// A run that left out all of its tests has shown nothing.
 	allLeftOut := len(plan.leftOut) > 0 && !slices.ContainsFunc(plan.targets, func(t target) bool { return t.kind != "" })
-	report.Passed, report.Seconds = !report.anyFailed() && !allLeftOut, time.Since(began).Seconds()
+	report.Passed, report.Seconds = !report.anyFailed() && !allLeftOut && !report.onlyEmptySuites(), time.Since(began).Seconds()
 
 	err := r.writeFiles(report, e.profile)
 	if r.print.summary(report); r.opts.JSON {
