@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -38,8 +39,20 @@ func (s *stack) start(ctx context.Context) error {
 		s.unblockWrites(ctx)
 	} else if changed {
 		s.UI.Successf("The manager is ready %s", s.UI.Elapsed(began))
+		s.checkWatches(ctx)
 	}
 	return err
+}
+
+// checkWatches looks in the log of a manager that has just started for what its probes do not show.
+func (s *stack) checkWatches(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	var log strings.Builder
+	if err := s.runner.Logs(ctx, &log, false); err != nil {
+		s.UI.Debugf("Reading the manager's log: %v", err)
+	}
+	s.deployer.WarnOfMissingKinds(ctx, log.String())
 }
 
 func (s *stack) awaitWebhooks(ctx context.Context) error {

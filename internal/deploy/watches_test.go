@@ -1,0 +1,22 @@
+package deploy
+
+import (
+	"slices"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+func TestUnwatchedKinds(t *testing.T) {
+	const (
+		complaint = "if kind is a CRD, it should be installed before calling Start"
+		console   = "ERROR\t" + complaint + "\t" + `{"error": "no matches for kind \"Widget\" in version \"example.com/v1\""}` + "\n"
+		asJSON    = `{"msg":"` + complaint + `","error":"no matches for kind \"Gadget\" in version \"my-tools.example.com/v1beta1\""}` + "\n"
+		// A manager may well ask for a kind that it can do without.
+		optional = `INFO skipping routes: no matches for kind "Route" in version "example.com/v1"` + "\n"
+	)
+	want := []schema.GroupVersionKind{{Kind: "Widget", Group: "example.com", Version: "v1"}, {Kind: "Gadget", Group: "my-tools.example.com", Version: "v1beta1"}}
+	if got := unwatchedKinds(console + optional + asJSON + console); !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
