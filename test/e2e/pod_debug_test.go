@@ -16,6 +16,7 @@ func (p *podProject) debug(t *testing.T) {
 	// This outlasts the sample's liveness probe, its Lease and a webhook's time-out.
 	pause, err := time.ParseDuration(cmp.Or(os.Getenv("E2E_PAUSE"), "60s"))
 	harness.Must(t, err)
+	p.logAs(t, "debugged version")
 	p.Commit(t)
 	debug := p.Start(t, "debug", "--wait", "--port", "0")
 	port, err := strconv.Atoi(debug.WaitForMatch(t, `Delve is listening on 127\.0\.0\.1:(\d+)`)[1])
@@ -54,7 +55,7 @@ func (p *podProject) debug(t *testing.T) {
 		client := debugclient.DAP(t, port, inMain)
 		expectStop(t, client, inMain)
 		client.Detach(t)
-		debug.WaitFor(t, "last version")
+		debug.WaitFor(t, "debugged version")
 	})
 
 	t.Run("a long pause restarts nothing", func(t *testing.T) {
@@ -72,7 +73,7 @@ func (p *podProject) debug(t *testing.T) {
 		debug.Discard()
 		client.SetBreakpoints(t)
 		client.Continue(t)
-		debug.WaitFor(t, "last version")
+		debug.WaitFor(t, "debugged version")
 		// A manager that has lost its Lease would have exited by the time that it renews it and serves this.
 		time.Sleep(3 * time.Second)
 		p.touch(t)
