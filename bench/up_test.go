@@ -23,7 +23,9 @@ func TestUp(t *testing.T) {
 	var bare, first []time.Duration
 	for range 3 {
 		p.Run(t, "down")
-		bare = append(bare, timed(func() { p.Exec(t, kind, "create", "cluster", "--name", "bench-bare", "--image", images.Node, "--kubeconfig", kubeconfig) }))
+		bare = append(bare, timed(func() {
+			p.Exec(t, kind, "create", "cluster", "--name", "bench-bare", "--image", images.Node, "--kubeconfig", kubeconfig)
+		}))
 		p.Exec(t, kind, "delete", "cluster", "--name", "bench-bare", "--kubeconfig", kubeconfig)
 		first = append(first, timed(func() { t.Log(p.Run(t, "up").Stderr) }))
 	}

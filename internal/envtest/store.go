@@ -24,7 +24,7 @@ import (
 const (
 	// AssetsVariable names an explicit directory of programs, as it does for envtest itself.
 	AssetsVariable = "KUBEBUILDER_ASSETS"
-	// Off, as Options.Index or Options.Mirror, leaves that source out.
+	// Off leaves a source out, as the value of Options.Index or Options.Mirror.
 	Off = "off"
 
 	defaultMirror = "https://dl.k8s.io"

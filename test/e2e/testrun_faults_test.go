@@ -143,7 +143,7 @@ func TestControlPlaneStarts(t *testing.T) {
 func TestEightSuitesInCI(t *testing.T) {
 	p := suitesProject(t).With("CI=true")
 	for i := range 8 {
-		p.Write(t, fmt.Sprintf("many/p%d/p_test.go", i), `package p
+		p.Write(t, fmt.Sprintf("p%d/p_test.go", i), `package p
 
 import (
 	"testing"
@@ -156,7 +156,7 @@ func TestOwnPlane(t *testing.T) {
 }
 `)
 	}
-	ran, _ := runTests(t, p, 0, "./many/...", "--", "-count=1")
+	ran, _ := runTests(t, p, 0, "./p0", "./p1", "./p2", "./p3", "./p4", "./p5", "./p6", "./p7", "--", "-count=1")
 	for i := range 8 {
 		wantStarts(t, ran[fmt.Sprint("p", i)], "warm")
 	}
