@@ -63,7 +63,7 @@ func (w *Workspace) Dev(ctx context.Context, p *project.Project, mode manager.Mo
 		return err
 	}
 	defer s.edits.close()
-	if err := s.prepare(ctx); err != nil {
+	if err := s.prepare(ctx, s.edits.ignore); err != nil {
 		return err
 	}
 	err = s.run(ctx)

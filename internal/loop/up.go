@@ -51,7 +51,7 @@ func (w *Workspace) Up(ctx context.Context, p *project.Project) error {
 		return err
 	}
 	defer unlock()
-	if err := s.prepare(ctx); err != nil {
+	if err := s.prepare(ctx, func([]string) {}); err != nil {
 		return err
 	}
 	if s.runner != nil {
@@ -107,7 +107,8 @@ func (w *Workspace) checkSettings(p *project.Project) error {
 }
 
 // prepare does everything but start the manager. The code is generated and compiled while the cluster boots.
-func (s *stack) prepare(ctx context.Context) error {
+// generated is told of the files that the generators have changed.
+func (s *stack) prepare(ctx context.Context, generated func(files []string)) error {
 	s.note(s.project.Notes...)
 	if err := hook.Run(ctx, s.UI, s.Files, "before-up", s.Config.Hooks.BeforeUp); err != nil {
 		return err
@@ -124,13 +125,17 @@ func (s *stack) prepare(ctx context.Context) error {
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.boot(groupCtx) })
 	group.Go(func() error {
-		if _, err := s.generator.Code(groupCtx); err != nil {
+		code, err := s.generator.Code(groupCtx)
+		if err != nil {
 			return err
 		}
+		generated(code)
 		group.Go(func() error {
-			if _, err := s.generator.Manifests(groupCtx); err != nil {
+			manifests, err := s.generator.Manifests(groupCtx)
+			if err != nil {
 				return err
 			}
+			generated(manifests)
 			return s.render(groupCtx)
 		})
 		return s.build(groupCtx)
