@@ -21,7 +21,6 @@ func (p *podProject) debug(t *testing.T) {
 	debug := p.Start(t, "debug", "--wait", "--port", "0")
 	port, err := strconv.Atoi(debug.WaitForMatch(t, `Delve is listening on 127\.0\.0\.1:(\d+)`)[1])
 	harness.Must(t, err)
-	debug.WaitFor(t, "Watching for edits")
 	container := p.container(t)
 	at := func(file, text string) debugclient.Location {
 		return debugclient.Location{File: p.Path(file), Line: p.Line(t, file, text)}
