@@ -8,7 +8,6 @@ import (
 	"iter"
 	"net"
 	"net/http"
-	"os"
 	"strings"
 	"time"
 
@@ -40,15 +39,6 @@ func (c control) close() { c.client.CloseIdleConnections() }
 func (c control) start(ctx context.Context) error { return c.do(ctx, http.MethodPost, "/start", nil) }
 
 func (c control) stop(ctx context.Context) error { return c.do(ctx, http.MethodPost, "/stop", nil) }
-
-func (c control) deliver(ctx context.Context, binary string) error {
-	file, err := os.Open(binary)
-	if err != nil {
-		return err
-	}
-	// The request closes the file.
-	return c.do(ctx, http.MethodPut, "/binary", file)
-}
 
 func (c control) do(ctx context.Context, method, path string, body io.Reader) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)

@@ -84,7 +84,12 @@ func (r *Runner) Start(ctx context.Context, plan *manifest.Plan, binary build.Bi
 	}
 
 	if r.session == nil {
-		r.session = startSession(ctx, client, ref, binary, r.ui, r.opts.Options)
+		host, err := r.cluster.Host(ctx)
+		if err != nil {
+			return changed, err
+		}
+		r.session = &session{client: client, ref: ref, host: host, ui: r.ui, opts: r.opts.Options, binary: binary}
+		r.session.start(ctx)
 	} else if r.session.needs(binary) {
 		changed = true
 		if err := r.session.swap(ctx, binary, false); err != nil {

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ctrldev/ctrldev/internal/build"
+	"github.com/ctrldev/ctrldev/internal/cluster"
 	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/manifest"
@@ -20,6 +21,7 @@ import (
 type session struct {
 	client *deploy.Client
 	ref    manifest.Ref
+	host   cluster.Host
 	ui     *term.UI
 	opts   manager.Options
 	close  func()
@@ -32,11 +34,13 @@ type session struct {
 	instance string
 	// exit says how the manager ended, if it has.
 	exit string
+	// hostUnreachable is true once the pod has failed to fetch a binary.
+	hostUnreachable bool
 }
 
-func startSession(ctx context.Context, client *deploy.Client, ref manifest.Ref, binary build.Binary, ui *term.UI, opts manager.Options) *session {
+// start follows the manager's pods until close is called.
+func (s *session) start(ctx context.Context) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	s := &session{client: client, ref: ref, ui: ui, opts: opts, binary: binary}
 	var following sync.WaitGroup
 	s.close = func() { cancel(); following.Wait() }
 	following.Go(func() {
@@ -48,7 +52,6 @@ func startSession(ctx context.Context, client *deploy.Client, ref manifest.Ref, 
 			}
 		}
 	})
-	return s
 }
 
 // followPod attends to the current pod's supervisor until the connection is lost.
@@ -99,7 +102,7 @@ func (s *session) observe(ctx context.Context, control control, state supervisor
 // restart runs s.binary in place of whatever runs. The old manager stops while the new one is on its way.
 func (s *session) restart(ctx context.Context) error {
 	group, groupCtx := errgroup.WithContext(ctx)
-	group.Go(func() error { return s.control.deliver(groupCtx, s.binary.Path) })
+	group.Go(func() error { return s.deliver(groupCtx) })
 	group.Go(func() error {
 		if err := s.control.stop(groupCtx); err != nil {
 			return err
@@ -131,7 +134,7 @@ func (s *session) swap(ctx context.Context, binary build.Binary, delveRestarts b
 		s.ui.Warnf("The manager's pod does not answer; it gets the new binary as soon as it does. `ctrldev status` says more.")
 		return nil
 	case delveRestarts:
-		err = errors.Join(s.control.deliver(ctx, binary.Path), s.client.ReleaseLeases(ctx, s.ref.Deployment))
+		err = errors.Join(s.deliver(ctx), s.client.ReleaseLeases(ctx, s.ref.Deployment))
 	default:
 		err = s.restart(ctx)
 	}

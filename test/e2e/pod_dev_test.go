@@ -80,6 +80,7 @@ func (p *podProject) dev(t *testing.T) {
 	run("a new field and a new permission", func(t *testing.T) {
 		p.Edit(t, "api/v1/markdownview_types.go", "type MarkdownViewSpec struct {", "type MarkdownViewSpec struct {\n\tAuthors []string `json:\"authors,omitempty\"`")
 		dev.WaitForMatch(t, `generated, compiled, applied CustomResourceDefinition .*restarted`)
+		harness.Eventually(t, func() error { return p.tryTouch(t) })
 		p.Run(t, "kubectl", "patch", "markdownview", "sample", "--type=merge", "-p", `{"spec":{"authors":["someone"]}}`, "-o", "yaml").Contains(t, "- someone")
 
 		p.Edit(t, podReconciler, "resources=deployments,", "resources=deployments;daemonsets,")

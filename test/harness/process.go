@@ -84,7 +84,7 @@ func (p *Project) MustFail(t testing.TB, code int, args ...string) Result {
 // Try runs ctrldev, whatever its exit status.
 func (p *Project) Try(t testing.TB, args ...string) Result {
 	t.Helper()
-	return p.Start(t, args...).wait(t, commandPatience)
+	return p.StartProgram(t, Binary(t), args...).wait(t, commandPatience)
 }
 
 // Exec runs another program, which must succeed.
@@ -93,15 +93,21 @@ func (p *Project) Exec(t testing.TB, program string, args ...string) Result {
 	return p.StartProgram(t, program, args...).wait(t, commandPatience).Exited(t, 0)
 }
 
-// Start runs ctrldev in the background.
+// Start runs ctrldev in the background. Both streams share a pipe, so that WaitFor sees lines in the order
+// that they were written, and its Result has only Output.
 func (p *Project) Start(t testing.TB, args ...string) *Process {
 	t.Helper()
-	return p.StartProgram(t, Binary(t), args...)
+	return p.start(t, Binary(t), args, true)
 }
 
 // StartProgram runs a program in the background, until the test ends at the latest.
 // A bare name is looked for on the project's PATH.
 func (p *Project) StartProgram(t testing.TB, program string, args ...string) *Process {
+	t.Helper()
+	return p.start(t, program, args, false)
+}
+
+func (p *Project) start(t testing.TB, program string, args []string, onePipe bool) *Process {
 	t.Helper()
 	if filepath.Base(program) == program {
 		program = filepath.Join(p.Bin, program)
@@ -113,6 +119,9 @@ func (p *Project) StartProgram(t testing.TB, program string, args ...string) *Pr
 	cmd.Dir, cmd.Env = p.Dir, append(slices.Clone(p.Env), "PWD="+p.Dir)
 	cmd.Stdout = io.MultiWriter(&process.stdout, &process.output)
 	cmd.Stderr = io.MultiWriter(&process.stderr, &process.output)
+	if onePipe {
+		cmd.Stdout, cmd.Stderr = &process.output, &process.output
+	}
 	cmd.WaitDelay = 15 * time.Second
 	t.Cleanup(cancel)
 	Must(t, cmd.Start())

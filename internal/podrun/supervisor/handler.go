@@ -15,6 +15,7 @@ func handler(c *child) http.Handler {
 	}
 	mux := http.NewServeMux()
 	mux.Handle("PUT /binary", action(func(r *http.Request) error { return install(r.Body, c.binary) }))
+	mux.Handle("POST /fetch", action(func(r *http.Request) error { return fetch(r, c.binary) }))
 	mux.Handle("POST /start", action(func(*http.Request) error { return c.start() }))
 	mux.Handle("POST /stop", action(func(*http.Request) error { c.stop(); return nil }))
 	// The state now, and again after each change, for as long as the caller listens.
