@@ -43,7 +43,10 @@ func TestSuites(t *testing.T) {
 			p.Run(t, "test", "./internal/...", "--", "-run", "^$")
 			t.Run("warm", func(t *testing.T) {
 				t.Run("controller", func(t *testing.T) { timeWarmSuite(t, p, controllerSuite, project.smallControllerSuite) })
-				t.Run("webhook", func(t *testing.T) { timeWarmSuite(t, p, webhookSuite, true) })
+				// kubebuilder's webhook suite has no specs, and so starts no control plane.
+				if project.name == "sample" {
+					t.Run("webhook", func(t *testing.T) { timeWarmSuite(t, p, webhookSuite, true) })
+				}
 			})
 			p.Run(t, "down")
 			t.Run("eight", func(t *testing.T) { timeEightSuites(t, p) })
