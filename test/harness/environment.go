@@ -27,6 +27,7 @@ func inherited() []string {
 	steering := []string{
 		"CTRLDEV_", "KUBE", "KIND_", "SKAFFOLD_", "ENVTEST_", "TEST_ASSET_", "USE_EXISTING_CLUSTER=",
 		"XDG_CACHE_HOME=", "XDG_CONFIG_HOME=", "XDG_DATA_HOME=", "XDG_STATE_HOME=", "GIT_", "MAKE", "MFLAGS=",
+		"CI=", "GITHUB_ACTIONS=",
 	}
 	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return slices.ContainsFunc(steering, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
