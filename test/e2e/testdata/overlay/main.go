@@ -33,7 +33,7 @@ func main() {
 	webhooks := flag.String("webhook-bind-address", ":9443", "where webhooks are served")
 	probes := flag.String("health-probe-bind-address", ":8081", "where probes are served")
 	certs := flag.String("webhook-cert-path", "", "directory of tls.crt and tls.key")
-		flag.Parse()
+	flag.Parse()
 
 	http.Handle("/validate", review(func(r request) map[string]any {
 		return map[string]any{"allowed": r.Object.Spec.Size <= 10, "status": map[string]any{"message": "too large a widget"}}
