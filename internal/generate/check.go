@@ -16,15 +16,11 @@ import (
 // Check runs every generator in a copy of the project, and returns the project's files that
 // would change. It writes nothing to the project.
 func (g *Generator) Check(ctx context.Context) (outdated []string, err error) {
-	unlock, err := g.lock(ctx)
+	job, unlock, err := g.lockedJob(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
-	job, err := g.newJob(ctx)
-	if err != nil {
-		return nil, err
-	}
 	if !job.generators.Exist() {
 		return nil, errNoGenerators()
 	}

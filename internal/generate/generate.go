@@ -69,15 +69,11 @@ func (g *Generator) Affected(ctx context.Context, files []string) bool {
 
 // Force runs every generator, whatever has changed and whatever the settings say.
 func (g *Generator) Force(ctx context.Context) (changed []string, err error) {
-	unlock, err := g.lock(ctx)
+	job, unlock, err := g.lockedJob(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
-	job, err := g.newJob(ctx)
-	if err != nil {
-		return nil, err
-	}
 	if !job.generators.Exist() {
 		return nil, errNoGenerators()
 	}
@@ -97,15 +93,11 @@ func (g *Generator) update(ctx context.Context, wanted func(batch) bool) (change
 	if g.project.Config.NoGenerate || !g.project.Generators.Exist() {
 		return nil, nil
 	}
-	unlock, err := g.lock(ctx)
+	job, unlock, err := g.lockedJob(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
-	job, err := g.newJob(ctx)
-	if err != nil {
-		return nil, err
-	}
 	if err := job.plan(ctx); err != nil {
 		if ctx.Err() != nil || !job.hasGeneratedFiles() {
 			return nil, err
@@ -126,8 +118,17 @@ func (g *Generator) update(ctx context.Context, wanted func(batch) bool) (change
 	return changed, failure.Hint(err, "--no-generate uses the generated files as they are")
 }
 
-func (g *Generator) lock(ctx context.Context) (unlock func(), err error) {
-	return state.Lock(ctx, filepath.Join(g.dir, "lock"), func() { g.ui.Debugf("Waiting for the generators that are running") })
+// lockedJob waits for any generators that are running, and then looks at the project as they left it.
+func (g *Generator) lockedJob(ctx context.Context) (j *job, unlock func(), err error) {
+	unlock, err = state.Lock(ctx, filepath.Join(g.dir, "lock"), func() { g.ui.Debugf("Waiting for the generators that are running") })
+	if err != nil {
+		return nil, nil, err
+	}
+	if j, err = g.newJob(ctx); err != nil {
+		unlock()
+		return nil, nil, err
+	}
+	return j, unlock, nil
 }
 
 // warn says each thing once.

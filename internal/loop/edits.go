@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/ctrldev/ctrldev/internal/config"
+	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/watch"
 )
 
@@ -89,12 +90,12 @@ func (e *edits) add(ctx context.Context, files []string) {
 		code := before.Contains(file) || e.inputs.Contains(file)
 		sample := belongsWith(file, s.project.Samples)
 		// After a failed render, the list of its files is out of date.
-		manifest := belongsWith(file, e.manifestPaths()) || e.pending.manifests && isManifest(file)
+		rendered := belongsWith(file, e.manifestPaths()) || e.pending.manifests && manifest.IsManifestName(file)
 		switch {
 		case file == filepath.Join(s.project.Root, config.FileName):
 			s.UI.Warnf("%s has changed; it is read when ctrldev starts.", config.FileName)
-		case code || sample || manifest || generate && filepath.Ext(file) == ".go":
-			e.pending.merge(work{files: []string{file}, since: seen, generate: generate, code: code, samples: sample, manifests: manifest})
+		case code || sample || rendered || generate && filepath.Ext(file) == ".go":
+			e.pending.merge(work{files: []string{file}, since: seen, generate: generate, code: code, samples: sample, manifests: rendered})
 			e.fresh = true
 		}
 	}
@@ -103,12 +104,8 @@ func (e *edits) add(ctx context.Context, files []string) {
 // belongsWith reports whether file is one of paths, or a manifest in or beside one, as a new manifest would be.
 func belongsWith(file string, paths []string) bool {
 	return slices.ContainsFunc(paths, func(path string) bool {
-		return file == path || isManifest(file) && (filepath.Dir(file) == filepath.Dir(path) || strings.HasPrefix(file, path+string(filepath.Separator)))
+		return file == path || manifest.IsManifestName(file) && (filepath.Dir(file) == filepath.Dir(path) || strings.HasPrefix(file, path+string(filepath.Separator)))
 	})
-}
-
-func isManifest(file string) bool {
-	return slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(file))
 }
 
 func (w *work) merge(other work) {
