@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -72,7 +74,11 @@ func TestHostOnKind(t *testing.T) {
 		pods, err := h.cluster.Core.CoreV1().Pods(harness.SampleNamespace).List(t.Context(), metav1.ListOptions{})
 		harness.Must(t, err)
 		for _, pod := range pods.Items {
-			t.Errorf("pod %s is %s beside the host manager", pod.Name, pod.Status.Phase)
+			// The kubelet takes a moment more to remove a deleted pod whose containers have ended.
+			running := slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.State.Running != nil })
+			if running || pod.DeletionTimestamp == nil {
+				t.Errorf("pod %s is %s beside the host manager", pod.Name, pod.Status.Phase)
+			}
 		}
 		h.testAdmission(t)
 		h.testConversion(t)
