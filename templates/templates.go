@@ -1,13 +1,16 @@
-// Package templates holds the projects that `ctrldev init` writes.
+// Package templates holds the projects that `ctrldev init` writes. docs/templates.md says how
+// one is put together.
 //
-// Each directory is a working module under a placeholder name. Its go.mod is kept as go.mod.tmpl,
-// because go:embed skips other modules, and an ignore line in ctrldev's go.mod keeps its packages
-// out of ./... instead.
+// go.mod is kept as go.mod.tmpl, because go:embed skips other modules, and an ignore directive in
+// ctrldev's go.mod keeps the templates' packages out of ./... instead.
 package templates
 
 import "embed"
 
-// FS has one directory for each template.
+// Common is the directory of the files that every template starts from.
+const Common = "common"
+
+// FS has Common, and one directory for each template.
 //
-//go:embed all:markdownview
+//go:embed all:common all:empty all:markdownview
 var FS embed.FS

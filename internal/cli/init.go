@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
@@ -26,6 +27,7 @@ and builds, tests and deploys without ctrldev too.`,
 			if len(args) == 1 && args[0] != "." && args[0] != "" {
 				dir, where, enter = args[0], "to "+args[0], "cd "+shellescape.Quote(args[0])+" && "
 			}
+			options.Module = cmp.Or(options.Module, scaffold.DefaultModule(options.Template))
 			if err := scaffold.Write(cmd.Context(), dir, options); err != nil {
 				return err
 			}
@@ -36,7 +38,7 @@ and builds, tests and deploys without ctrldev too.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&options.Template, "template", scaffold.DefaultTemplate, "`NAME` of the template: "+strings.Join(scaffold.Templates(), ", "))
-	flags.StringVar(&options.Module, "module", scaffold.DefaultModule, "`PATH` of the Go module")
+	flags.StringVar(&options.Module, "module", "", "`PATH` of the Go module (default "+scaffold.DefaultModule("TEMPLATE")+")")
 	flags.StringVar(&options.Domain, "domain", scaffold.DefaultDomain, "`DOMAIN` that the API group ends in")
 	_ = cmd.RegisterFlagCompletionFunc("template", cobra.FixedCompletions(scaffold.Templates(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd

@@ -23,14 +23,14 @@ var dnsName = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-
 func Templates() []string {
 	// The pattern is valid, and reading an embedded directory cannot fail.
 	names, _ := fs.Glob(templates.FS, "*")
-	return names
+	return slices.DeleteFunc(names, func(name string) bool { return name == templates.Common })
 }
 
 func (o Options) check() error {
 	if !slices.Contains(Templates(), o.Template) {
 		return failure.Hint(failure.Usage("there is no template %q", o.Template), "choose from: %s", strings.Join(Templates(), ", "))
 	}
-	if err := checkModule(o.Module, o.Template); err != nil {
+	if err := checkModule(o.Module); err != nil {
 		return failure.Hint(failure.Usage("--module: %w", err), "give a path such as github.com/OWNER/REPOSITORY")
 	}
 	if err := checkDomain(o.Domain); err != nil {
@@ -39,7 +39,7 @@ func (o Options) check() error {
 	return nil
 }
 
-func checkModule(path, template string) error {
+func checkModule(path string) error {
 	if err := module.CheckImportPath(path); err != nil {
 		return err
 	}
@@ -50,7 +50,7 @@ func checkModule(path, template string) error {
 		return fmt.Errorf("the go command reserves the name %q", path)
 	}
 
-	text, err := fs.ReadFile(templates.FS, template+"/go.mod.tmpl")
+	text, err := fs.ReadFile(templates.FS, templates.Common+"/go.mod.tmpl")
 	if err != nil {
 		return err
 	}

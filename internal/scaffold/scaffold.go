@@ -13,15 +13,16 @@ import (
 	"syscall"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
-	"github.com/ctrldev/ctrldev/templates"
 )
 
-// The defaults of Options. They are also the names that the templates are written with.
+// The defaults of Options.
 const (
 	DefaultTemplate = "markdownview"
-	DefaultModule   = "example.com/markdownview"
 	DefaultDomain   = "example.com"
 )
+
+// DefaultModule returns the module path that a template has unless another is chosen.
+func DefaultModule(template string) string { return DefaultDomain + "/" + template }
 
 // Options choose a template and the names to write it with.
 type Options struct {
@@ -68,38 +69,6 @@ func Write(ctx context.Context, dir string, options Options) (err error) {
 		}
 	}
 	return nil
-}
-
-// render returns the template's files under the chosen names.
-func render(options Options) ([]file, error) {
-	dashed := func(domain string) string { return strings.ReplaceAll(domain, ".", "-") }
-	// One pass, so that a chosen name is never mistaken for a placeholder. The module
-	// precedes the domain, which it starts with. Webhook paths spell the domain with dashes.
-	rename := strings.NewReplacer(
-		// Not ours: CRDs quote it from the documentation of metav1.Condition.
-		"foo.example.com", "foo.example.com",
-		DefaultModule, options.Module,
-		DefaultDomain, options.Domain,
-		dashed(DefaultDomain), dashed(options.Domain),
-	)
-
-	template, err := fs.Sub(templates.FS, options.Template)
-	if err != nil {
-		return nil, err
-	}
-	var files []file
-	err = fs.WalkDir(template, ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		content, err := fs.ReadFile(template, path)
-		files = append(files, file{
-			path:    rename.Replace(strings.TrimSuffix(path, ".tmpl")),
-			content: []byte(rename.Replace(string(content))),
-		})
-		return err
-	})
-	return files, err
 }
 
 func checkVacant(dir string, files []file) error {

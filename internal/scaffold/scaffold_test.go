@@ -17,7 +17,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/failure"
 )
 
-var defaults = Options{Template: DefaultTemplate, Module: DefaultModule, Domain: DefaultDomain}
+var defaults = Options{Template: DefaultTemplate, Module: DefaultModule(DefaultTemplate), Domain: DefaultDomain}
 
 func TestRefusesNames(t *testing.T) {
 	for _, test := range []struct{ template, module, domain, want string }{
@@ -40,7 +40,7 @@ func TestRefusesNames(t *testing.T) {
 	} {
 		options := Options{
 			Template: cmp.Or(test.template, DefaultTemplate),
-			Module:   cmp.Or(test.module, DefaultModule),
+			Module:   cmp.Or(test.module, defaults.Module),
 			Domain:   cmp.Or(test.domain, DefaultDomain),
 		}
 		dir := t.TempDir()

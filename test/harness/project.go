@@ -196,9 +196,9 @@ func (p *Project) Write(t testing.TB, name, text string) {
 // WriteGoMod gives the project the sample's go.mod and go.sum, under another module path.
 func (p *Project) WriteGoMod(t testing.TB, module string) {
 	t.Helper()
-	goMod, err := templates.FS.ReadFile("markdownview/go.mod.tmpl")
+	goMod, err := templates.FS.ReadFile(templates.Common + "/go.mod.tmpl")
 	Must(t, err)
-	goSum, err := templates.FS.ReadFile("markdownview/go.sum")
+	goSum, err := templates.FS.ReadFile(templates.Common + "/go.sum")
 	Must(t, err)
 	_, rest, _ := strings.Cut(string(goMod), "\n")
 	p.Write(t, "go.mod", "module "+module+"\n"+rest)

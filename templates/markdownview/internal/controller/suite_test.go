@@ -8,6 +8,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -19,6 +20,7 @@ import (
 const defaultImage = "mdbook:default"
 
 var env = &testenv.Environment{
+	APIs:  []func(*runtime.Scheme) error{viewv1.AddToScheme},
 	Cache: controller.CacheOptions(),
 	Setup: func(mgr ctrl.Manager) error {
 		return (&controller.MarkdownViewReconciler{

@@ -10,6 +10,7 @@ import (
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -21,6 +22,7 @@ import (
 const defaultImage = "mdbook:default"
 
 var env = &testenv.Environment{
+	APIs:     []func(*runtime.Scheme) error{viewv1.AddToScheme},
 	Webhooks: true,
 	Setup: func(mgr ctrl.Manager) error {
 		return webhookv1.SetupMarkdownViewWebhookWithManager(mgr, defaultImage)

@@ -9,18 +9,18 @@ metadata:
   name: controller-manager
   namespace: system
   labels:
-    app.kubernetes.io/name: markdownview
+    app.kubernetes.io/name: PROJECTNAME
     control-plane: controller-manager
 spec:
   replicas: 1
   selector:
     matchLabels:
-      app.kubernetes.io/name: markdownview
+      app.kubernetes.io/name: PROJECTNAME
       control-plane: controller-manager
   template:
     metadata:
       labels:
-        app.kubernetes.io/name: markdownview
+        app.kubernetes.io/name: PROJECTNAME
         control-plane: controller-manager
     spec:
       serviceAccountName: controller-manager

@@ -7,13 +7,13 @@ metadata:
 spec:
   selector:
     matchLabels:
-      app.kubernetes.io/name: markdownview
+      app.kubernetes.io/name: PROJECTNAME
       app.kubernetes.io/component: metrics
   endpoints:
   - port: https
     scheme: https
     bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
-    # Keeps a view's namespace label, which would otherwise give way to the manager's.
+    # Keeps a metric's own namespace label, which would otherwise give way to the manager's.
     honorLabels: true
     tlsConfig:
       # config/default fills this in.

@@ -4,11 +4,11 @@ metadata:
   name: metrics
   namespace: system
   labels:
-    app.kubernetes.io/name: markdownview
+    app.kubernetes.io/name: PROJECTNAME
     app.kubernetes.io/component: metrics
 spec:
   selector:
-    app.kubernetes.io/name: markdownview
+    app.kubernetes.io/name: PROJECTNAME
     control-plane: controller-manager
   ports:
   - name: https

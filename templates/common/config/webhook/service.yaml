@@ -5,7 +5,7 @@ metadata:
   namespace: system
 spec:
   selector:
-    app.kubernetes.io/name: markdownview
+    app.kubernetes.io/name: PROJECTNAME
     control-plane: controller-manager
   ports:
   - port: 443

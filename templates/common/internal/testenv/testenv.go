@@ -28,22 +28,38 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 	"sigs.k8s.io/yaml"
+)
 
-	viewv1 "example.com/markdownview/api/v1"
+// Where the generated manifests are, from the top of the module.
+const (
+	crdPath     = "config/crd/bases"
+	webhookPath = "config/webhook/manifests.yaml"
+	// With "" for a role, the manager runs as an administrator.
+	rolePath = "config/rbac/role.yaml"
 )
 
 // Environment is the control plane and the manager of one test package.
 type Environment struct {
+	// APIs add the project's kinds to the built-in ones: list the AddToScheme of each package.
+	APIs []func(*runtime.Scheme) error
 	// Setup adds what is under test to the manager.
 	Setup func(ctrl.Manager) error
 	// Cache configures the manager's cache.
 	Cache cache.Options
-	// Webhooks has the API server call the manager's webhooks.
+	// Webhooks has the API server call the manager's webhooks, for admission and conversion.
 	Webhooks bool
 
 	// Run sets Config and Client. They are an administrator's, and the client has no cache.
 	Config *rest.Config
 	Client client.WithWatch
+
+	added []func(ctrl.Manager) error
+}
+
+// Add gives the environment one more API and controller. Call it from a test file's init function.
+func (e *Environment) Add(api func(*runtime.Scheme) error, setup func(ctrl.Manager) error) {
+	e.APIs = append(e.APIs, api)
+	e.added = append(e.added, setup)
 }
 
 // Run starts the environment, runs the tests and returns their exit status. Call it from TestMain.
@@ -70,14 +86,20 @@ func (e *Environment) around(tests func()) (err error) {
 	if err != nil {
 		return err
 	}
+	scheme := runtime.NewScheme()
+	apis := runtime.NewSchemeBuilder(e.APIs...)
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), apis.AddToScheme(scheme)); err != nil {
+		return err
+	}
 	plane := &envtest.Environment{
-		CRDDirectoryPaths:     []string{filepath.Join(root, "config", "crd", "bases")},
-		ErrorIfCRDPathMissing: true,
-		// Whatever USE_EXISTING_CLUSTER says: these tests do not clean up after themselves.
-		UseExistingCluster: new(false),
+		CRDDirectoryPaths: []string{filepath.Join(root, crdPath)},
+		// False, whatever USE_EXISTING_CLUSTER says: these tests do not clean up after themselves.
+		UseExistingCluster: new(bool),
 	}
 	if e.Webhooks {
-		plane.WebhookInstallOptions.Paths = []string{filepath.Join(root, "config", "webhook", "manifests.yaml")}
+		plane.WebhookInstallOptions.Paths = []string{filepath.Join(root, webhookPath)}
+		// envtest sends conversions to the manager for the kinds that this scheme can convert.
+		plane.Scheme = scheme
 	}
 	e.Config, err = plane.Start()
 	if e.Config != nil {
@@ -89,7 +111,7 @@ func (e *Environment) around(tests func()) (err error) {
 
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
-	mgr, err := e.newManager(ctx, root, plane.WebhookInstallOptions)
+	mgr, err := e.newManager(ctx, root, scheme, plane.WebhookInstallOptions)
 	if err != nil {
 		return err
 	}
@@ -106,12 +128,9 @@ func (e *Environment) around(tests func()) (err error) {
 	return errors.Join(err, <-stopped)
 }
 
-func (e *Environment) newManager(ctx context.Context, root string, hooks envtest.WebhookInstallOptions) (ctrl.Manager, error) {
-	scheme := runtime.NewScheme()
-	err := errors.Join(clientgoscheme.AddToScheme(scheme), viewv1.AddToScheme(scheme))
-	if err != nil {
-		return nil, err
-	}
+func (e *Environment) newManager(
+	ctx context.Context, root string, scheme *runtime.Scheme, hooks envtest.WebhookInstallOptions,
+) (_ ctrl.Manager, err error) {
 	if e.Client, err = client.NewWithWatch(e.Config, client.Options{Scheme: scheme}); err != nil {
 		return nil, err
 	}
@@ -134,12 +153,21 @@ func (e *Environment) newManager(ctx context.Context, root string, hooks envtest
 	if err != nil {
 		return nil, err
 	}
-	return mgr, e.Setup(mgr)
+	if e.Setup != nil {
+		err = e.Setup(mgr)
+	}
+	for _, setup := range e.added {
+		err = errors.Join(err, setup(mgr))
+	}
+	return mgr, err
 }
 
 // asOperator returns a user with the generated role and no more, so a missing RBAC marker fails the tests.
 func (e *Environment) asOperator(ctx context.Context, root string) (*rest.Config, error) {
-	text, err := os.ReadFile(filepath.Join(root, "config", "rbac", "role.yaml"))
+	if rolePath == "" {
+		return e.Config, nil
+	}
+	text, err := os.ReadFile(filepath.Join(root, rolePath))
 	if err != nil {
 		return nil, err
 	}

@@ -1,5 +1,5 @@
-namespace: markdownview-system
-namePrefix: markdownview-
+namespace: PROJECTNAME-system
+namePrefix: PROJECTNAME-
 
 resources:
 - ../crd
@@ -48,8 +48,14 @@ replacements:
   - select: {group: admissionregistration.k8s.io}
     fieldPaths: ["metadata.annotations.[cert-manager.io/inject-ca-from]"]
     options: {delimiter: /, index: 0}
+  - select: {kind: CustomResourceDefinition, annotationSelector: cert-manager.io/inject-ca-from}
+    fieldPaths: ["metadata.annotations.[cert-manager.io/inject-ca-from]"]
+    options: {delimiter: /, index: 0}
 - source: {kind: Certificate, name: serving-cert, fieldPath: metadata.name}
   targets:
   - select: {group: admissionregistration.k8s.io}
+    fieldPaths: ["metadata.annotations.[cert-manager.io/inject-ca-from]"]
+    options: {delimiter: /, index: 1}
+  - select: {kind: CustomResourceDefinition, annotationSelector: cert-manager.io/inject-ca-from}
     fieldPaths: ["metadata.annotations.[cert-manager.io/inject-ca-from]"]
     options: {delimiter: /, index: 1}

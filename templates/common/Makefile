@@ -20,7 +20,7 @@ ENVTEST ?= $(LOCALBIN)/setup-envtest-$(ENVTEST_VERSION)
 help: ## List the targets.
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
-manifests: controller-gen ## Generate the CRD, the role and the webhook configurations.
+manifests: controller-gen ## Generate the CRDs, the role and the webhook configurations.
 	"$(CONTROLLER_GEN)" rbac:roleName=manager-role crd webhook paths="./..." output:crd:artifacts:config=config/crd/bases
 
 generate: controller-gen ## Generate the DeepCopy methods.
@@ -42,7 +42,7 @@ test: manifests generate $(if $(KUBEBUILDER_ASSETS),,envtest) ## Run the tests a
 build: manifests generate ## Build bin/manager.
 	go build -o bin/manager ./cmd
 
-run: manifests generate ## Run the controller here, without webhooks, against kubectl's current cluster.
+run: manifests generate ## Run the manager here, without webhooks, against kubectl's current cluster.
 	ENABLE_WEBHOOKS=false go run ./cmd
 
 docker-build: ## Build the image IMG.
@@ -57,16 +57,16 @@ build-installer: manifests ## Render the whole operator, with the image IMG, int
 	sed 's|image: controller:latest|image: $(IMG)|' dist/rendered.yaml >dist/install.yaml
 	rm dist/rendered.yaml
 
-install: manifests ## Install the CRD in kubectl's current cluster.
+install: manifests ## Install the CRDs in kubectl's current cluster.
 	$(KUBECTL) apply --server-side -k config/crd
 
-uninstall: ## Remove the CRD, and with it every MarkdownView.
+uninstall: ## Remove the CRDs, and with them every custom resource.
 	$(KUBECTL) delete --ignore-not-found -k config/crd
 
 deploy: build-installer ## Deploy the operator to kubectl's current cluster, which needs cert-manager.
 	$(KUBECTL) apply --server-side -f dist/install.yaml
 
-undeploy: ## Remove the operator, the CRD and every MarkdownView.
+undeploy: ## Remove the operator, the CRDs and every custom resource.
 	$(KUBECTL) delete --ignore-not-found -k config/default
 
 controller-gen:

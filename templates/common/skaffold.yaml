@@ -2,7 +2,7 @@
 apiVersion: skaffold/v4beta13
 kind: Config
 metadata:
-  name: markdownview
+  name: PROJECTNAME
 build:
   artifacts:
   - image: controller

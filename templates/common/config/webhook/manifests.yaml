@@ -1,0 +1,1 @@
+# The first +kubebuilder:webhook marker has this file generated.

@@ -1,3 +1,0 @@
-resources:
-- bases/view.example.com_markdownviews.yaml
-# +kubebuilder:scaffold:crdkustomizeresource
