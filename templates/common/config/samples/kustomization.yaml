@@ -1,0 +1,5 @@
+# The samples come out in the order of this list.
+sortOptions: {order: fifo}
+
+resources:
+# +kubebuilder:scaffold:manifestskustomizesamples

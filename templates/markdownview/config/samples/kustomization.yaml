@@ -1,3 +1,0 @@
-resources:
-- view_v1_markdownview.yaml
-# +kubebuilder:scaffold:manifestskustomizesamples
