@@ -5,18 +5,25 @@ GOLANGCI_LINT ?= golangci-lint
 PACKAGES ?= ./...
 # RUN picks tests or benchmarks by name, as in `make test RUN=Sample`.
 RUN ?= .
+# For `make dist`: PLATFORMS is a list such as "host darwin-arm64", or empty for all four.
+PLATFORMS :=
+VERSION :=
+DIST := dist
 
 .DEFAULT_GOAL := help
-.PHONY: help build install demo test lint bench
+.PHONY: help build install dist demo test lint lint-scripts bench
 
 help: ## List the targets.
-	@awk -F':.*## ' '/^[a-z]+:.*## / {printf "  %-8s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  %-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build bin/ctrldev. The first build takes several minutes.
 	go build -ldflags='-s -w' -o bin/ctrldev ./cmd/ctrldev
 
 install: ## Install ctrldev in GOBIN, by default ~/go/bin.
 	go install -ldflags='-s -w' ./cmd/ctrldev
+
+dist: ## Build the release archives and their checksums into dist/. PLATFORMS=host builds one.
+	go run ./hack/dist -dir="$(DIST)" -version="$(VERSION)" $(PLATFORMS)
 
 demo: build demo/go.mod ## Scaffold the sample operator into demo/ and bring it up.
 	bin/ctrldev -C demo up
@@ -38,6 +45,10 @@ test: build ## Run the tests, and list those that this machine has to skip.
 
 lint: ## Run golangci-lint v2 on the code, the tests and the benchmarks.
 	$(GOLANGCI_LINT) run $(PACKAGES)
+
+lint-scripts: ## Run actionlint on the workflows, the templates' too, and shellcheck on the scripts.
+	actionlint $$(find .github templates -path '*/workflows/*.yml')
+	shellcheck .ci/run hack/action/install.sh
 
 bench: build ## Time ctrldev against its targets. Use a quiet machine.
 	E2E_BINARY="$(CURDIR)/bin/ctrldev" go test -v -tags=bench -count=1 -vet=off -timeout=90m -run='$(value RUN)' ./bench

@@ -1,0 +1,133 @@
+package main
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/mod/semver"
+
+	"github.com/ctrldev/ctrldev/internal/build"
+	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/proc"
+	"github.com/ctrldev/ctrldev/internal/term"
+)
+
+const checksumsName = "checksums.txt"
+
+// release packages the program main of the module in root.
+type release struct {
+	ui              *term.UI
+	root, main      string
+	versionVariable string
+	dir, version    string
+}
+
+// write replaces the archives in r.dir with those of the named platforms. If one fails, nothing changes.
+func (r release) write(ctx context.Context, names []string) error {
+	platforms, err := choosePlatforms(names)
+	if err != nil {
+		return err
+	}
+	if r.version != "" && semver.Canonical(r.version)+semver.Build(r.version) != r.version {
+		return failure.Usage("VERSION is %q; it must be a version such as v1.2.3", r.version)
+	}
+	scratch, err := os.MkdirTemp("", "dist")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(scratch) }()
+
+	files := map[string][]byte{}
+	for _, platform := range platforms {
+		name := r.archiveName(platform)
+		if files[name], err = r.archive(ctx, platform, scratch); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		files[checksumsName] = fmt.Appendf(files[checksumsName], "%x  %s\n", sha256.Sum256(files[name]), name)
+	}
+	return r.publish(files)
+}
+
+func supportedPlatforms() []build.Platform {
+	return []build.Platform{
+		{OS: "darwin", Arch: "amd64"}, {OS: "darwin", Arch: "arm64"},
+		{OS: "linux", Arch: "amd64"}, {OS: "linux", Arch: "arm64"},
+	}
+}
+
+// choosePlatforms reads names such as linux-arm64 and host. No names stand for all.
+func choosePlatforms(names []string) ([]build.Platform, error) {
+	wanted := map[build.Platform]bool{}
+	for _, name := range names {
+		system, arch, _ := strings.Cut(name, "-")
+		platform := build.Platform{OS: system, Arch: arch}
+		if name == "host" {
+			platform = build.Host()
+		}
+		if !slices.Contains(supportedPlatforms(), platform) {
+			return nil, failure.Usage("PLATFORMS has %q; it takes host, or any of %v", name, supportedPlatforms())
+		}
+		wanted[platform] = true
+	}
+	return slices.DeleteFunc(supportedPlatforms(), func(p build.Platform) bool { return len(names) > 0 && !wanted[p] }), nil
+}
+
+// archiveName has no version in it, so that the newest release has a fixed address.
+func (r release) archiveName(platform build.Platform) string {
+	return path.Base(r.main) + "-" + platform.String() + ".tar.gz"
+}
+
+func (r release) archive(ctx context.Context, platform build.Platform, scratch string) ([]byte, error) {
+	step := r.ui.Step("Building %s", r.archiveName(platform))
+	defer step.Close()
+	licence, err := os.ReadFile(filepath.Join(r.root, "LICENSE"))
+	if err != nil {
+		return nil, err
+	}
+	notices, err := thirdPartyLicences(ctx, r.root, r.main, platform)
+	if err != nil {
+		return nil, err
+	}
+	output := filepath.Join(scratch, path.Base(r.main))
+	flags := "-ldflags=-s -w -X " + r.versionVariable + "=" + r.version
+	if err := proc.Run(build.Go(ctx, r.root, platform, "build", flags, "-o", output, r.main)); err != nil {
+		return nil, err
+	}
+	program, err := os.ReadFile(output)
+	if err != nil {
+		return nil, err
+	}
+	archive, err := pack(
+		member{path.Base(r.main), 0o755, program},
+		member{"LICENSE", 0o644, licence},
+		member{"THIRD_PARTY_LICENSES", 0o644, notices},
+	)
+	if err == nil {
+		step.Done("Built %s, %d MB", r.archiveName(platform), len(archive)/1e6)
+	}
+	return archive, err
+}
+
+// publish also removes the archives of an earlier run, which the new checksums would not cover.
+func (r release) publish(files map[string][]byte) error {
+	if err := os.MkdirAll(r.dir, 0o755); err != nil {
+		return err
+	}
+	for _, platform := range supportedPlatforms() {
+		if err := os.RemoveAll(filepath.Join(r.dir, r.archiveName(platform))); err != nil {
+			return err
+		}
+	}
+	for name, content := range files {
+		if err := os.WriteFile(filepath.Join(r.dir, name), content, 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
+}
