@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/ctrldev/ctrldev/internal/term"
 )
@@ -111,7 +110,7 @@ func (e *entry) text(palette term.Palette) string {
 	words := []string{palette.Paint([...]term.Colour{term.Dim, term.Green, term.Yellow, term.Red}[e.level], label)}
 	add := func(colour term.Colour, text string, limit int) {
 		if text != "" {
-			words = append(words, palette.Paint(colour, shorten(text, limit)))
+			words = append(words, palette.Paint(colour, term.Shorten(text, limit)))
 		}
 	}
 	if e.controller != "" {
@@ -122,18 +121,18 @@ func (e *entry) text(palette term.Palette) string {
 	if e.name != "" {
 		add(term.Bold, strings.TrimPrefix(e.namespace+"/"+e.name, "/"), valueLimit)
 	}
-	if message := shorten(strings.TrimSpace(e.message), messageLimit); message != "" && e.err != "" {
+	if message := term.Shorten(strings.TrimSpace(e.message), messageLimit); message != "" && e.err != "" {
 		words = append(words, message+":")
 	} else if message != "" {
 		words = append(words, message)
 	}
 	add(term.Red, e.err, messageLimit)
 	for _, f := range e.fields {
-		value := shorten(f.value, valueLimit)
+		value := term.Shorten(f.value, valueLimit)
 		if value == "" || strings.Contains(value, " ") && !strings.ContainsAny(value[:1], "{[") {
 			value = `"` + value + `"`
 		}
-		words = append(words, palette.Paint(term.Dim, shorten(f.key, valueLimit)+"=")+value)
+		words = append(words, palette.Paint(term.Dim, term.Shorten(f.key, valueLimit)+"=")+value)
 	}
 	if e.origin != "" {
 		add(term.Dim, "at "+e.origin, valueLimit)
@@ -157,21 +156,4 @@ func parseClock(text string) (string, bool) {
 		epoch /= 1000
 	}
 	return time.Unix(int64(epoch), 0).Format(time.TimeOnly), true
-}
-
-// shorten returns at most limit characters of text, on one line, with nothing in it that a terminal would obey.
-func shorten(text string, limit int) string {
-	var b strings.Builder
-	for _, r := range text {
-		if limit--; limit < 0 {
-			b.WriteRune('…')
-			break
-		}
-		if r != '\t' && (unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)) {
-			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
-			b.WriteRune(r)
-		}
-	}
-	return b.String()
 }

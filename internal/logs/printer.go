@@ -148,7 +148,7 @@ func (p *Printer) showOther(line string) {
 	}
 	p.showFolded()
 	p.crash = nil
-	p.out.WriteString(shorten(line, maxLine) + "\n")
+	p.out.WriteString(term.Shorten(line, maxLine) + "\n")
 }
 
 func (p *Printer) showEntry(e *entry) {

@@ -49,19 +49,19 @@ func (c *crash) line(line string, palette term.Palette) (show string, ok bool) {
 			c.unreported++
 			return "", true
 		}
-		return palette.Paint(term.Dim, shorten(line, messageLimit)), true
+		return palette.Paint(term.Dim, term.Shorten(line, messageLimit)), true
 	case c.goroutines == 0:
-		return palette.Paint(term.Red, shorten(line, maxLine)), true
+		return palette.Paint(term.Red, term.Shorten(line, maxLine)), true
 	case location == nil && function == nil:
 		return "", false
 	case c.goroutines > 1:
 		return "", true
 	case function != nil:
-		return "  " + shorten(packagePath.ReplaceAllString(function[1]+function[2], ""), messageLimit), true
+		return "  " + term.Shorten(packagePath.ReplaceAllString(function[1]+function[2], ""), messageLimit), true
 	case libraryFile.MatchString(location[1]):
-		return "      " + palette.Paint(term.Dim, shorten(location[1], messageLimit)), true
+		return "      " + palette.Paint(term.Dim, term.Shorten(location[1], messageLimit)), true
 	}
-	return "      " + palette.Paint(term.Bold, shorten(location[1], messageLimit)), true
+	return "      " + palette.Paint(term.Bold, term.Shorten(location[1], messageLimit)), true
 }
 
 // summary accounts for the goroutines that were left out since the last call.
