@@ -43,10 +43,7 @@ func TestSuites(t *testing.T) {
 			p.Run(t, "test", "./internal/...", "--", "-run", "^$")
 			t.Run("warm", func(t *testing.T) {
 				t.Run("controller", func(t *testing.T) { timeWarmSuite(t, p, controllerSuite, project.smallControllerSuite) })
-				// kubebuilder's webhook suite has no specs, and so starts no control plane.
-				if project.name == "sample" {
-					t.Run("webhook", func(t *testing.T) { timeWarmSuite(t, p, webhookSuite, true) })
-				}
+				t.Run("webhook", func(t *testing.T) { timeWarmSuite(t, p, webhookSuite, true) })
 			})
 			p.Run(t, "down")
 			t.Run("eight", func(t *testing.T) { timeEightSuites(t, p) })
@@ -184,6 +181,24 @@ func kubebuilderProject(t *testing.T) *harness.Project {
 	kind := []string{"--group", "webapp", "--version", "v1", "--kind", "Guestbook", "--make=false"}
 	p.Exec(t, kubebuilder, append([]string{"create", "api", "--resource", "--controller"}, kind...)...)
 	p.Exec(t, kubebuilder, append([]string{"create", "webhook", "--defaulting", "--programmatic-validation"}, kind...)...)
+	p.Write(t, webhookSuite+"/admission_test.go", admissionSpec)
 	p.Run(t, "generate", "--controller-gen", "v0.23.0")
 	return p
 }
+
+// admissionSpec is added because kubebuilder's webhook suite has no specs, and without one starts no control plane.
+const admissionSpec = `package v1
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	webappv1 "example.com/guestbook/api/v1"
+)
+
+var _ = It("admits a Guestbook", func() {
+	book := &webappv1.Guestbook{}
+	book.Namespace, book.Name = "default", "visitors"
+	Expect(k8sClient.Create(ctx, book)).To(Succeed())
+})
+`

@@ -69,17 +69,25 @@ func unwritable(err error) error {
 // because a socket's path may have only about 100 bytes, nor in TMPDIR, which differs between commands.
 func SocketDir(dir string) (string, error) {
 	sockets := SocketDirName(dir)
-	if err := os.Mkdir(sockets, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := MkdirPrivate(sockets); err != nil {
 		return "", err
-	}
-	info, err := os.Lstat(sockets)
-	if err != nil {
-		return "", err
-	}
-	if owner, ok := info.Sys().(*syscall.Stat_t); !ok || int(owner.Uid) != os.Getuid() || !info.IsDir() || info.Mode().Perm() != 0o700 {
-		return "", failure.Hint(fmt.Errorf("%s is not a private directory of yours", sockets), "remove it")
 	}
 	return sockets, nil
+}
+
+// MkdirPrivate makes sure of a directory that is the user's alone, in a place where anyone could have taken its name.
+func MkdirPrivate(dir string) error {
+	if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	info, err := os.Lstat(dir)
+	if err != nil {
+		return err
+	}
+	if owner, ok := info.Sys().(*syscall.Stat_t); !ok || int(owner.Uid) != os.Getuid() || !info.IsDir() || info.Mode().Perm() != 0o700 {
+		return failure.Hint(fmt.Errorf("%s is not a private directory of yours", dir), "remove it")
+	}
+	return nil
 }
 
 // SocketDirName returns the path that SocketDir does, without creating or checking it.

@@ -43,8 +43,10 @@ type execution struct {
 	*Runner
 	manifests string
 	launcher  string
-	report    *Report
-	profile   []byte
+	// workDir is empty if go test is to use its usual one.
+	workDir string
+	report  *Report
+	profile []byte
 }
 
 // world is where some packages are tested: on one version's control planes, on a real cluster, or on neither.
@@ -77,6 +79,11 @@ func (e *execution) run(ctx context.Context, plan *plan) error {
 	})
 	if err := group.Wait(); err != nil {
 		return err
+	}
+
+	if dir, release := claimWorkDir(); dir != "" {
+		e.workDir = dir
+		defer release()
 	}
 
 	isCluster := func(t target) bool { return t.kind == project.ClusterSuite }
@@ -319,10 +326,17 @@ func (e *execution) testCommand(ctx context.Context, w *world, batch []target, p
 			cmd.Env = append(cmd.Env, "CTRLDEV_TEST_SET_"+entry)
 		}
 	}
+	// The launcher takes these out again.
+	var forGoAlone []string
 	if !sets(cmd.Env, "GOGC") && build.CanDeferGC() {
-		// The launcher takes this out again.
-		cmd.Env = append(cmd.Env, build.DeferGC, "CTRLDEV_TEST_GOGC=1")
+		cmd.Env = append(cmd.Env, build.DeferGC)
+		forGoAlone = append(forGoAlone, "GOGC")
 	}
+	if e.workDir != "" && !sets(cmd.Env, "GOTMPDIR") && !first.flags.has("work") && !e.ambient.has("work") {
+		cmd.Env = append(cmd.Env, "GOTMPDIR="+e.workDir)
+		forGoAlone = append(forGoAlone, "GOTMPDIR")
+	}
+	cmd.Env = append(cmd.Env, "CTRLDEV_TEST_UNSET="+strings.Join(forGoAlone, " "))
 	// On this signal go test removes its work directory, and Ginkgo runs its clean-up.
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGINT) }
 	return cmd, nil

@@ -11,13 +11,15 @@ import (
 	"github.com/ctrldev/ctrldev/internal/testpool"
 )
 
-// Stop removes what a project's tests keep running: its warm control planes, and the cluster of an --e2e run that was killed.
+// Stop removes what a project's tests keep running: its warm control planes, and the files and the --e2e cluster of a run that was killed.
 func Stop(ctx context.Context, p *state.Project, ui *term.UI) error {
+	sweepWorkDir()
 	return errors.Join(stopPool(ctx, testpool.For(p), ui), sweepThrowaway(ctx, throwaway(p), ui))
 }
 
 // StopAll is Stop for every project.
 func StopAll(ctx context.Context, home state.Home, ui *term.UI) error {
+	sweepWorkDir()
 	var failures []error
 	for _, pool := range testpool.All(home) {
 		failures = append(failures, stopPool(ctx, pool, ui))

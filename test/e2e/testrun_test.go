@@ -131,6 +131,13 @@ func TestVerdictsMatchGoTest(t *testing.T) {
 	}
 }
 
+func TestOldestControllerRuntime(t *testing.T) {
+	p := harness.Fixture(t, "testdata/oldest").With("GOFLAGS=-vet=off", "CI=true")
+	harness.Must(t, os.CopyFS(p.Path("crds"), os.DirFS("testdata/suites/crds")))
+	ran, _ := runTests(t, p, 0, "--", "-count=1")
+	wantStarts(t, ran["suite"], "warm")
+}
+
 // junitCases returns the names of each suite's cases.
 func junitCases(t *testing.T, text string) map[string][]string {
 	t.Helper()
@@ -223,10 +230,10 @@ func unitProject(t *testing.T) *harness.Project {
 		p.Write(t, pkg+"/"+filepath.Base(pkg)+"_test.go", fmt.Sprintf("%spackage %s\n\nimport (\n\t\"testing\"\n%s)\n\nfunc TestIt(t *testing.T) {\n%s\n}\n",
 			header, filepath.Base(pkg), imports, body))
 	}
-	test("a", "", "", `if One() != 1 { t.Error("not one") }`)
+	test("a", "", "", `if t.TempDir(); One() != 1 { t.Error("not one") }`)
 	test("b", "", "\"example.com/units/a\"\n", `_ = a.One()`)
 	test("c", "", "\"os\"\n\"strings\"\n", `for _, path := range []string{os.Getenv("KUBECONFIG"), os.Getenv("HOME") + "/.kube/config"} {
-if text, _ := os.ReadFile(path); strings.Contains(string(text), "server") || os.Getenv("GOGC")+os.Getenv("USE_EXISTING_CLUSTER") != "" { t.Error("leaked") } }`)
+if text, _ := os.ReadFile(path); strings.Contains(string(text), "server") || os.Getenv("GOGC")+os.Getenv("GOTMPDIR")+os.Getenv("USE_EXISTING_CLUSTER") != "" { t.Error("leaked") } }`)
 	test("tagged", "//go:build slow\n\n", "\"os\"\n", `if os.Getenv("MODE") != "slow" || !testing.Short() { t.Error("not configured") }`)
 	test("test/system", "", "\"os\"\n\"os/exec\"\n\"strings\"\n", `out, err := exec.Command("kubectl", "get", "nodes", "--kubeconfig", os.Getenv("HOME") + "/.kube/config").CombinedOutput()
 if err == nil { err = exec.Command("kubectl", "get", "nodes").Run() }
@@ -243,6 +250,15 @@ func TestRunWithoutEnvtest(t *testing.T) {
 		p.Exec(t, "go", "tool", "cover", "-func=cover.out").Contains(t, "One")
 		p.MustFail(t, 1, "test", "./test/system").Contains(t, "--e2e runs it")
 		p.MustFail(t, 1, "test", "./tagged", "--", "-tags", "slow").Contains(t, "--- FAIL: TestIt", "not configured")
+	})
+	t.Run("a test that takes a temporary directory is cached", func(t *testing.T) {
+		// Go caches no result that depends on a file which has only just been written.
+		harness.Eventually(t, func() error {
+			if ran, result := runTests(t, p, 0, "./a"); !ran["a"].Cached {
+				return fmt.Errorf("it ran again: %s", result)
+			}
+			return nil
+		})
 	})
 	t.Run("a run that leaves out everything fails", func(t *testing.T) {
 		p.Write(t, "ctrldev.yaml", "test:\n  suites:\n  - {packages: ./..., kind: cluster}\n")

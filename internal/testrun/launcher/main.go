@@ -69,8 +69,8 @@ func defeatsCache(flag string) bool {
 
 // testEnv takes out what ctrldev meant for the go command alone, and adds what it meant for the tests alone.
 func testEnv() []string {
-	if os.Getenv("CTRLDEV_TEST_GOGC") != "" {
-		_ = os.Unsetenv("GOGC")
+	for _, name := range strings.Fields(os.Getenv("CTRLDEV_TEST_UNSET")) {
+		_ = os.Unsetenv(name)
 	}
 	env := os.Environ()
 	for _, entry := range env {

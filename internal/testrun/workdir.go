@@ -1,0 +1,62 @@
+package testrun
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/gofrs/flock"
+
+	"github.com/ctrldev/ctrldev/internal/machine"
+	"github.com/ctrldev/ctrldev/internal/state"
+)
+
+// A cold build keeps all of its packages in the work directory until it ends.
+const (
+	workDirSpace  = 4 << 30
+	workDirMemory = 8 << 30
+)
+
+// workDir names the go command's temporary directory in memory, if the system has a place for one.
+// For go vet it writes files for every dependency on each run, which on a disk takes longer than the vetting.
+// The name never varies, because Go's test cache depends on GOTMPDIR once a test has called TempDir.
+func workDir() (dir string, ok bool) {
+	parent, ok := machine.MemoryDir()
+	return filepath.Join(parent, "ctrldev-"+strconv.Itoa(os.Getuid())), ok
+}
+
+// claimWorkDir returns workDir, if there is memory to spare, and keeps others from sweeping it until release.
+func claimWorkDir() (dir string, release func()) {
+	sweepWorkDir()
+	dir, ok := workDir()
+	if !ok || machine.Granted().Memory < workDirMemory {
+		return "", nil
+	}
+	lock := dirLock(dir)
+	if free, err := machine.FreeSpace(filepath.Dir(dir)); err != nil || free < workDirSpace || state.MkdirPrivate(dir) != nil || lock.RLock() != nil {
+		return "", nil
+	}
+	return dir, func() {
+		_ = lock.Unlock()
+		sweepWorkDir()
+	}
+}
+
+// sweepWorkDir frees the memory that a killed go command has left filled, unless some run is using the directory.
+func sweepWorkDir() {
+	dir, ok := workDir()
+	if !ok || !isDir(dir) || state.MkdirPrivate(dir) != nil {
+		return
+	}
+	lock := dirLock(dir)
+	if alone, _ := lock.TryLock(); !alone {
+		return
+	}
+	defer func() { _ = lock.Unlock() }()
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		_ = os.RemoveAll(filepath.Join(dir, entry.Name()))
+	}
+}
+
+func dirLock(dir string) *flock.Flock { return flock.New(dir, flock.SetFlag(os.O_RDONLY)) }
