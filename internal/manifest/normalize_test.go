@@ -53,6 +53,20 @@ func TestNormalize(t *testing.T) {
 			`[{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: v}, webhooks: [{name: a, sideEffects: None, admissionReviewVersions: [v1beta1]}]}]`,
 		},
 		{
+			"an old CRD in a group of Kubernetes",
+			`{apiVersion: apiextensions.k8s.io/v1beta1, kind: CustomResourceDefinition, metadata: {name: olds.x.k8s.io}, spec: {group: x.k8s.io, version: v1, names: {kind: Old, plural: olds}}}`, `
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata: {name: olds.x.k8s.io, annotations: {api-approved.kubernetes.io: "unapproved, converted from v1beta1"}}
+  spec:
+    group: x.k8s.io
+    scope: Namespaced
+    names: {kind: Old, listKind: OldList, plural: olds, singular: old}
+    conversion: {strategy: None}
+    versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]
+`,
+		},
+		{
 			"an old CRD", oldCRD, `
 - apiVersion: apiextensions.k8s.io/v1
   kind: CustomResourceDefinition

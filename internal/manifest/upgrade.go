@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apiextensionsv1beta1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1beta1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
@@ -75,6 +77,10 @@ func upgradeCRD(object *unstructured.Unstructured) (*unstructured.Unstructured, 
 		makeStructural(root, crd.Spec.PreserveUnknownFields)
 	}
 	crd.Spec.PreserveUnknownFields = false
+	// Only v1 asks for this of a group that belongs to Kubernetes.
+	if approval := apiextensionsv1.KubeAPIApprovedAnnotation; apihelpers.IsProtectedCommunityGroup(crd.Spec.Group) && crd.Annotations[approval] == "" {
+		metav1.SetMetaDataAnnotation(&crd.ObjectMeta, approval, "unapproved, converted from v1beta1")
+	}
 	return Encode(crd)
 }
 

@@ -37,7 +37,8 @@ func TestLayouts(t *testing.T) {
 			saved := &txtar.Archive{}
 			for _, file := range archive.Files {
 				text := strings.ReplaceAll(string(file.Data), "\n", "\r\n")
-				if filepath.Base(file.Name) != "go.mod" {
+				// The go command refuses a byte order mark in its own files.
+				if name := filepath.Base(file.Name); name != "go.mod" && name != "go.work" {
 					text = "\ufeff" + text
 				}
 				saved.Files = append(saved.Files, txtar.File{Name: file.Name, Data: []byte(text)})
