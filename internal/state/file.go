@@ -66,3 +66,12 @@ func Load(path string, version int, value any) error {
 	}
 	return nil
 }
+
+// WriteResult writes a file that the user asked for with flag.
+func WriteResult(flag, path string, content []byte) error {
+	err := os.MkdirAll(filepath.Dir(path), 0o755)
+	if err == nil {
+		err = os.WriteFile(path, content, 0o644)
+	}
+	return failure.Hint(err, "give %s a file that you can write to", flag)
+}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ctrldev/ctrldev/internal/junit"
 	"github.com/ctrldev/ctrldev/internal/project"
 )
 
@@ -94,8 +95,8 @@ func TestReportsKeepTextAsText(t *testing.T) {
 		t.Errorf("got %q, want %q", annotations.String(), want)
 	}
 
-	text, err := junit(&Report{Packages: []*Package{pkg, {Name: "q", Outcome: Failed, Problem: "it does not compile"}}}, false)
-	var parsed junitSuites
+	text, err := junitOf(&Report{Packages: []*Package{pkg, {Name: "q", Outcome: Failed, Problem: "it does not compile"}}}, false)
+	var parsed junit.Report
 	if err != nil || xml.Unmarshal(text, &parsed) != nil || parsed.Failures != 2 || !strings.HasPrefix(parsed.Suites[0].Cases[0].Failure.Text, "</failure>") {
 		t.Errorf("%v:\n%s", err, text)
 	}

@@ -2,80 +2,40 @@ package testrun
 
 import (
 	"bytes"
-	"encoding/xml"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 
-	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/junit"
 )
 
-type junitCounts struct {
-	Tests    int    `xml:"tests,attr"`
-	Failures int    `xml:"failures,attr"`
-	Skipped  int    `xml:"skipped,attr"`
-	Time     string `xml:"time,attr"`
-}
-
-type junitSuites struct {
-	XMLName xml.Name `xml:"testsuites"`
-	junitCounts
-	Suites []junitSuite `xml:"testsuite"`
-}
-
-type junitSuite struct {
-	Name string `xml:"name,attr"`
-	junitCounts
-	Cases []junitCase `xml:"testcase"`
-}
-
-type junitCase struct {
-	Class   string        `xml:"classname,attr"`
-	Name    string        `xml:"name,attr"`
-	Time    string        `xml:"time,attr"`
-	Failure *junitMessage `xml:"failure"`
-	Skipped *junitMessage `xml:"skipped"`
-}
-
-type junitMessage struct {
-	Message string `xml:"message,attr"`
-	Text    string `xml:",chardata"`
-}
-
-// junit has a suite for each package and, in a matrix, each version.
-func junit(report *Report, matrix bool) ([]byte, error) {
-	duration := func(seconds float64) string { return strconv.FormatFloat(seconds, 'f', 3, 64) }
-	all := junitSuites{junitCounts: junitCounts{Time: duration(report.Seconds)}}
+// junitOf has a suite for each package and, in a matrix, each version.
+func junitOf(report *Report, matrix bool) ([]byte, error) {
+	var suites []junit.Suite
 	for _, pkg := range report.Packages {
-		suite := junitSuite{Name: pkg.Name}
+		suite := junit.Suite{Name: pkg.Name, Time: junit.Seconds(pkg.Seconds)}
 		if matrix && pkg.Kubernetes != "" {
 			suite.Name += " (Kubernetes " + pkg.Kubernetes + ")"
 		}
 		for _, test := range pkg.Tests {
-			c := junitCase{Class: suite.Name, Name: test.Name, Time: duration(test.Seconds)}
+			c := junit.Case{Name: test.Name, Time: junit.Seconds(test.Seconds)}
 			switch test.Outcome {
 			case Failed:
-				c.Failure = &junitMessage{"failed", test.Output}
+				c.Failure = &junit.Message{Message: "failed", Text: test.Output}
 			case Skipped:
-				c.Skipped = &junitMessage{Message: strings.TrimSpace(test.Output)}
+				c.Skipped = &junit.Message{Message: strings.TrimSpace(test.Output)}
 			}
-			suite.Cases = append(suite.Cases, c)
+			suite.Add(c)
 		}
-		failures := pkg.count(Failed)
 		if pkg.Problem != "" {
-			failures++
-			suite.Cases = append(suite.Cases, junitCase{Class: suite.Name, Name: "[package]", Time: duration(0), Failure: &junitMessage{pkg.Problem, pkg.Output}})
+			suite.Add(junit.Case{Name: "[package]", Failure: &junit.Message{Message: pkg.Problem, Text: pkg.Output}})
 		}
-		suite.junitCounts = junitCounts{len(suite.Cases), failures, pkg.count(Skipped), duration(pkg.Seconds)}
-		all.Tests, all.Failures, all.Skipped = all.Tests+suite.Tests, all.Failures+suite.Failures, all.Skipped+suite.Skipped
-		all.Suites = append(all.Suites, suite)
+		suites = append(suites, suite)
 	}
-	text, err := xml.MarshalIndent(all, "", "  ")
-	return append(append([]byte(xml.Header), text...), '\n'), err
+	return junit.Marshal(suites, junit.Seconds(report.Seconds))
 }
 
 // appendProfile adds a coverage profile to another. Go's tools add up the blocks that are then repeated.
@@ -84,15 +44,6 @@ func appendProfile(merged, profile []byte) []byte {
 		_, profile, _ = bytes.Cut(profile, []byte("\n"))
 	}
 	return append(merged, profile...)
-}
-
-// writeResult writes a file that the user asked for with flag.
-func writeResult(flag, path string, content []byte) error {
-	err := os.MkdirAll(filepath.Dir(path), 0o755)
-	if err == nil {
-		err = os.WriteFile(path, content, 0o644)
-	}
-	return failure.Hint(err, "give %s a file that you can write to", flag)
 }
 
 var compilerMessage = regexp.MustCompile(`(?m)^(?:vet: )?([^\s:]+\.go):(\d+)(?::\d+)?: (.*)$`)

@@ -198,16 +198,16 @@ func (r *Runner) execute(ctx context.Context, plan *plan) error {
 
 func (r *Runner) writeFiles(report *Report, profile []byte) error {
 	if r.opts.JUnit != "" {
-		text, err := junit(report, r.print.matrix)
+		text, err := junitOf(report, r.print.matrix)
 		if err != nil {
 			return err
 		}
-		if err := writeResult("--junit", r.opts.JUnit, text); err != nil {
+		if err := state.WriteResult("--junit", r.opts.JUnit, text); err != nil {
 			return err
 		}
 	}
 	if path := r.coverFile(); path != "" {
-		return writeResult("--cover", path, profile)
+		return state.WriteResult("--cover", path, profile)
 	}
 	return nil
 }
