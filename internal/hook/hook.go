@@ -30,19 +30,7 @@ func Run(ctx context.Context, ui *term.UI, project *state.Project, name string, 
 func run(ctx context.Context, ui *term.UI, project *state.Project, name, command string) error {
 	step := ui.Step("Running the %s hook `%s`", name, command)
 	defer step.Close()
-	// A file and not a pipe, which a server left in the background would hold open and later die of.
-	log, err := os.CreateTemp("", "ctrldev-hook-")
-	if err != nil {
-		return err
-	}
-	defer func() { _, _ = log.Close(), os.Remove(log.Name()) }()
-
-	cmd := proc.Command(ctx, "sh", "-c", command)
-	cmd.Dir = project.Root
-	cmd.Env = append(cmd.Environ(), "KUBECONFIG="+project.Kubeconfig())
-	cmd.Stdout, cmd.Stderr = log, log
-	err = cmd.Run()
-	output := proc.TailFile(log.Name(), shownLines)
+	output, err := Shell(ctx, project, command)
 	if err != nil {
 		failed := &proc.Error{Command: fmt.Sprintf("the %s hook `%s`", name, command), Output: output, Err: errors.Join(ctx.Err(), err)}
 		return failure.Hint(failed, "correct hooks.%s in ctrldev.yaml", name)
@@ -52,4 +40,21 @@ func run(ctx context.Context, ui *term.UI, project *state.Project, name, command
 	}
 	step.Done("Ran `%s`", command)
 	return nil
+}
+
+// Shell runs one command as Run does, but in silence and with more variables. It returns the last lines of output.
+func Shell(ctx context.Context, project *state.Project, command string, env ...string) (string, error) {
+	// A file and not a pipe, which a server left in the background would hold open and later die of.
+	log, err := os.CreateTemp("", "ctrldev-hook-")
+	if err != nil {
+		return "", err
+	}
+	defer func() { _, _ = log.Close(), os.Remove(log.Name()) }()
+
+	cmd := proc.Command(ctx, "sh", "-c", command)
+	cmd.Dir = project.Root
+	cmd.Env = append(append(cmd.Environ(), env...), "KUBECONFIG="+project.Kubeconfig())
+	cmd.Stdout, cmd.Stderr = log, log
+	err = cmd.Run()
+	return proc.TailFile(log.Name(), shownLines), err
 }

@@ -28,6 +28,8 @@ const (
 	opRun operation = "run"
 	// opSwap starts the manager again, unless Delve will.
 	opSwap operation = "swap"
+	// opCrash kills the manager outright and starts it again.
+	opCrash operation = "crash"
 	// opAttend keeps the connection, and sends another report whenever the manager exits. While it is open
 	// the manager is not restarted. However the other end goes, even by kill -9, the manager carries on as under Up.
 	opAttend operation = "attend"

@@ -1,6 +1,7 @@
 package hostrun
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -29,9 +30,8 @@ const containerPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/
 // draft is a spec as the plan and the cluster give it, before it is fitted to this machine.
 type draft struct {
 	spec
-	env    map[string]string
-	server string
-	notes  []string
+	env   map[string]string
+	notes []string
 }
 
 // draft is quick and changes nothing, so that a manager that is up to date can be left alone.
@@ -40,7 +40,7 @@ func (r *Runner) draft(ctx context.Context, plan *manifest.Plan) (*draft, error)
 	if err != nil {
 		return nil, err
 	}
-	d := &draft{spec: spec{Pod: podOf(plan), Dir: r.opts.Root}, server: client.Config.Host, notes: omissions(plan)}
+	d := &draft{spec: spec{Pod: podOf(plan), Server: cmp.Or(r.opts.Server, client.Config.Host), Dir: r.opts.Root}, notes: omissions(plan)}
 	if d.env, err = environment(d.Pod, clusterReader(ctx, client.Core, d.Pod.Namespace)); err != nil {
 		return nil, failure.Hint(err, "add it to the overlay, or to the manifests of ctrldev.yaml")
 	}
@@ -69,7 +69,7 @@ func (r *Runner) draft(ctx context.Context, plan *manifest.Plan) (*draft, error)
 	if err != nil {
 		return nil, err
 	}
-	inputs, err := json.Marshal([]any{d.spec, d.env, config, account.UID, d.server, client.Config.CAData, proc.Edition()})
+	inputs, err := json.Marshal([]any{d.spec, d.env, config, account.UID, client.Config.CAData, proc.Edition()})
 	d.Inputs = state.Digest(string(inputs))
 	return d, err
 }
@@ -107,7 +107,7 @@ func (r *Runner) fit(ctx context.Context, d *draft) error {
 		"TMPDIR": filepath.Join(r.dir.tree(), "tmp"),
 	}
 	// Without the files, these would only lead a manager away from its kubeconfig.
-	if server, err := url.Parse(d.server); err == nil && d.View != nil {
+	if server, err := url.Parse(d.Server); err == nil && d.View != nil {
 		env["KUBERNETES_SERVICE_HOST"], env["KUBERNETES_SERVICE_PORT"] = server.Hostname(), server.Port()
 	}
 	maps.Copy(env, d.env)
@@ -118,7 +118,7 @@ func (r *Runner) fit(ctx context.Context, d *draft) error {
 }
 
 func (r *Runner) fitPorts(d *draft, flags usage) (err error) {
-	ports := portPlan{declared: d.servingPorts(), free: portFree, seed: r.project.Dir}
+	ports := portPlan{declared: d.servingPorts(), free: portFree, spare: r.opts.SparePorts, seed: r.project.Dir}
 	for _, port := range d.container().Ports {
 		ports.declared = append(ports.declared, int(port.ContainerPort))
 	}
@@ -127,7 +127,7 @@ func (r *Runner) fitPorts(d *draft, flags usage) (err error) {
 	}
 	d.Ports, d.Names = ports.ports, ports.names
 	for _, name := range slices.Sorted(maps.Keys(d.Names)) {
-		if port := d.Names[name]; name != "webhook" && d.hostPort(port) != port {
+		if port := d.Names[name]; name != "webhook" && !r.opts.SparePorts && d.hostPort(port) != port {
 			d.notes = append(d.notes, fmt.Sprintf("Port %d is taken, so the manager serves %s on port %d.", port, name, d.hostPort(port)))
 		}
 	}

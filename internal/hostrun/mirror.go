@@ -45,7 +45,7 @@ type token struct {
 }
 
 // newMirror starts from empty volumes, as a new pod does.
-func newMirror(d dir, pod *corev1.Pod, client *deploy.Client) (*mirror, error) {
+func newMirror(d dir, pod *corev1.Pod, server string, client *deploy.Client) (*mirror, error) {
 	if err := errors.Join(os.RemoveAll(d.tree()), state.MkdirAll(filepath.Join(d.tree(), "tmp"))); err != nil {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ func newMirror(d dir, pod *corev1.Pod, client *deploy.Client) (*mirror, error) {
 	const name = "ctrldev"
 	kubeconfig, err := clientcmd.Write(clientcmdapi.Config{
 		Clusters: map[string]*clientcmdapi.Cluster{name: {
-			Server: client.Config.Host, TLSServerName: client.Config.ServerName, CertificateAuthority: filepath.Join(account, "ca.crt"),
+			Server: server, TLSServerName: client.Config.ServerName, CertificateAuthority: filepath.Join(account, "ca.crt"),
 		}},
 		// Clients read a token's file again every minute.
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {TokenFile: filepath.Join(account, "token")}},

@@ -71,6 +71,8 @@ type portPlan struct {
 	declared []int
 	// free reports whether a port can be listened on.
 	free func(port int) bool
+	// spare moves even the ports that are free.
+	spare bool
 	// seed makes the choice of spare ports differ between projects, and not between runs.
 	seed string
 
@@ -121,7 +123,7 @@ func (p *portPlan) place(args []string, env map[string]string, flags usage) ([]s
 func (p *portPlan) move(l listener) error {
 	port, placed := p.ports[l.port]
 	// Only the relay dials the webhook's port, so the usual one is left to managers that cannot move.
-	if port = cmp.Or(port, l.port); !placed && (l.purpose() == "webhook" || !p.free(port)) {
+	if port = cmp.Or(port, l.port); !placed && (p.spare || l.purpose() == "webhook" || !p.free(port)) {
 		taken := slices.Collect(maps.Values(p.ports))
 		var err error
 		if port, err = sparePort(p.seed+l.name, func(port int) bool { return !slices.Contains(taken, port) && p.free(port) }); err != nil {

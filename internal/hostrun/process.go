@@ -84,6 +84,13 @@ func (p *process) exited() <-chan struct{} {
 	return p.done
 }
 
+// kill gives the process, if there is one, no time to tidy up.
+func (p *process) kill() {
+	if p != nil && p.pid != 0 {
+		_ = syscall.Kill(-p.pid, syscall.SIGKILL)
+	}
+}
+
 func (p *process) stop() {
 	p.cancel()
 	<-p.done

@@ -37,6 +37,10 @@ type Options struct {
 	Root string
 	// AsAdmin lifts the limits of the manager's roles.
 	AsAdmin bool
+	// Server, if set, is the URL of a proxy that the manager takes for the API server.
+	Server string
+	// SparePorts leaves the manager's usual ports to another copy of it.
+	SparePorts bool
 }
 
 // Runner runs the manager on the host. It is safe for concurrent use.
@@ -123,6 +127,23 @@ func (r *Runner) swap(ctx context.Context, binary build.Binary) error {
 	}
 	return r.await(ctx, r.spec, run, swapLimit)
 }
+
+// Crash kills the manager without warning, under Dev, and starts it again. It returns once that is ready.
+func (r *Runner) Crash(ctx context.Context) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	run, err := ask(ctx, r.project, request{Op: opCrash})
+	if err != nil || len(r.spec.servingPorts()) == 0 {
+		return err
+	}
+	return r.await(ctx, r.spec, run, readyLimit)
+}
+
+// Process returns the manager's process, if it runs.
+func (r *Runner) Process() (proc.ID, bool) { return r.dir.child().Running() }
+
+// LastOutput returns the lines of a manager that has ended which are most likely to say why.
+func (r *Runner) LastOutput() string { return excerpt(proc.TailFile(r.dir.log(), searchedLines)) }
 
 // Close ends Dev or Debug. The manager carries on as under Up, without Delve.
 func (r *Runner) Close() {

@@ -15,6 +15,8 @@ type spec struct {
 	Inputs string `json:"inputs"`
 	// Pod is the pod that the process stands for. Its one container is the manager's.
 	Pod *corev1.Pod `json:"pod"`
+	// Server is the URL at which it finds the API server.
+	Server string `json:"server"`
 
 	Args []string `json:"args"`
 	Env  []string `json:"env"`

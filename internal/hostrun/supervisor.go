@@ -96,7 +96,7 @@ func newSupervisor(project *state.Project) (s *supervisor, err error) {
 	if s.client, err = deploy.Connect(project.Kubeconfig()); err != nil {
 		return nil, err
 	}
-	s.mirror, err = newMirror(s.dir, s.spec.Pod, s.client)
+	s.mirror, err = newMirror(s.dir, s.spec.Pod, s.spec.Server, s.client)
 	return s, err
 }
 
@@ -162,6 +162,9 @@ func (s *supervisor) handle(ctx context.Context, c call) {
 		} else {
 			s.start(ctx)
 		}
+	case opCrash:
+		s.process.kill()
+		s.start(ctx)
 	case opReport:
 	}
 	s.tell(c.conn)

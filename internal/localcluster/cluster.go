@@ -110,6 +110,17 @@ func (c *Cluster) Host(context.Context) (cluster.Host, error) {
 	return cluster.Host{Address: loopback, Listen: loopback}, nil
 }
 
+// Processes returns the servers that run now.
+func (c *Cluster) Processes() []proc.ID {
+	var running []proc.ID
+	for _, name := range servers() {
+		if id, ok := c.dir.server(name).Running(); ok {
+			running = append(running, id)
+		}
+	}
+	return running
+}
+
 // Delete ends every process of the cluster and removes its objects.
 func (c *Cluster) Delete(ctx context.Context) error {
 	if err := c.stop(ctx); err != nil {

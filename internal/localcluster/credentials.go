@@ -24,6 +24,9 @@ func (d directory) pki(name string) string { return d.path("pki", name) }
 
 func (d directory) kubeconfig(server string) string { return d.path(server + ".kubeconfig") }
 
+// ServingCertificate returns the API server's own, for a proxy that stands in for it on loopback.
+func (c *Cluster) ServingCertificate() (pki.Pair, error) { return pki.Load(c.dir.pki(serving)) }
+
 // writeCredentials issues what is missing or about to expire, and writes the kubeconfigs for the record's port.
 func (c *Cluster) writeCredentials(r record) error {
 	ca, err := pki.EnsureCA(c.dir.pki(authority), "ctrldev "+c.project.Name)

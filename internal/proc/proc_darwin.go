@@ -13,6 +13,9 @@ func childAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true}
 }
 
+// Working is always false, because macOS tells the state of threads only to programs that use cgo.
+func (ID) Working() bool { return false }
+
 func startTime(pid int) (string, error) {
 	const zombie = 5 // SZOMB in sys/proc.h
 	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)

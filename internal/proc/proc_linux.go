@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +11,19 @@ import (
 
 func childAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+}
+
+// Working reports whether any thread of the process is running, or waits for a processor or a disk.
+func (id ID) Working() bool {
+	tasks := fmt.Sprintf("/proc/%d/task/", id.PID)
+	threads, _ := os.ReadDir(tasks)
+	for _, thread := range threads {
+		stat, _ := os.ReadFile(tasks + thread.Name() + "/stat")
+		if state := string(stat[bytes.LastIndexByte(stat, ')')+1:]); strings.HasPrefix(state, " R") || strings.HasPrefix(state, " D") {
+			return true
+		}
+	}
+	return false
 }
 
 func startTime(pid int) (string, error) {
