@@ -127,6 +127,11 @@ func (e *entry) text(palette term.Palette) string {
 		words = append(words, message)
 	}
 	add(term.Red, e.err, messageLimit)
+	return strings.Join(append(words, e.details(palette)...), " ")
+}
+
+// details are the words that follow the entry's message and error.
+func (e *entry) details(palette term.Palette) (words []string) {
 	for _, f := range e.fields {
 		value := term.Shorten(f.value, valueLimit)
 		if value == "" || strings.Contains(value, " ") && !strings.ContainsAny(value[:1], "{[") {
@@ -135,9 +140,9 @@ func (e *entry) text(palette term.Palette) string {
 		words = append(words, palette.Paint(term.Dim, term.Shorten(f.key, valueLimit)+"=")+value)
 	}
 	if e.origin != "" {
-		add(term.Dim, "at "+e.origin, valueLimit)
+		words = append(words, palette.Paint(term.Dim, term.Shorten("at "+e.origin, valueLimit)))
 	}
-	return strings.Join(words, " ")
+	return words
 }
 
 // parseClock returns the local time of day of a time in one of zap's encodings.
