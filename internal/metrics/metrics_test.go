@@ -49,11 +49,15 @@ func TestFetch(t *testing.T) {
 		}))
 		dial := func(context.Context) (net.Conn, error) { return net.Dial("tcp", server.Listener.Addr().String()) }
 		var got strings.Builder
-		if err := fetch(t.Context(), dial, func() (string, error) { return "good", nil }, &got); err != nil {
-			got.WriteString(err.Error())
+		var reader Reader
+		tokens := 0
+		for range 2 {
+			if err := reader.fetch(t.Context(), dial, func() (string, error) { tokens++; return "good", nil }, &got); err != nil {
+				got.WriteString(err.Error())
+			}
 		}
-		if !strings.Contains(got.String(), test.want) {
-			t.Errorf("%s: got %q, want %q", test.name, got.String(), test.want)
+		if strings.Count(got.String(), test.want) != 2 || tokens > 1 {
+			t.Errorf("%s: got %q with %d tokens, want %q twice with one at most", test.name, got.String(), tokens, test.want)
 		}
 		server.Close()
 	}
