@@ -144,7 +144,7 @@ func writtenByOthers(secret *metav1.PartialObjectMetadata, key, owner string) bo
 }
 
 func (c *Client) delete(ctx context.Context, at address) error {
-	return ignoreNotFound(c.metadata.Resource(at.resource()).Namespace(at.Namespace).Delete(ctx, at.Name,
+	return ignoreNotFound(c.Metadata.Resource(at.resource()).Namespace(at.Namespace).Delete(ctx, at.Name,
 		metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}))
 }
 

@@ -87,7 +87,7 @@ func (d Diagnosis) asError(deployment string) error {
 func (c *Client) watchPods(ctx context.Context, namespace string) <-chan struct{} {
 	changed := make(chan struct{}, 1)
 	go func() {
-		watch, err := c.metadata.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(namespace).
+		watch, err := c.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(namespace).
 			Watch(ctx, metav1.ListOptions{ResourceVersion: "0"})
 		if err != nil {
 			return

@@ -23,11 +23,10 @@ const (
 
 // Client talks to one project's cluster.
 type Client struct {
-	Config  *rest.Config
-	Core    kubernetes.Interface
-	Dynamic dynamic.Interface
-
-	metadata metadata.Interface
+	Config   *rest.Config
+	Core     kubernetes.Interface
+	Dynamic  dynamic.Interface
+	Metadata metadata.Interface
 }
 
 // Connect reads a kubeconfig, and no other. It sends no request.
@@ -57,7 +56,7 @@ func Connect(kubeconfig string) (*Client, error) {
 	if client.Dynamic, err = dynamic.NewForConfigAndClient(config, shared); err != nil {
 		return nil, err
 	}
-	if client.metadata, err = metadata.NewForConfigAndClient(config, shared); err != nil {
+	if client.Metadata, err = metadata.NewForConfigAndClient(config, shared); err != nil {
 		return nil, err
 	}
 	return client, nil

@@ -132,7 +132,7 @@ func (c *Client) observe(ctx context.Context, items []*item) error {
 			it.live, it.err = c.lookUp(ctx, batch)
 			return ctx.Err()
 		}
-		list, err := c.metadata.Resource(batch.resource()).Namespace(batch.Namespace).List(ctx, metav1.ListOptions{})
+		list, err := c.Metadata.Resource(batch.resource()).Namespace(batch.Namespace).List(ctx, metav1.ListOptions{})
 		if err != nil {
 			return fmt.Errorf("listing %s: %w", batch.Resource, err)
 		}
@@ -149,7 +149,7 @@ func (c *Client) observe(ctx context.Context, items []*item) error {
 
 // lookUp returns nil if there is no such object.
 func (c *Client) lookUp(ctx context.Context, at address) (*metav1.PartialObjectMetadata, error) {
-	live, err := c.metadata.Resource(at.resource()).Namespace(at.Namespace).Get(ctx, at.Name, metav1.GetOptions{})
+	live, err := c.Metadata.Resource(at.resource()).Namespace(at.Namespace).Get(ctx, at.Name, metav1.GetOptions{})
 	if err != nil {
 		return nil, ignoreNotFound(err)
 	}

@@ -285,7 +285,7 @@ func (c *Client) mayYetCreateSecrets(ctx context.Context, namespace string) bool
 	if err == nil && slices.ContainsFunc(jobs.Items, func(job batchv1.Job) bool { return len(job.Status.Conditions) == 0 }) {
 		return true
 	}
-	certificates, err := c.metadata.Resource(schema.GroupVersionResource{Group: certManagerGroup, Version: "v1", Resource: "certificates"}).
+	certificates, err := c.Metadata.Resource(schema.GroupVersionResource{Group: certManagerGroup, Version: "v1", Resource: "certificates"}).
 		Namespace(namespace).List(ctx, metav1.ListOptions{})
 	return err == nil && len(certificates.Items) > 0
 }

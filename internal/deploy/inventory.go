@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -65,6 +66,19 @@ func loadInventory(project *state.Project) (*inventory, error) {
 
 func (i *inventory) save(project *state.Project) error {
 	return state.Save(project.Path(inventoryFile), inventoryVersion, i)
+}
+
+// CustomResources returns the resources of the CRDs that a project has installed.
+func CustomResources(project *state.Project) ([]schema.GroupResource, error) {
+	installed, err := loadInventory(project)
+	if err != nil {
+		return nil, err
+	}
+	var resources []schema.GroupResource
+	for _, crd := range installed.Overlay.where(func(old *record) bool { return old.Kind == manifest.KindCRD }) {
+		resources = append(resources, schema.ParseGroupResource(crd.Name))
+	}
+	return resources, nil
 }
 
 // where returns the records that match, in a stable order.

@@ -66,7 +66,7 @@ func heldByManager(lease *coordinationv1.Lease, hostPrefix string) bool {
 }
 
 func (c *Client) releaseConfigMaps(ctx context.Context, hostPrefix string) error {
-	configMaps := c.metadata.Resource(corev1.SchemeGroupVersion.WithResource("configmaps"))
+	configMaps := c.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("configmaps"))
 	list, err := configMaps.List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return err

@@ -129,7 +129,7 @@ func (s *sweep) list(ctx context.Context) ([]leftover, error) {
 	err := each(ctx, s.kinds, func(ctx context.Context, kind address) error {
 		ctx, cancel := context.WithTimeout(ctx, requestPatience)
 		defer cancel()
-		list, err := s.client.metadata.Resource(kind.resource()).List(ctx, metav1.ListOptions{})
+		list, err := s.client.Metadata.Resource(kind.resource()).List(ctx, metav1.ListOptions{})
 		if apierrors.IsNotFound(err) {
 			return nil
 		} else if err != nil {
@@ -155,7 +155,7 @@ func (s *sweep) remove(ctx context.Context, object leftover, force bool) (err er
 	if deleting == nil {
 		err = s.client.delete(ctx, object.address)
 	} else if force || time.Since(deleting.Time) > 2*finalizerPatience {
-		_, err = s.client.metadata.Resource(object.resource()).Namespace(object.Namespace).Patch(ctx, object.Name,
+		_, err = s.client.Metadata.Resource(object.resource()).Namespace(object.Namespace).Patch(ctx, object.Name,
 			types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
 	}
 	if ignoreNotFound(err) != nil {

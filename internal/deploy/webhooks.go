@@ -86,7 +86,7 @@ func (c *Client) stopConversion(ctx context.Context, name string) (undo func(con
 	set := func(ctx context.Context, conversion apiextensionsv1.CustomResourceConversion) error {
 		patch, err := json.Marshal([]map[string]any{{"op": "replace", "path": "/spec/conversion", "value": conversion}})
 		if err == nil {
-			_, err = c.metadata.Resource(crdResource).Patch(ctx, name, types.JSONPatchType, patch, metav1.PatchOptions{})
+			_, err = c.Metadata.Resource(crdResource).Patch(ctx, name, types.JSONPatchType, patch, metav1.PatchOptions{})
 		}
 		return ignoreNotFound(err)
 	}
