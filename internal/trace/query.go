@@ -22,6 +22,8 @@ type Query struct {
 	Last int
 	// Follow waits for further entries of a live recording.
 	Follow bool
+	// CaughtUp, unless it is nil, is called once Read has emitted what was stored. cut says that Last left some out.
+	CaughtUp func(cut bool)
 }
 
 // ParseObject reads KIND/NAME.

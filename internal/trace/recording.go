@@ -49,7 +49,7 @@ func (r *Recording) Read(ctx context.Context, q Query, emit func(Entry) error) e
 	defer c.close()
 	s := newSelection(q)
 	follow := q.Follow && r.dir != ""
-	entries, err := s.stored(ctx, c)
+	entries, cut, err := s.stored(ctx, c)
 	if err != nil {
 		return err
 	}
@@ -72,6 +72,10 @@ func (r *Recording) Read(ctx context.Context, q Query, emit func(Entry) error) e
 			if err := emit(e); err != nil {
 				return err
 			}
+		}
+		if q.CaughtUp != nil {
+			q.CaughtUp(cut)
+			q.CaughtUp = nil
 		}
 		if !follow {
 			return nil
@@ -172,13 +176,13 @@ func (s *selection) notRecorded() error {
 	return failure.Hint(err, "`ctrldev trace` with no object shows what there is")
 }
 
-func (s *selection) stored(ctx context.Context, c *cursor) (entries []Entry, err error) {
+func (s *selection) stored(ctx context.Context, c *cursor) (entries []Entry, cut bool, err error) {
 	skip, err := s.survey(ctx, c)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	err = s.scan(ctx, c, skip, func(e Entry) error { entries = append(entries, e); return nil })
-	return entries, err
+	return entries, skip > 0, err
 }
 
 // survey learns all ownership ahead, as an object may be adopted after its first entries.

@@ -110,7 +110,7 @@ func clip(value any, limit int) any {
 	case string:
 		text = value
 	case []any, map[string]any:
-		text = encodeValue(value)
+		text = ValueText(value)
 	}
 	if runes := []rune(text); len(runes) > limit {
 		return string(runes[:limit]) + "…"
@@ -118,9 +118,10 @@ func clip(value any, limit int) any {
 	return value
 }
 
-func showValue(value any) string { return term.Shorten(encodeValue(value), 2*valueLimit) }
+func showValue(value any) string { return term.Shorten(ValueText(value), 2*valueLimit) }
 
-func encodeValue(value any) string {
+// ValueText is the old or the new value of a Change as JSON.
+func ValueText(value any) string {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
