@@ -32,7 +32,7 @@ jobs:
     env:
       E2E_STRICT: "1"
       E2E_NODE_IMAGE: kindest/node:v1.34.11
-      E2E_BASE_IMAGE: gcr.io/distroless/static:nonroot
+      E2E_BASE_IMAGE: ctrldev-e2e-base:empty
       E2E_MDBOOK_IMAGE: peaceiris/mdbook:v0.5.0
     steps:
     - uses: actions/checkout@v5
@@ -43,8 +43,11 @@ jobs:
       run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet
     - name: Allow user namespaces, which a manager on the host uses
       run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-    - name: Pull the images that the tests load
-      run: printf '%s\n' "$E2E_NODE_IMAGE" "$E2E_BASE_IMAGE" "$E2E_MDBOOK_IMAGE" | xargs -n 1 docker pull
+    - name: Get the images that the tests load
+      run: |
+        docker pull "$E2E_NODE_IMAGE"
+        docker pull "$E2E_MDBOOK_IMAGE"
+        tar -c LICENSE | docker import --change 'USER 65532' - "$E2E_BASE_IMAGE"
     - run: go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
     - run: make test
 

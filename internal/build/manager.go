@@ -2,6 +2,7 @@
 package build
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -101,11 +102,19 @@ func compileError(ctx context.Context, err error) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case errors.Is(err, exec.ErrNotFound):
-		return failure.Hint(errors.New("there is no go command on PATH"), "install Go")
+		return cmp.Or(FindGo(), err)
 	case errors.As(err, &child) && child.Output != "":
 		return failure.Hint(fmt.Errorf("the manager does not compile:\n%s", proc.Indent(child.Output)), "fix the code above")
 	}
 	return err
+}
+
+// FindGo reports a machine without the go command.
+func FindGo() error {
+	if _, err := exec.LookPath("go"); err != nil {
+		return failure.Hint(errors.New("there is no go command on PATH"), "install Go from https://go.dev/dl/")
+	}
+	return nil
 }
 
 // Go returns a go command with the one set of compile settings that lets every build share Go's cache.

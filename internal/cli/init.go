@@ -40,6 +40,5 @@ and builds, tests and deploys without ctrldev too.`,
 	flags.StringVar(&options.Template, "template", scaffold.DefaultTemplate, "`NAME` of the template: "+strings.Join(scaffold.Templates(), ", "))
 	flags.StringVar(&options.Module, "module", "", "`PATH` of the Go module (default "+scaffold.DefaultModule("TEMPLATE")+")")
 	flags.StringVar(&options.Domain, "domain", scaffold.DefaultDomain, "`DOMAIN` that the API group ends in")
-	_ = cmd.RegisterFlagCompletionFunc("template", cobra.FixedCompletions(scaffold.Templates(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }

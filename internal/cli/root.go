@@ -45,6 +45,7 @@ func newRootCommand(a *app) *cobra.Command {
 		Long: `ctrldev runs, reloads, debugs and tests the operator in the current Go module.
 
 Each flag can also be set as CTRLDEV_<FLAG> or as a key of ctrldev.yaml.`,
+		Version:           ownVersion(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return a.start(cmd) },
@@ -68,5 +69,6 @@ Each flag can also be set as CTRLDEV_<FLAG> or as a key of ctrldev.yaml.`,
 	root.AddCommand(newResetCommand(a))
 
 	root.AddCommand(newInternalCommand(a))
+	a.addCompletion(root)
 	return root
 }

@@ -1,17 +1,22 @@
 package cli
 
 import (
-	"errors"
-	"runtime/debug"
-	"slices"
+	"cmp"
+	"runtime"
 
 	"github.com/spf13/cobra"
+
+	"github.com/ctrldev/ctrldev/internal/build"
 )
 
+// releaseVersion is set by the linker for `make dist VERSION=...`. Other builds have the version that Go derives from git.
+var releaseVersion string
+
 type versionReport struct {
-	Version string        `json:"version"`
-	Go      string        `json:"go"`
-	Tools   []toolVersion `json:"tools"`
+	Version  string        `json:"version"`
+	Go       string        `json:"go"`
+	Platform string        `json:"platform"`
+	Tools    []toolVersion `json:"tools"`
 }
 
 type toolVersion struct {
@@ -26,15 +31,11 @@ func newVersionCommand(a *app) *cobra.Command {
 		Short: "Show the versions of ctrldev and the tools linked into it",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			info, ok := debug.ReadBuildInfo()
-			if !ok {
-				return errors.New("this binary was built without version information")
-			}
-			report := versionReport{Version: info.Main.Version, Go: info.GoVersion, Tools: linkedTools(info)}
+			report := versionReport{Version: ownVersion(), Go: runtime.Version(), Platform: build.Host().String(), Tools: linkedTools()}
 			return a.report(report, func() {
-				a.ui.Printf("ctrldev %s, built with %s\n", report.Version, report.Go)
+				a.ui.Printf("ctrldev %s, built with %s for %s\n", report.Version, report.Go, report.Platform)
 				for _, tool := range report.Tools {
-					a.ui.Printf("  %-14s %s\n", tool.Name, tool.Version)
+					a.ui.Printf("  %-14s %-9s %s\n", tool.Name, tool.Version, tool.Module)
 				}
 			})
 		},
@@ -43,7 +44,11 @@ func newVersionCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func linkedTools(info *debug.BuildInfo) []toolVersion {
+func ownVersion() string {
+	return cmp.Or(releaseVersion, build.LinkedVersion("github.com/ctrldev/ctrldev"), "(devel)")
+}
+
+func linkedTools() []toolVersion {
 	tools := []toolVersion{
 		{Name: "Delve", Module: "github.com/go-delve/delve"},
 		{Name: "kind", Module: "sigs.k8s.io/kind"},
@@ -54,9 +59,7 @@ func linkedTools(info *debug.BuildInfo) []toolVersion {
 		{Name: "Skaffold", Module: "github.com/GoogleContainerTools/skaffold/v2"},
 	}
 	for i, tool := range tools {
-		if found := slices.IndexFunc(info.Deps, func(m *debug.Module) bool { return m.Path == tool.Module }); found >= 0 {
-			tools[i].Version = info.Deps[found].Version
-		}
+		tools[i].Version = build.LinkedVersion(tool.Module)
 	}
 	return tools
 }

@@ -72,9 +72,17 @@ func publishedImage(version string) (string, error) {
 		"pass a --k8s from %s, or an image of your own with --node-image", knownVersions())
 }
 
+// Versions returns the minor versions of Kubernetes that have a known node image, newest first.
+func Versions() (minors []string) {
+	for _, image := range publishedImages {
+		minors = append(minors, semver.MajorMinor(imageVersion(image))[1:])
+	}
+	return minors
+}
+
 func knownVersions() string {
-	minor := func(image string) string { return semver.MajorMinor(imageVersion(image))[1:] }
-	return minor(publishedImages[len(publishedImages)-1]) + " to " + minor(publishedImages[0])
+	minors := Versions()
+	return minors[len(minors)-1] + " to " + minors[0]
 }
 
 // nearestImage returns the published image nearest to a version that the host can run; without a version, the newest.

@@ -20,13 +20,11 @@ func (w *Workspace) Kubeconfig() (string, error) {
 
 // Kubectl runs the linked kubectl on the project's cluster, with this process's terminal.
 func (w *Workspace) Kubectl(ctx context.Context, args []string) error {
-	kubeconfig, err := w.Kubeconfig()
+	cmd, err := w.kubectl(ctx, args)
 	if err != nil {
 		return err
 	}
-	cmd := proc.Foreground(proc.Tool(ctx, "kubectl", args...))
-	cmd.Env = append(cmd.Environ(), "KUBECONFIG="+kubeconfig, "KUBECACHEDIR="+w.Files.Path("kubectl-cache"))
-	err = cmd.Run()
+	err = proc.Foreground(cmd).Run()
 	exit, failed := errors.AsType[*exec.ExitError](err)
 	if !failed {
 		return err
@@ -35,4 +33,24 @@ func (w *Workspace) Kubectl(ctx context.Context, args []string) error {
 		w.UI.Infof("%s", pause.explain())
 	}
 	return failure.Status(max(exit.ExitCode(), failure.ExitFailed))
+}
+
+// KubectlOutput is Kubectl that returns its standard output, and shows nothing.
+func (w *Workspace) KubectlOutput(ctx context.Context, args []string) (string, error) {
+	cmd, err := w.kubectl(ctx, args)
+	if err != nil {
+		return "", err
+	}
+	output, err := proc.Output(cmd)
+	return string(output), err
+}
+
+func (w *Workspace) kubectl(ctx context.Context, args []string) (*exec.Cmd, error) {
+	kubeconfig, err := w.Kubeconfig()
+	if err != nil {
+		return nil, err
+	}
+	cmd := proc.Tool(ctx, "kubectl", args...)
+	cmd.Env = append(cmd.Environ(), "KUBECONFIG="+kubeconfig, "KUBECACHEDIR="+w.Files.Path("kubectl-cache"))
+	return cmd, nil
 }

@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ctrldev/ctrldev/internal/build"
-	"github.com/ctrldev/ctrldev/internal/cluster"
 	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/export"
 	"github.com/ctrldev/ctrldev/internal/failure"
@@ -98,12 +97,11 @@ func (w *Workspace) checkSettings(p *project.Project) error {
 	if c.SkaffoldBuild && p.Skaffold == "" {
 		return failure.Hint(failure.Usage("--skaffold-build needs a skaffold.yaml with an artifact for the manager"), "see `ctrldev inspect`")
 	}
-	return cmp.Or(
-		oneOf("cluster", c.Cluster, cluster.Auto, cluster.Kind, cluster.Local),
-		oneOf("run", c.Run, manager.Auto, manager.Pod, manager.Host, manager.None),
-		oneOf("webhooks", c.Webhooks, manifest.WebhooksFail, manifest.WebhooksIgnore, manifest.WebhooksOff),
-		forward.Check(w.Files, c.Forward),
-	)
+	err := cmp.Or(oneOf("cluster", c.Cluster), oneOf("run", c.Run), oneOf("webhooks", c.Webhooks), forward.Check(w.Files, c.Forward))
+	if err != nil || c.Run == manager.None {
+		return err
+	}
+	return build.FindGo()
 }
 
 // prepare does everything but start the manager. The code is generated and compiled while the cluster boots.
@@ -122,25 +120,7 @@ func (s *stack) prepare(ctx context.Context, generated func(files []string)) err
 	if err := export.Conceal(s.Files, s.Config.Env); err != nil {
 		return err
 	}
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.Go(func() error { return s.boot(groupCtx) })
-	group.Go(func() error {
-		code, err := s.generator.Code(groupCtx)
-		if err != nil {
-			return err
-		}
-		generated(code)
-		group.Go(func() error {
-			manifests, err := s.generator.Manifests(groupCtx)
-			if err != nil {
-				return err
-			}
-			generated(manifests)
-			return s.render(groupCtx)
-		})
-		return s.build(groupCtx)
-	})
-	if err := group.Wait(); err != nil {
+	if err := s.whileBooting(ctx, func(ctx context.Context) error { return s.generateAndBuild(ctx, generated) }); err != nil {
 		return err
 	}
 	if err := s.stopOtherRunner(ctx); err != nil {
@@ -156,19 +136,24 @@ func (s *stack) prepare(ctx context.Context, generated func(files []string)) err
 	return err
 }
 
-func (s *stack) boot(ctx context.Context) error {
-	if err := s.cluster.Ensure(ctx); err != nil {
-		return err
-	}
-	client, err := deploy.Connect(s.Files.Kubeconfig())
+// generateAndBuild renders the manifests beside the compile, which waits only for generated code.
+func (s *stack) generateAndBuild(ctx context.Context, generated func(files []string)) error {
+	code, err := s.generator.Code(ctx)
 	if err != nil {
 		return err
 	}
-	s.deployer = deploy.New(client, s.Files, s.UI)
-	if len(s.Config.Images) == 0 {
-		return nil
-	}
-	return s.cluster.LoadImages(ctx, s.Config.Images...)
+	generated(code)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		manifests, err := s.generator.Manifests(ctx)
+		if err != nil {
+			return err
+		}
+		generated(manifests)
+		return s.render(ctx)
+	})
+	group.Go(func() error { return s.build(ctx) })
+	return group.Wait()
 }
 
 func (s *stack) build(ctx context.Context) error {

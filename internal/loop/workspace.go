@@ -18,6 +18,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/kindcluster"
 	"github.com/ctrldev/ctrldev/internal/localcluster"
 	"github.com/ctrldev/ctrldev/internal/manager"
+	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/podrun"
 	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/state"
@@ -32,8 +33,17 @@ type Workspace struct {
 	UI     *term.UI
 }
 
-func oneOf(flag, value string, allowed ...string) error {
-	if value != "" && !slices.Contains(allowed, value) {
+// Choices returns the values of each flag of `up` that takes one of a few.
+func Choices() map[string][]string {
+	return map[string][]string{
+		"cluster":  {cluster.Auto, cluster.Kind, cluster.Local},
+		"run":      {manager.Auto, manager.Pod, manager.Host, manager.None},
+		"webhooks": {manifest.WebhooksFail, manifest.WebhooksIgnore, manifest.WebhooksOff},
+	}
+}
+
+func oneOf(flag, value string) error {
+	if allowed := Choices()[flag]; value != "" && !slices.Contains(allowed, value) {
 		return failure.Usage("--%s is %q; it must be one of %s", flag, value, strings.Join(allowed, ", "))
 	}
 	return nil

@@ -41,9 +41,14 @@ func controllerNames() map[string]string {
 	return names
 }
 
+// Controllers returns the names that --controllers takes.
+func Controllers() []string {
+	return append(slices.Sorted(maps.Keys(controllerNames())), AllControllers)
+}
+
 // CheckControllers refuses a name that is not a controller's.
 func CheckControllers(controllers []string) error {
-	known := append(slices.Sorted(maps.Keys(controllerNames())), AllControllers)
+	known := Controllers()
 	for _, name := range controllers {
 		if !slices.Contains(known, name) {
 			return failure.Hint(failure.Usage("there is no controller %q", name), "choose from %s", strings.Join(known, ", "))

@@ -109,7 +109,11 @@ func TestKindCluster(t *testing.T) {
 	step("up carries on after kill -9", func(t *testing.T) {
 		startCreating(t).Kill(t)
 		wantState(t, cluster.Unhealthy)
-		p.Run(t, "up").Contains(t, "cut short", "http://127.0.0.1:")
+		// The cluster that this run creates must outlast the compile error.
+		undo := p.Edit(t, harness.SampleController, "r.sync(ctx", "r.synch(ctx")
+		p.MustFail(t, 1, "up", "--run=host").Contains(t, "cut short", "r.synch undefined", "Created kind cluster")
+		undo()
+		p.Run(t, "up").Contains(t, "http://127.0.0.1:").Lacks(t, "kind cluster")
 		page = wantState(t, cluster.Ready).Forwards[0].URL + "/one.html"
 		if info, err := os.Stat(files.Kubeconfig()); err != nil || info.Mode().Perm() != 0o600 {
 			t.Errorf("the kubeconfig is not private: %v, %v", info, err)

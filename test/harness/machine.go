@@ -6,7 +6,7 @@
 //	E2E_STRICT        fail the tests that would be skipped
 //	E2E_BIN           a directory of control-plane programs, instead of ctrldev's store
 //	E2E_NODE_IMAGE    a kind node image; the tests on kind are skipped without one
-//	E2E_BASE_IMAGE    an empty, non-root base image
+//	E2E_BASE_IMAGE    a non-root base image without time zones, which those tests need too
 //	E2E_MDBOOK_IMAGE  an image of mdBook
 //
 // The last four are also read as LAB_BIN and so on, and LAB_INSIDE counts as E2E_STRICT.
@@ -32,7 +32,7 @@ import (
 // Images are what the tests on kind run.
 type Images struct{ Node, Base, MDBook string }
 
-// NeedEngine skips a test that needs kind, unless Docker answers and a node image is named.
+// NeedEngine skips a test that needs kind, unless Docker answers and the images are named.
 func NeedEngine(t testing.TB) Images {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
@@ -42,11 +42,11 @@ func NeedEngine(t testing.TB) Images {
 	}
 	images := Images{
 		Node:   setting("NODE_IMAGE"),
-		Base:   cmp.Or(setting("BASE_IMAGE"), "gcr.io/distroless/static:nonroot"),
+		Base:   setting("BASE_IMAGE"),
 		MDBook: cmp.Or(setting("MDBOOK_IMAGE"), "peaceiris/mdbook:v0.5.0"),
 	}
-	if images.Node == "" {
-		Skip(t, "E2E_NODE_IMAGE does not name a kind node image")
+	if images.Node == "" || images.Base == "" {
+		Skip(t, "E2E_NODE_IMAGE and E2E_BASE_IMAGE do not both name an image")
 	}
 	return images
 }

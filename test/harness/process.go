@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -84,7 +85,7 @@ func (p *Project) MustFail(t testing.TB, code int, args ...string) Result {
 // Try runs ctrldev, whatever its exit status.
 func (p *Project) Try(t testing.TB, args ...string) Result {
 	t.Helper()
-	return p.StartProgram(t, Binary(t), args...).wait(t, commandPatience)
+	return p.StartProgram(t, cmp.Or(p.ctrldev, Binary(t)), args...).wait(t, commandPatience)
 }
 
 // Exec runs another program, which must succeed.
@@ -97,7 +98,7 @@ func (p *Project) Exec(t testing.TB, program string, args ...string) Result {
 // that they were written, and its Result has only Output.
 func (p *Project) Start(t testing.TB, args ...string) *Process {
 	t.Helper()
-	return p.start(t, Binary(t), args, true)
+	return p.start(t, cmp.Or(p.ctrldev, Binary(t)), args, true)
 }
 
 // StartProgram runs a program in the background, until the test ends at the latest.

@@ -35,6 +35,9 @@ type Project struct {
 	Bin string
 	// Env is the environment of commands. The last value of a variable wins.
 	Env []string
+
+	// ctrldev is empty for the Binary.
+	ctrldev string
 }
 
 // New returns an empty project. When the test ends, everything that ctrldev started for it is
@@ -140,6 +143,13 @@ func (p *Project) With(variables ...string) *Project {
 func (p *Project) In(dir string) *Project {
 	other := p.With()
 	other.Dir = p.Path(dir)
+	return other
+}
+
+// Using returns a copy of p whose commands run the ctrldev at path.
+func (p *Project) Using(path string) *Project {
+	other := p.With()
+	other.ctrldev = path
 	return other
 }
 
