@@ -101,14 +101,15 @@ func (c *Client) currentPod(ctx context.Context, deployment *appsv1.Deployment) 
 		if !metav1.IsControlledBy(&pod, &sets.Items[i]) || pod.DeletionTimestamp != nil {
 			continue
 		}
-		if best == nil || !isReady(best) && (isReady(&pod) || best.CreationTimestamp.Before(&pod.CreationTimestamp)) {
+		if best == nil || !PodReady(best) && (PodReady(&pod) || best.CreationTimestamp.Before(&pod.CreationTimestamp)) {
 			best = &pod
 		}
 	}
 	return &sets.Items[i], best, nil
 }
 
-func isReady(pod *corev1.Pod) bool {
+// PodReady reports whether a pod has the condition Ready.
+func PodReady(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
 		return condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue
 	})
@@ -138,7 +139,7 @@ func diagnoseReplicaSet(set *appsv1.ReplicaSet) Diagnosis {
 
 // diagnosePod tells what a pod's status alone can.
 func diagnosePod(pod *corev1.Pod) Diagnosis {
-	if isReady(pod) {
+	if PodReady(pod) {
 		return Diagnosis{Ready: true}
 	}
 	if pod.Status.Phase == corev1.PodFailed {

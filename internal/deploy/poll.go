@@ -3,6 +3,8 @@ package deploy
 import (
 	"context"
 	"time"
+
+	"github.com/ctrldev/ctrldev/internal/proc"
 )
 
 // poll calls try until it is done or patience has run out, and returns its last error.
@@ -15,10 +17,8 @@ func poll(ctx context.Context, patience time.Duration, try func() (done bool, er
 		if done || waited > patience {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(min(10*time.Millisecond+waited/10, 250*time.Millisecond)):
+		if err := proc.Sleep(ctx, min(10*time.Millisecond+waited/10, 250*time.Millisecond)); err != nil {
+			return err
 		}
 	}
 }

@@ -80,8 +80,8 @@ func (s *Store) Remove(ctx context.Context, entries []Entry) error {
 		// The directory may be read-only. It leaves in one step, so that nobody finds half a version.
 		doomed := root.scratch(filepath.Base(entry.Dir))
 		if err := errors.Join(os.Chmod(entry.Dir, 0o755), os.Rename(entry.Dir, doomed)); err != nil && !errors.Is(err, os.ErrNotExist) {
-			return unwritable(err)
+			return state.Unwritable(err)
 		}
 	}
-	return unwritable(os.RemoveAll(root.scratch()))
+	return state.Unwritable(os.RemoveAll(root.scratch()))
 }

@@ -104,7 +104,7 @@ func linkKubectl(to Assets) error {
 	// A rename replaces a link to a ctrldev that has moved, and is safe beside another process that does the same.
 	staged := to.Path(Kubectl) + "." + strconv.Itoa(os.Getpid())
 	if err := os.Symlink(self, staged); err != nil {
-		return unwritable(err)
+		return state.Unwritable(err)
 	}
 	return os.Rename(staged, to.Path(Kubectl))
 }

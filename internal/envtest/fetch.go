@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/term"
 )
 
@@ -103,7 +104,7 @@ func (s *Store) getText(ctx context.Context, address *url.URL) (text []byte, err
 func (s *Store) getFile(ctx context.Context, address *url.URL, step *term.Step, sum hash.Hash, want, path string) error {
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_TRUNC, 0o600)
 	if err != nil {
-		return unwritable(err)
+		return state.Unwritable(err)
 	}
 	err = s.get(ctx, address, step, func(body io.Reader) error {
 		_, err := io.Copy(io.MultiWriter(file, sum), body)

@@ -130,24 +130,24 @@ func (in *installation) commit(target Assets) error {
 	info, err := os.Stat(target.Dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err := errors.Join(os.Chmod(in.staged.Dir, 0o755), os.Rename(in.staged.Dir, target.Dir)); err != nil {
-			return unwritable(err)
+			return state.Unwritable(err)
 		}
 		return state.MkdirAll(in.staged.Dir)
 	} else if err != nil {
-		return unwritable(err)
+		return state.Unwritable(err)
 	}
 
 	// Older releases of setup-envtest leave the directory read-only.
 	if info.Mode()&0o200 == 0 {
 		if err := os.Chmod(target.Dir, info.Mode()|0o200); err != nil {
-			return unwritable(err)
+			return state.Unwritable(err)
 		}
 		defer func() { _ = os.Chmod(target.Dir, info.Mode()) }()
 	}
 	for _, program := range target.Missing(AllPrograms()...) {
 		if in.staged.has(program) {
 			if err := os.Rename(in.staged.Path(program), target.Path(program)); err != nil {
-				return unwritable(err)
+				return state.Unwritable(err)
 			}
 		}
 	}

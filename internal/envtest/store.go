@@ -16,7 +16,6 @@ import (
 	"sigs.k8s.io/controller-runtime/tools/setup-envtest/store"
 	"sigs.k8s.io/controller-runtime/tools/setup-envtest/versions"
 
-	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/term"
 )
@@ -104,14 +103,14 @@ func (s *Store) root() (root, error) {
 	if err == nil {
 		dir, err = filepath.Abs(dir)
 	}
-	return root(dir), unwritable(err)
+	return root(dir), state.Unwritable(err)
 }
 
 // lock keeps out other writers, and removes what an interrupted one left.
 func (s *Store) lock(ctx context.Context, r root) (unlock func(), err error) {
 	// Like setup-envtest's, the store can be read by others, such as the user of an image that root has filled.
 	if err := os.MkdirAll(filepath.Join(string(r), "k8s"), 0o755); err != nil {
-		return nil, unwritable(err)
+		return nil, state.Unwritable(err)
 	}
 	release, err := state.Lock(ctx, filepath.Join(string(r), "ctrldev.lock"), func() {
 		s.ui.Infof("Waiting for another ctrldev that is changing %s.", r)
@@ -121,7 +120,7 @@ func (s *Store) lock(ctx context.Context, r root) (unlock func(), err error) {
 	}
 	if err := os.RemoveAll(r.scratch()); err != nil {
 		release()
-		return nil, unwritable(err)
+		return nil, state.Unwritable(err)
 	}
 	return func() {
 		_ = os.RemoveAll(r.scratch())
@@ -142,7 +141,7 @@ func (r root) assets(release versions.Concrete) Assets {
 func (r root) releases(ctx context.Context, spec versions.Spec) ([]versions.Concrete, error) {
 	items, err := store.NewAt(string(r)).List(quiet(ctx), store.Filter{Version: spec, Platform: hostPlatform()})
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, unwritable(fmt.Errorf("reading %s: %w", r, err))
+		return nil, state.Unwritable(fmt.Errorf("reading %s: %w", r, err))
 	}
 	releases := make([]versions.Concrete, len(items))
 	for i, item := range items {
@@ -171,7 +170,3 @@ func hostPlatform() versions.Platform {
 
 // quiet supplies the logger that setup-envtest's store insists on.
 func quiet(ctx context.Context) context.Context { return logr.NewContext(ctx, logr.Discard()) }
-
-func unwritable(err error) error {
-	return failure.Hint(err, "set %s to a directory that you can write to", state.HomeVariable)
-}

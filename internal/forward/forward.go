@@ -187,10 +187,8 @@ func start(ctx context.Context, project *state.Project) error {
 		if !alive || time.Now().After(deadline) {
 			return fmt.Errorf("the port forwarder did not start:\n%s", proc.Indent(log))
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(10 * time.Millisecond):
+		if err := proc.Sleep(ctx, 10*time.Millisecond); err != nil {
+			return err
 		}
 	}
 }

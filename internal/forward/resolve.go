@@ -113,18 +113,12 @@ func choosePod(pods []corev1.Pod, mustBeReady bool) *corev1.Pod {
 	var best *corev1.Pod
 	for i := range pods {
 		pod := &pods[i]
-		if pod.DeletionTimestamp != nil || pod.Status.Phase != corev1.PodRunning || mustBeReady && !isReady(pod) {
+		if pod.DeletionTimestamp != nil || pod.Status.Phase != corev1.PodRunning || mustBeReady && !deploy.PodReady(pod) {
 			continue
 		}
-		if best == nil || isReady(pod) && !isReady(best) || isReady(pod) == isReady(best) && pod.CreationTimestamp.After(best.CreationTimestamp.Time) {
+		if best == nil || deploy.PodReady(pod) && !deploy.PodReady(best) || deploy.PodReady(pod) == deploy.PodReady(best) && pod.CreationTimestamp.After(best.CreationTimestamp.Time) {
 			best = pod
 		}
 	}
 	return best
-}
-
-func isReady(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
-		return condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue
-	})
 }

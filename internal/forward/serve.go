@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -139,10 +140,8 @@ func (r *relay) connect(ctx context.Context) (net.Conn, error) {
 		if problem == nil || ctx.Err() == nil {
 			problem = err
 		}
-		select {
-		case <-ctx.Done():
+		if proc.Sleep(ctx, retryInterval) != nil {
 			return nil, problem
-		case <-time.After(retryInterval):
 		}
 	}
 }

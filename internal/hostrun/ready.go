@@ -144,7 +144,7 @@ func (r *Runner) await(ctx context.Context, s *spec, run report, limit time.Dura
 			warned = true
 		}
 		// Quick at first, when a reload is waiting; a failing probe can put a line in the manager's log.
-		if err := sleep(ctx, min(10*time.Millisecond+waited/20, 250*time.Millisecond)); err != nil {
+		if err := proc.Sleep(ctx, min(10*time.Millisecond+waited/20, 250*time.Millisecond)); err != nil {
 			return err
 		}
 		var err error

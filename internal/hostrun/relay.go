@@ -6,6 +6,8 @@ import (
 	"io"
 	"net"
 	"time"
+
+	"github.com/ctrldev/ctrldev/internal/proc"
 )
 
 const redialWait = 10 * time.Millisecond
@@ -49,7 +51,7 @@ func redial(ctx context.Context, to string, expected func() bool) net.Conn {
 		if conn, err := new(net.Dialer).DialContext(ctx, "tcp", to); err == nil {
 			return conn
 		}
-		if !expected() || sleep(ctx, redialWait) != nil {
+		if !expected() || proc.Sleep(ctx, redialWait) != nil {
 			return nil
 		}
 	}
@@ -63,13 +65,4 @@ func join(a, b net.Conn) {
 	}()
 	_, _ = io.Copy(b, a)
 	_ = b.Close()
-}
-
-func sleep(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(duration):
-		return nil
-	}
 }

@@ -111,7 +111,7 @@ func (r *Runner) replaceSupervisor(ctx context.Context, wanted *draft) error {
 			output := proc.TailFile(r.dir.supervisor().Log(), outputLines)
 			return failure.Hint(errors.New(withOutput("the manager's supervisor did not start", output)), "run the command again")
 		}
-		if err := sleep(ctx, 5*time.Millisecond); err != nil {
+		if err := proc.Sleep(ctx, 5*time.Millisecond); err != nil {
 			return err
 		}
 	}

@@ -195,10 +195,8 @@ func poll(ctx context.Context, limit time.Duration, late error, done func() (boo
 		if ok, err := done(); ok || err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pollInterval):
+		if err := proc.Sleep(ctx, pollInterval); err != nil {
+			return err
 		}
 	}
 	return late

@@ -135,18 +135,6 @@ func ProgramUsers(home state.Home) (map[string]string, error) {
 	return users, nil
 }
 
-// Logs returns the paths of the cluster's logs, the audit log among them.
-func Logs(project *state.Project) []string {
-	var logs []string
-	entries, _ := os.ReadDir(string(directoryOf(project)))
-	for _, entry := range entries {
-		if filepath.Ext(entry.Name()) == ".log" {
-			logs = append(logs, directoryOf(project).path(entry.Name()))
-		}
-	}
-	return logs
-}
-
 func remove(path string) error {
 	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
 		return err

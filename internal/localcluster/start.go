@@ -174,17 +174,8 @@ func (c *Cluster) await(ctx context.Context, name string, ready func(context.Con
 			log := c.dir.server(name).Log()
 			return failure.Hint(fmt.Errorf("%s is not ready after %s: %w\n%s", name, startLimit, err, proc.Indent(proc.TailFile(log, failureLines))), "see %s", log)
 		}
-		if err := sleep(ctx, pollInterval); err != nil {
+		if err := proc.Sleep(ctx, pollInterval); err != nil {
 			return err
 		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
 	}
 }

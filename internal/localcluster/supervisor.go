@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/term"
 )
 
@@ -184,7 +185,7 @@ func (d directory) runOnce(ctx context.Context, s server) error {
 
 // awaitRemoval ends a cluster whose directory was deleted: no later command could find it.
 func (d directory) awaitRemoval(ctx context.Context) error {
-	for sleep(ctx, orphanCheck) == nil {
+	for proc.Sleep(ctx, orphanCheck) == nil {
 		if err := d.removed(); err != nil {
 			return err
 		}
@@ -210,7 +211,7 @@ func dialEtcd() error {
 // poll returns when try succeeds or ctx ends. It slows down if that takes long.
 func poll(ctx context.Context, interval time.Duration, try func() error) error {
 	for started := time.Now(); try() != nil; {
-		if err := sleep(ctx, min(max(interval, time.Since(started)/20), time.Second)); err != nil {
+		if err := proc.Sleep(ctx, min(max(interval, time.Since(started)/20), time.Second)); err != nil {
 			return err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/proc"
 )
 
 const (
@@ -37,10 +38,8 @@ func (r *Runner) Logs(ctx context.Context, to io.Writer, follow bool) error {
 		} else if failures == quietFailures {
 			r.ui.Warnf("Still waiting for the manager's log: %v", err)
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(retryInterval):
+		if err := proc.Sleep(ctx, retryInterval); err != nil {
+			return err
 		}
 	}
 }

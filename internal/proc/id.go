@@ -50,10 +50,8 @@ func (id ID) signalAndWait(ctx context.Context, signal syscall.Signal, limit tim
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	for id.Alive() {
-		select {
-		case <-ctx.Done():
+		if Sleep(ctx, 5*time.Millisecond) != nil {
 			return false
-		case <-time.After(5 * time.Millisecond):
 		}
 	}
 	return true

@@ -18,7 +18,7 @@ func WriteFile(path string, data []byte, perm fs.FileMode) error {
 	}
 	staged, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
 	if err != nil {
-		return unwritable(err)
+		return Unwritable(err)
 	}
 	defer func() { _ = os.Remove(staged.Name()) }()
 	_, err = staged.Write(data)

@@ -42,7 +42,7 @@ func FindHome() (Home, error) {
 	cache, cacheErr := os.UserCacheDir()
 	state, stateErr := userStateDir()
 	if err := errors.Join(cacheErr, stateErr); err != nil {
-		return Home{}, unwritable(err)
+		return Home{}, Unwritable(err)
 	}
 	return Home{State: filepath.Join(state, "ctrldev"), Cache: filepath.Join(cache, "ctrldev")}, nil
 }
@@ -59,9 +59,10 @@ func userStateDir() (string, error) {
 }
 
 // MkdirAll creates a private directory under a Home.
-func MkdirAll(dir string) error { return unwritable(os.MkdirAll(dir, 0o700)) }
+func MkdirAll(dir string) error { return Unwritable(os.MkdirAll(dir, 0o700)) }
 
-func unwritable(err error) error {
+// Unwritable adds the next step to an error, which may be nil, from writing under a Home.
+func Unwritable(err error) error {
 	return failure.Hint(err, "set %s to a directory that you can write to", HomeVariable)
 }
 

@@ -21,7 +21,7 @@ func Lock(ctx context.Context, path string, waiting func()) (unlock func(), err 
 	lock := flock.New(path)
 	locked, err := lock.TryLock()
 	if err != nil {
-		return nil, unwritable(err)
+		return nil, Unwritable(err)
 	}
 	if !locked {
 		if waiting != nil {

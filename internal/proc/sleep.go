@@ -1,0 +1,16 @@
+package proc
+
+import (
+	"context"
+	"time"
+)
+
+// Sleep waits for a duration, and returns ctx's error if that ends first.
+func Sleep(ctx context.Context, duration time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(duration):
+		return nil
+	}
+}
