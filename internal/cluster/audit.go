@@ -6,6 +6,15 @@ kind: Policy
 omitStages: [RequestReceived]
 omitManagedFields: true
 rules:
+# What a manager may be refused, of all that the next rules leave out.
+- level: Metadata
+  userGroups: [system:serviceaccounts]
+  nonResourceURLs: ["*"]
+- level: Metadata
+  userGroups: [system:serviceaccounts]
+  resources:
+  - {group: coordination.k8s.io, resources: [leases]}
+  - {group: "", resources: [nodes/status]}
 # Health checks, discovery and metrics.
 - level: None
   nonResourceURLs: ["*"]
@@ -39,7 +48,7 @@ rules:
   - {group: coordination.k8s.io}
 # The object after each write, so that two writes can be compared.
 - level: RequestResponse
-  verbs: [create, update, patch, delete]
+  verbs: [create, update, patch, delete, deletecollection]
 - level: Metadata
 `
 

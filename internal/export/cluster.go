@@ -140,7 +140,7 @@ func (e *exporter) writeCluster(ctx context.Context, s snapshot) {
 		}
 		var documents []byte
 		for i := range objects {
-			e.masker.object(&objects[i])
+			e.masker.Object(&objects[i])
 			document, err := yaml.Marshal(objects[i].Object)
 			e.note(resource, err)
 			documents = append(append(documents, "---\n"...), document...)

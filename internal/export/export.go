@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/mask"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -51,7 +52,7 @@ func Write(ctx context.Context, dir string, sources Sources) error {
 	e := &exporter{dir: dir}
 	// The Secrets are read before anything is written, so that their values can be masked everywhere.
 	cluster := e.readCluster(ctx, sources.Project.Kubeconfig())
-	e.masker = newMasker(slices.Concat(concealed, envValues(sources.Env), cluster.secretValues()))
+	e.masker = mask.New(slices.Concat(concealed, envValues(sources.Env), cluster.secretValues()))
 
 	if sources.Status != nil {
 		status, err := json.MarshalIndent(sources.Status, "", "  ")
@@ -78,7 +79,7 @@ func Write(ctx context.Context, dir string, sources Sources) error {
 // exporter is safe for concurrent use once it has its masker.
 type exporter struct {
 	dir    string
-	masker *masker
+	masker *mask.Masker
 
 	mu       sync.Mutex
 	problems []string
@@ -103,7 +104,7 @@ func (e *exporter) fail(err error) {
 	}
 }
 
-func (e *exporter) writeText(name, text string) { e.writeMasked(name, []byte(e.masker.text(text))) }
+func (e *exporter) writeText(name, text string) { e.writeMasked(name, []byte(e.masker.Text(text))) }
 
 func (e *exporter) writeMasked(name string, data []byte) {
 	path := filepath.Join(e.dir, name)

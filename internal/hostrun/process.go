@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/ctrldev/ctrldev/internal/deploy"
-	"github.com/ctrldev/ctrldev/internal/hostrun/logfile"
+	"github.com/ctrldev/ctrldev/internal/logfile"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/state"
 )

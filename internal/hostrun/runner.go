@@ -19,7 +19,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/cluster"
 	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/hostrun/fixedpath"
-	"github.com/ctrldev/ctrldev/internal/hostrun/logfile"
+	"github.com/ctrldev/ctrldev/internal/logfile"
 	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/proc"

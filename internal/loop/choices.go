@@ -23,6 +23,9 @@ type Cluster interface {
 	LoadImages(ctx context.Context, images ...string) error
 	Host(ctx context.Context) (cluster.Host, error)
 	Status(ctx context.Context) (cluster.Status, error)
+	// FollowAudit copies the audit log of each API server, from its oldest line, to a writer of its own from open.
+	// It carries on until ctx ends or the cluster stops.
+	FollowAudit(ctx context.Context, open func() io.Writer) error
 	// Delete removes the cluster in whatever state it is.
 	Delete(ctx context.Context) error
 }

@@ -67,8 +67,15 @@ func (w *Writer) Close() error {
 // Copy writes out the log at path, which need not exist yet.
 // With follow it carries on, into the logs that replace this one, until ctx ends.
 func Copy(ctx context.Context, to io.Writer, path string, follow bool) error {
-	if err := copyFile(ctx, to, earlier(path), false); err != nil {
-		return err
+	return CopyRotated(ctx, to, []string{earlier(path)}, path, follow)
+}
+
+// CopyRotated is Copy for a log that another program rotates. Its earlier parts, which need not exist, come first.
+func CopyRotated(ctx context.Context, to io.Writer, earlier []string, path string, follow bool) error {
+	for _, part := range earlier {
+		if err := copyFile(ctx, to, part, false); err != nil {
+			return err
+		}
 	}
 	for {
 		if err := copyFile(ctx, to, path, follow); err != nil || !follow || !pause(ctx) {

@@ -1,9 +1,12 @@
-package export
+// Package mask takes secrets out of text and objects.
+package mask
 
 import (
 	"cmp"
 	"encoding/base64"
-	"os"
+	"encoding/json"
+	"fmt"
+	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -11,17 +14,18 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"github.com/ctrldev/ctrldev/internal/state"
 )
 
+// Redacted takes the place of a secret.
+const Redacted = "REDACTED"
+
 const (
-	mask = "REDACTED"
 	// Shorter values, such as "true", are everywhere for other reasons.
 	shortestMasked = 6
-
-	concealedVersion = 1
-	maxConcealed     = 200
+	// The same goes for the shorter lines of a value that has several.
+	shortestLine = 16
+	// Longer values are not printed as numbers, or put in a URL.
+	longestSpelled = 1 << 10
 
 	// How the name of a credential ends. The second also takes words that come before a colon in many an error.
 	plainCredential = `password|passwd|passphrase|client[-_]?secret|(?:api|access|secret|private)[-_]?key`
@@ -49,72 +53,60 @@ var namedPatterns = []*regexp.Regexp{
 	regexp.MustCompile(`(?i)((?:` + plainCredential + `): +\\?"?)[^\s"\\,]+`),
 }
 
-// Conceal notes the values of --env settings, so that a later export masks them without being told again.
-func Conceal(project *state.Project, env []string) error {
-	known, err := concealedValues(project)
-	if err != nil {
-		return err
-	}
-	added := slices.DeleteFunc(envValues(env), func(value string) bool { return slices.Contains(known, value) })
-	if len(added) == 0 {
-		return nil
-	}
-	known = append(known, added...)
-	return state.Save(concealedFile(project), concealedVersion, known[max(0, len(known)-maxConcealed):])
-}
+// Masker hides known values, and whatever looks like a credential. It is safe for concurrent use.
+type Masker struct{ known *strings.Replacer }
 
-func concealedFile(project *state.Project) string { return project.Path("concealed.json") }
-
-func concealedValues(project *state.Project) (values []string, err error) {
-	err = state.Load(concealedFile(project), concealedVersion, &values)
-	return values, err
-}
-
-func envValues(env []string) []string {
-	var values []string
-	for _, setting := range env {
-		name, value, given := strings.Cut(setting, "=")
-		if !given {
-			value = os.Getenv(name)
-		}
-		if value != "" {
-			values = append(values, value)
-		}
-	}
-	return values
-}
-
-// masker hides known values, and whatever looks like a credential.
-type masker struct{ known *strings.Replacer }
-
-func newMasker(values []string) *masker {
+// New returns a Masker that knows these values, in each spelling that a program is likely to give them.
+func New(values []string) *Masker {
 	var spellings []string
 	for _, value := range values {
 		if len(strings.TrimSpace(value)) < shortestMasked {
 			continue
 		}
-		quoted := strconv.Quote(value)
-		spellings = append(spellings, strings.TrimSpace(value), quoted[1:len(quoted)-1], base64.StdEncoding.EncodeToString([]byte(value)))
+		spellings = append(spellings, spellingsOf(value)...)
 	}
 	// At each position the replacer takes the first that matches, and one value may begin another.
 	slices.SortFunc(spellings, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	var pairs []string
 	for _, spelling := range spellings {
-		pairs = append(pairs, spelling, mask)
+		pairs = append(pairs, spelling, Redacted)
 	}
-	return &masker{strings.NewReplacer(pairs...)}
+	return &Masker{strings.NewReplacer(pairs...)}
 }
 
-func (m *masker) text(text string) string {
-	text = m.known.Replace(text)
+func spellingsOf(value string) []string {
+	unquote := func(quoted string) string { return quoted[1 : len(quoted)-1] }
+	trimmed := strings.TrimSpace(value)
+	spellings := []string{trimmed, unquote(strconv.Quote(value)), base64.StdEncoding.EncodeToString([]byte(value))}
+	if len(value) <= longestSpelled {
+		inJSON, _ := json.Marshal(trimmed) // a string always encodes
+		spellings = append(spellings, unquote(string(inJSON)), unquote(strconv.Quote(unquote(strconv.Quote(trimmed)))),
+			url.QueryEscape(trimmed), fmt.Sprint([]byte(value)))
+	}
+	for line := range strings.Lines(trimmed) {
+		// The armour of a key is left to credentialPatterns, which need it.
+		if line = strings.TrimSpace(line); len(line) >= shortestLine && !strings.HasPrefix(line, "-----") {
+			spellings = append(spellings, line)
+		}
+	}
+	slices.Sort(spellings)
+	return slices.Compact(spellings)
+}
+
+// Known masks the known values only.
+func (m *Masker) Known(text string) string { return m.known.Replace(text) }
+
+// Text masks text of any kind.
+func (m *Masker) Text(text string) string {
+	text = m.Known(text)
 	for _, pattern := range credentialPatterns {
-		text = pattern.ReplaceAllString(text, "${1}"+mask+"${2}")
+		text = pattern.ReplaceAllString(text, "${1}"+Redacted+"${2}")
 	}
 	var masked strings.Builder
 	for line := range strings.Lines(text) {
 		if lower := strings.ToLower(line); slices.ContainsFunc(nameParts, func(part string) bool { return strings.Contains(lower, part) }) {
 			for _, pattern := range namedPatterns {
-				line = pattern.ReplaceAllString(line, "${1}"+mask)
+				line = pattern.ReplaceAllString(line, "${1}"+Redacted)
 			}
 		}
 		masked.WriteString(line)
@@ -122,38 +114,39 @@ func (m *masker) text(text string) string {
 	return masked.String()
 }
 
-// object masks an object of any kind, in place.
-func (m *masker) object(object *unstructured.Unstructured) {
+// Object masks an object of any kind, in place.
+func (m *Masker) Object(object *unstructured.Unstructured) {
 	object.SetManagedFields(nil)
 	unstructured.RemoveNestedField(object.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
-	if isSecret(object) {
+	if IsSecret(object) {
 		// Tools keep copies of a Secret's data in its annotations.
 		object.SetAnnotations(nil)
 		data, _ := object.Object["data"].(map[string]any)
 		for key := range data {
-			data[key] = mask
+			data[key] = Redacted
 		}
 	}
-	m.value("", object.Object)
+	m.Value("", object.Object)
 }
 
-func isSecret(object *unstructured.Unstructured) bool {
+// IsSecret reports whether the object is a Secret.
+func IsSecret(object *unstructured.Unstructured) bool {
 	return object.GetAPIVersion() == "v1" && object.GetKind() == "Secret"
 }
 
-// value masks strings, fields and flags that are named as credentials, and the values of environment variables
-// wherever a pod's template may be nested.
-func (m *masker) value(field string, value any) any {
+// Value masks, in place, what was decoded from the JSON of a field: strings, fields and flags that are named as
+// credentials, and the values of environment variables wherever a pod's template may be nested.
+func (m *Masker) Value(field string, value any) any {
 	switch value := value.(type) {
 	case string:
 		if value != "" && credentialName.MatchString(field) {
-			return mask
+			return Redacted
 		}
-		return m.text(value)
+		return m.Text(value)
 	case []any:
 		name := field
 		for i, item := range value {
-			value[i], name = m.value(name, item), field
+			value[i], name = m.Value(name, item), field
 			if flag, _ := item.(string); strings.HasPrefix(flag, "-") && !strings.Contains(flag, "=") {
 				name = flag
 			}
@@ -161,9 +154,9 @@ func (m *masker) value(field string, value any) any {
 	case map[string]any:
 		for key := range value {
 			if field == "env" && key == "value" {
-				value[key] = mask
+				value[key] = Redacted
 			} else {
-				value[key] = m.value(key, value[key])
+				value[key] = m.Value(key, value[key])
 			}
 		}
 	}

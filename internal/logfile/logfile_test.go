@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ctrldev/ctrldev/internal/hostrun/logfile"
+	"github.com/ctrldev/ctrldev/internal/logfile"
 )
 
 func create(t *testing.T, path string) *logfile.Writer {

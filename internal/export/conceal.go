@@ -1,0 +1,49 @@
+package export
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/ctrldev/ctrldev/internal/state"
+)
+
+const (
+	concealedVersion = 1
+	maxConcealed     = 200
+)
+
+// Conceal notes the values of --env settings, so that a later export masks them without being told again.
+func Conceal(project *state.Project, env []string) error {
+	known, err := concealedValues(project)
+	if err != nil {
+		return err
+	}
+	added := slices.DeleteFunc(envValues(env), func(value string) bool { return slices.Contains(known, value) })
+	if len(added) == 0 {
+		return nil
+	}
+	known = append(known, added...)
+	return state.Save(concealedFile(project), concealedVersion, known[max(0, len(known)-maxConcealed):])
+}
+
+func concealedFile(project *state.Project) string { return project.Path("concealed.json") }
+
+func concealedValues(project *state.Project) (values []string, err error) {
+	err = state.Load(concealedFile(project), concealedVersion, &values)
+	return values, err
+}
+
+func envValues(env []string) []string {
+	var values []string
+	for _, setting := range env {
+		name, value, given := strings.Cut(setting, "=")
+		if !given {
+			value = os.Getenv(name)
+		}
+		if value != "" {
+			values = append(values, value)
+		}
+	}
+	return values
+}
