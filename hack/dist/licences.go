@@ -57,15 +57,19 @@ func thirdPartyLicences(ctx context.Context, root, main string, platform build.P
 }
 
 func linkedComponents(ctx context.Context, root, main string, platform build.Platform) (map[string]component, error) {
-	out, err := proc.Output(build.Go(ctx, root, platform, "list", "-deps", "-json=Dir,Root,Module", main))
+	goroot, err := proc.Output(build.Go(ctx, root, platform, "env", "GOROOT"))
+	if err != nil {
+		return nil, err
+	}
+	out, err := proc.Output(build.Go(ctx, root, platform, "list", "-deps", "-json=Dir,Module", main))
 	if err != nil {
 		return nil, err
 	}
 	components := map[string]component{}
 	for decoder := json.NewDecoder(bytes.NewReader(out)); decoder.More(); {
 		var pkg struct {
-			Dir, Root string
-			Module    *struct {
+			Dir    string
+			Module *struct {
 				Path, Version, Dir string
 				Main               bool
 			}
@@ -73,7 +77,7 @@ func linkedComponents(ctx context.Context, root, main string, platform build.Pla
 		if err := decoder.Decode(&pkg); err != nil {
 			return nil, err
 		}
-		name, top := "The Go standard library", pkg.Root
+		name, top := "The Go standard library", strings.TrimSpace(string(goroot))
 		if pkg.Module != nil {
 			if pkg.Module.Main {
 				continue
