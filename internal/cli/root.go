@@ -53,7 +53,7 @@ Each flag can also be set as CTRLDEV_<FLAG> or as a key of ctrldev.yaml.`,
 	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", "", "run as if started in `DIR`")
 	root.PersistentFlags().BoolVarP(&a.config.Verbose, "verbose", "v", false, "say more about what is done and why")
 
-	root.AddCommand(newInitCommand(a))
+	root.AddCommand(newInitCommand(a), newCreateCommand(a))
 
 	root.AddCommand(newUpCommand(a), newDevCommand(a), newDebugCommand(a), newDownCommand(a))
 	root.AddCommand(newStatusCommand(a), newLogsCommand(a), newKubectlCommand(a), newEnvCommand(a), newVersionCommand(a))

@@ -100,6 +100,15 @@ func (p *Project) searchCRDs() (originals []definition, rivals []string, broken 
 	return originals, rivals, broken
 }
 
+// CRDDirectory returns the directory of the project's own CRDs, from its root, or "" if it has none.
+func (p *Project) CRDDirectory() string {
+	originals, _, _ := p.searchCRDs()
+	if len(originals) == 0 {
+		return ""
+	}
+	return path.Dir(originals[0].file)
+}
+
 // addCRDs completes manifests that leave the CRDs to be installed separately.
 func (r *renderer) addCRDs() error {
 	finding := Finding{Subject: "CRDs", Evidence: "they are among the manifests", Setting: "crds"}

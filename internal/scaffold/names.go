@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/mod/modfile"
 	"golang.org/x/mod/module"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/templates"
@@ -17,7 +18,19 @@ import (
 // maxDomain leaves room for what precedes the domain in the names of CRDs, webhooks and files.
 const maxDomain = 200
 
-var dnsName = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`)
+// The limits of Kubernetes. A kind must leave room for the suffix List.
+const (
+	maxLabel = validation.DNS1035LabelMaxLength
+	maxKind  = maxLabel - len("List")
+	// maxFullName lets the name of a CRD, and of its file, hold a plural, the group and the domain.
+	maxFullName = 240
+)
+
+var (
+	dnsName     = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`)
+	versionName = regexp.MustCompile(`^v[0-9]{1,9}((alpha|beta)[0-9]{1,9})?$`)
+	kindName    = regexp.MustCompile(`^[A-Z][A-Za-z0-9]*$`)
+)
 
 // Templates returns the names of the templates.
 func Templates() []string {
@@ -72,6 +85,34 @@ func checkDomain(domain string) error {
 		return fmt.Errorf("it has %d characters, and at most %d fit", len(domain), maxDomain)
 	case strings.HasSuffix(dotted, ".k8s.io"), strings.HasSuffix(dotted, ".kubernetes.io"):
 		return fmt.Errorf("%q is reserved for the APIs of Kubernetes itself", domain)
+	}
+	return nil
+}
+
+// check refuses names that Kubernetes or Go would. The group and the version become a Go identifier.
+func (r Resource) check(domain string) error {
+	refuse := func(flag, value, rule string) error {
+		if value == "" {
+			return failure.Hint(failure.Usage("--%s is needed", flag), "give %s", rule)
+		}
+		return failure.Hint(failure.Usage("--%s cannot be %q", flag, value), "give %s", rule)
+	}
+	switch {
+	case !kindName.MatchString(r.Kind) || len(r.Kind) > maxKind:
+		return refuse("kind", r.Kind, fmt.Sprintf("a capital and then letters and digits, at most %d in all, such as Frigate", maxKind))
+	case !dnsName.MatchString(r.Group) || r.Group[0] < 'a':
+		return refuse("group", r.Group, "a lower-case DNS name that starts with a letter, such as ship; the project's domain is added to it")
+	case len(r.Kind+r.Group+domain) > maxFullName:
+		return refuse("group", r.Group, fmt.Sprintf("a name that has, with the kind and the project's domain, at most %d characters", maxFullName))
+	case !versionName.MatchString(r.Version):
+		return refuse("version", r.Version, "a version such as v1, v1alpha1 or v2beta1")
+	}
+	return nil
+}
+
+func checkPlural(plural string) error {
+	if plural != "" && len(validation.IsDNS1035Label(plural)) > 0 {
+		return failure.Hint(failure.Usage("--plural cannot be %q", plural), "give one lower-case word, such as frigates")
 	}
 	return nil
 }

@@ -1,4 +1,5 @@
-// Package scaffold writes a new operator from one of the embedded templates.
+// Package scaffold writes a new operator from one of the embedded templates, and adds APIs,
+// webhooks and the test helper to an existing one.
 package scaffold
 
 import (
@@ -40,7 +41,7 @@ type file struct {
 
 // Write creates the project in dir, which may hold other files. It replaces none of them, and takes
 // back what it wrote if it cannot finish.
-func Write(ctx context.Context, dir string, options Options) (err error) {
+func Write(ctx context.Context, dir string, options Options) error {
 	if err := options.check(); err != nil {
 		return err
 	}
@@ -49,26 +50,30 @@ func Write(ctx context.Context, dir string, options Options) (err error) {
 		return err
 	}
 	if err := checkVacant(dir, files); err != nil {
-		return err
+		return failure.Hint(err, "name a new directory: ctrldev init DIR")
 	}
+	_, err = createAll(ctx, dir, files)
+	return failure.Hint(err, "choose a directory that you can write to")
+}
 
+// createAll writes all of the files or none, and returns a function that removes them again.
+func createAll(ctx context.Context, dir string, files []file) (remove func(), err error) {
 	var created []string
-	defer func() {
-		if err != nil {
-			for _, path := range slices.Backward(created) {
-				_ = os.Remove(path)
-			}
-		}
-	}()
-	for _, file := range files {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if err := create(filepath.Join(dir, file.path), file.content, &created); err != nil {
-			return failure.Hint(err, "choose a directory that you can write to")
+	remove = func() {
+		for _, path := range slices.Backward(created) {
+			_ = os.Remove(path)
 		}
 	}
-	return nil
+	for _, file := range files {
+		if err = ctx.Err(); err == nil {
+			err = create(filepath.Join(dir, file.path), file.content, &created)
+		}
+		if err != nil {
+			remove()
+			return nil, err
+		}
+	}
+	return remove, nil
 }
 
 func checkVacant(dir string, files []file) error {
@@ -77,7 +82,7 @@ func checkVacant(dir string, files []file) error {
 		if _, err := os.Lstat(filepath.Join(dir, file.path)); err == nil {
 			taken = append(taken, file.path)
 		} else if errors.Is(err, syscall.ENOTDIR) {
-			return failure.Hint(fmt.Errorf("a file is in the way of %s", filepath.Join(dir, file.path)), "move it, or name a new directory")
+			return fmt.Errorf("a file is in the way of %s", filepath.Join(dir, file.path))
 		}
 	}
 	if len(taken) == 0 {
@@ -88,7 +93,7 @@ func checkVacant(dir string, files []file) error {
 	if len(taken) > shown {
 		list += fmt.Sprintf(" and %d more", len(taken)-shown)
 	}
-	return failure.Hint(fmt.Errorf("init never overwrites, and %s already has %s", dir, list), "name a new directory: ctrldev init DIR")
+	return fmt.Errorf("nothing is ever overwritten, and %s already has %s", dir, list)
 }
 
 // create writes a file that does not exist yet, and adds it and its new parents to created.

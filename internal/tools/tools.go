@@ -15,11 +15,12 @@ import (
 // of the program's name, or by Skaffold, which calls itself with SKAFFOLD_CMDLINE.
 func Dispatch() (status int, ran bool) {
 	mains := map[string]func() int{
-		"dlv":      delve,
-		"kind":     kind,
-		"kubectl":  kubectl,
-		"kwok":     kwok,
-		"skaffold": skaffold,
+		"dlv":         delve,
+		"kind":        kind,
+		"kubebuilder": kubebuilder,
+		"kubectl":     kubectl,
+		"kwok":        kwok,
+		"skaffold":    skaffold,
 	}
 	switch {
 	case len(os.Args) > 2 && os.Args[1] == proc.ToolCommand:

@@ -1,6 +1,15 @@
 // Package testenv runs a package's tests against one real API server, with the operator's manager
 // beside it. Tests stay apart by namespace, so they can run in parallel.
 //
+//	var env = &testenv.Environment{
+//		APIs:  []func(*runtime.Scheme) error{apiv1.AddToScheme},
+//		Setup: func(mgr ctrl.Manager) error { return (&Reconciler{Client: mgr.GetClient()}).SetupWithManager(mgr) },
+//	}
+//
+//	func TestMain(m *testing.M) { os.Exit(env.Run(m)) }
+//
+// A test then creates its objects with env.Client in env.Namespace(t), and waits with Eventually.
+//
 // There is no kubelet and no built-in controller: a Deployment starts no pods, and nothing is
 // garbage collected.
 package testenv

@@ -1,0 +1,126 @@
+package scaffold
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/ctrldev/ctrldev/internal/failure"
+)
+
+// Webhook says what `create webhook` adds.
+type Webhook struct {
+	Resource
+	Defaulting, Validation bool
+	// Conversion makes the version the hub. Spokes convert to and from it; by default all other versions do.
+	Conversion bool
+	Spokes     []string
+}
+
+// Webhook adds webhooks for a kind.
+func (c Creator) Webhook(ctx context.Context, hook Webhook) (Changes, error) {
+	return c.extend(ctx, func(d *draft, project *record) (warnings []string, err error) {
+		if hook.Resource, err = project.complete(hook.Resource); err != nil {
+			return nil, err
+		}
+		if err := hook.settle(project); err != nil {
+			return nil, err
+		}
+		// Its webhook builder has been generic since then.
+		if err := c.needControllerRuntime("v0.23.0"); err != nil {
+			return nil, err
+		}
+		warnings, err = d.runKubebuilder(ctx, "webhook", hook.Resource, "--spoke="+strings.Join(hook.Spokes, ","),
+			fmt.Sprint("--defaulting=", hook.Defaulting), fmt.Sprint("--programmatic-validation=", hook.Validation), fmt.Sprint("--conversion=", hook.Conversion))
+		if err != nil {
+			return nil, err
+		}
+
+		// kubebuilder recognises only its own wording, and adds a second copy of anything else.
+		dir := path.Join(project.dir("internal/webhook", hook.Resource), hook.Version)
+		if code := path.Join(dir, hook.fileName("webhook")); d.existed(code) {
+			d.undoFile(mainFile)
+			if !hook.Defaulting && !hook.Validation {
+				d.undoFile(code)
+			}
+		}
+		if d.hasStorageVersion(project, project.own(Resource{Group: hook.Group, Kind: hook.Kind})) {
+			d.undoFile(project.typesFile(hook.Resource))
+		}
+		if err := d.keepTemplateManifests(); err != nil {
+			return nil, err
+		}
+		return warnings, d.restyleWebhookTests(project, hook, dir)
+	})
+}
+
+// settle checks the request against the project, and chooses the spokes.
+func (hook *Webhook) settle(project *record) error {
+	if err := project.checkKnown(hook.Resource); err != nil {
+		return err
+	}
+	switch {
+	case !hook.Conversion && len(hook.Spokes) > 0:
+		return failure.Hint(failure.Usage("--spoke goes with --conversion"), "add --conversion")
+	case !hook.Defaulting && !hook.Validation && !hook.Conversion:
+		return failure.Hint(failure.Usage("no sort of webhook is chosen"), "add --defaulting, --programmatic-validation or --conversion")
+	case !hook.Conversion:
+		return nil
+	}
+
+	var others []string
+	for _, version := range project.own(Resource{Group: hook.Group, Kind: hook.Kind}) {
+		if version.Webhooks.Conversion {
+			return failure.Hint(failure.Usage("%s converts through %s already", hook.Kind, version.Version), "edit %s in each version", hook.fileName("conversion"))
+		}
+		if version.Version != hook.Version {
+			others = append(others, version.Version)
+		}
+	}
+	slices.Sort(others)
+	switch {
+	case len(others) == 0:
+		return failure.Hint(failure.Usage("%s has no other version to convert to", hook.Kind), "add one with `ctrldev create api --kind %s --version VERSION`", hook.Kind)
+	case len(hook.Spokes) > 0 && !slices.Equal(slices.Sorted(slices.Values(hook.Spokes)), others):
+		return failure.Hint(failure.Usage("--spoke must list every other version of %s: %s", hook.Kind, strings.Join(others, ",")), "leave it out for just those")
+	}
+	hook.Spokes = others
+	return nil
+}
+
+// keepTemplateManifests takes from kubebuilder only what a template's config/ lacks: a CRD's conversion.
+func (d *draft) keepTemplateManifests() (err error) {
+	if !d.hasTemplateManifests() {
+		return nil
+	}
+	d.undo(func(name string) bool {
+		return strings.HasPrefix(name, "config/") && !strings.HasPrefix(name, "config/crd/")
+	})
+	for name, text := range d.after {
+		if path.Dir(name) == "config/crd/patches" && !d.existed(name) {
+			const annotation = "  annotations:\n    # config/default fills in the value.\n    cert-manager.io/inject-ca-from: NAMESPACE/CERTIFICATE\n"
+			if d.after[name], err = insertAbove(text, "spec:", annotation); err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// restyleWebhookTests gives new webhooks plain tests, if the project's tests are of that sort.
+func (d *draft) restyleWebhookTests(project *record, hook Webhook, dir string) error {
+	if !d.usesTestenv() {
+		return nil
+	}
+	d.undo(isTest)
+	for topic, wanted := range map[string]bool{"defaulting": hook.Defaulting, "validation": hook.Validation} {
+		if wanted {
+			if err := d.addSnippet(path.Join(dir, hook.fileName(topic+"_test")), topic, newSnippet(project, hook.Resource, hook.Version)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,6 @@
+apiVersion: home.example.com/v1
+kind: House
+metadata:
+  name: default
+spec:
+  maxBrightness: 90

@@ -1,0 +1,194 @@
+package e2e_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ctrldev/ctrldev/internal/scaffold"
+	"github.com/ctrldev/ctrldev/test/harness"
+)
+
+// These differ from the templates' own names, so whatever init fails to rename shows up.
+const (
+	starterModule = "books.example.org/shelf/v2"
+	starterDomain = "my-books.example.org"
+)
+
+// starter is a template, and what is to be expected of it.
+type starter struct {
+	name, group string
+	// generated are patterns for the files that the generators write.
+	generated []string
+	// suites are the packages with tests.
+	suites []string
+	// works checks a running operator that has its samples.
+	works func(*testing.T, *harness.Project)
+	// extend is more that `create` must be able to do to it.
+	extend []string
+}
+
+var starters = []starter{
+	{
+		name: "markdownview", group: "view",
+		generated: []string{"api/*/zz_*", "config/crd/bases/*", "config/rbac/role.yaml", "config/webhook/manifests.yaml"},
+		suites:    []string{"internal/controller", "internal/webhook/v1"},
+		works:     func(t *testing.T, p *harness.Project) { p.Cluster(t).AwaitAvailable(t, "sample") },
+		extend:    []string{"api --kind MarkdownView --version v2", "webhook --kind MarkdownView --version v1 --conversion"},
+	},
+	{
+		name: "home", group: "home",
+		generated: []string{"api/*/zz_*", "config/crd/bases/*", "config/rbac/role.yaml"},
+		suites:    []string{"internal/controller", "internal/webhook/v1"},
+		works: func(t *testing.T, p *harness.Project) {
+			awaitField(t, p, "room/kitchen", ".status.watts", "84")
+			awaitField(t, p, "lights.v1alpha1.home."+starterDomain+"/kitchen.counter", ".spec.dimming", "30")
+		},
+		extend: []string{"api --kind Light --version v2", "webhook --kind Light --version v1 --defaulting"},
+	},
+	{
+		name: "empty", group: "ship",
+		suites: []string{"internal/controller"},
+		works:  func(t *testing.T, p *harness.Project) { p.Run(t, "metrics").Contains(t, "go_goroutines") },
+		extend: []string{"api --kind Frigate --version v2", "webhook --kind Frigate --version v2 --conversion --spoke v1"},
+	},
+}
+
+func TestTemplates(t *testing.T) {
+	for _, name := range scaffold.Templates() {
+		t.Run(name, func(t *testing.T) {
+			i := slices.IndexFunc(starters, func(s starter) bool { return s.name == name })
+			if i < 0 {
+				t.Fatal("it has no row in starters")
+			}
+			p := harness.New(t)
+			p.Setenv("CTRLDEV_CLUSTER", "local")
+			p.With("GOPROXY=off", "PATH=").Run(t, "init", "--template", name, "--module", starterModule, "--domain", starterDomain)
+			p.Commit(t)
+			starters[i].test(t, p)
+		})
+	}
+}
+
+func (s starter) test(t *testing.T, p *harness.Project) {
+	t.Run("has no placeholder left", func(t *testing.T) {
+		p.StartProgram(t, "git", "grep", "-e", "PROJECTNAME", "--or", "-e", "example[.-]com", "--and", "--not", "-e", "foo.example.com").Wait(t).Exited(t, 1)
+	})
+	t.Run("is unchanged by generate", func(t *testing.T) { s.testGenerate(t, p) })
+	t.Run("renders with the ServiceMonitor switched on", func(t *testing.T) {
+		defer p.Edit(t, "config/default/kustomization.yaml", "#- ../prometheus", "- ../prometheus")()
+		p.Run(t, "linked-tool", "kubectl", "kustomize", "config/default").
+			Contains(t, fmt.Sprintf("serverName: %s-metrics.%[1]s-system.svc", s.name), fmt.Sprintf("- %s-webhook-service.%[1]s-system.svc", s.name)).
+			Lacks(t, "NAMESPACE", "CERTIFICATE", "ISSUER")
+	})
+	t.Run("comes up, and takes an API and webhooks under dev", func(t *testing.T) { s.testDev(t, p) })
+
+	// From here on the project has the code of `create` beside the template's.
+	t.Run("lints", func(t *testing.T) {
+		linter := harness.NeedProgram(t, "golangci-lint")
+		cache, err := os.UserCacheDir()
+		harness.Must(t, err)
+		p.With("GOLANGCI_LINT_CACHE="+filepath.Join(cache, "golangci-lint")).Exec(t, linter, "run", "--allow-parallel-runners")
+	})
+	t.Run("passes its tests without ctrldev", func(t *testing.T) {
+		result := p.ForPlainEnvtest(t).Exec(t, "go", "test", "-v", "-count=1", "-vet=off", "-ldflags=-s -w", "./...")
+		result.Contains(t, "PASS: TestFrigateController", "PASS: TestFrigateDefaults", "PASS: TestFrigateValidation")
+		for _, suite := range s.suites {
+			result.Contains(t, "ok  \t"+starterModule+"/"+suite)
+		}
+	})
+}
+
+func (s starter) testGenerate(t *testing.T, p *harness.Project) {
+	// Spoiled first, so that a generate that does nothing cannot pass.
+	for _, pattern := range s.generated {
+		names, err := filepath.Glob(p.Path(pattern))
+		if len(names) == 0 {
+			t.Fatalf("nothing matches %s (%v)", pattern, err)
+		}
+		for _, name := range names {
+			p.Write(t, name, p.Read(t, name)+"\n")
+		}
+	}
+	p.Run(t, "generate")
+	if changes := p.Changes(t); changes != "" {
+		t.Errorf("generate left:\n%s%s", changes, p.Exec(t, "git", "diff").Stdout)
+	}
+}
+
+func (s starter) testDev(t *testing.T, p *harness.Project) {
+	defer p.Run(t, "down")
+	dev := p.Start(t, "dev")
+	dev.WaitFor(t, "Watching")
+	s.works(t, p)
+
+	create := func(args string) { p.With("GOPROXY=off").Run(t, strings.Fields("create "+args)...) }
+	create("api --group " + s.group + " --version v1 --kind Frigate")
+	awaitField(t, p, "frigate/frigate-sample", ".kind", "Frigate")
+	create("webhook --kind Frigate --defaulting --programmatic-validation")
+	for _, args := range s.extend {
+		create(args)
+	}
+
+	// The last reload shows in an answer that takes the API server through the new code.
+	p.Write(t, "frigate.json", `{"apiVersion": "`+s.group+"."+starterDomain+`/v1", "kind": "Frigate", "metadata": {"name": "new"}, "spec": {}}`)
+	p.Edit(t, "internal/webhook/v1/frigate_webhook.go", "// TODO(user): fill in your defaulting logic.", `if obj.Name == "new" {
+		obj.Spec.Foo = new("defaulted")
+	}`)
+	harness.Eventually(t, func() error {
+		if result := p.Try(t, "kubectl", "create", "--dry-run=server", "-f", "frigate.json", "-o", "jsonpath={.spec.foo}"); result.Stdout != "defaulted" {
+			return fmt.Errorf("%s\ndev says:\n%s", result, dev.Output())
+		}
+		return nil
+	})
+	// The first entry gave a kind its version v2.
+	kind := strings.Fields(s.extend[0])[2]
+	awaitField(t, p, strings.ToLower(kind)+"s.v2."+s.group+"."+starterDomain, ".items[0].apiVersion", s.group+"."+starterDomain+"/v2")
+	dev.Interrupt(t)
+}
+
+// awaitField waits until `kubectl get` shows a value at a JSON path.
+func awaitField(t *testing.T, p *harness.Project, object, path, want string) {
+	t.Helper()
+	harness.Eventually(t, func() error {
+		if result := p.Try(t, "kubectl", "get", object, "-o", "jsonpath={"+path+"}"); result.Stdout != want {
+			return fmt.Errorf("want %s, got %s", want, result)
+		}
+		return nil
+	})
+}
+
+func TestInit(t *testing.T) {
+	p := harness.New(t)
+
+	t.Run("refuses bad names before it writes", func(t *testing.T) {
+		p.MustFail(t, 2, "init", "new", "--module", "not a path").Contains(t, "--module", "next:")
+		p.MustFail(t, 2, "init", "new", "--domain", "Not_DNS").Contains(t, "--domain", "next:")
+		p.MustFail(t, 2, "init", "new", "--template", "nope").Contains(t, "markdownview")
+		p.MustFail(t, 2, "init", "new", "another")
+		if p.Exists("new") {
+			t.Error("a refused init made its directory")
+		}
+	})
+
+	t.Run("never overwrites", func(t *testing.T) {
+		p.Write(t, "mine/README.md", "my words")
+		p.MustFail(t, 1, "init", "mine").Contains(t, "README.md", "next:")
+		if p.Read(t, "mine/README.md") != "my words" || p.Exists("mine/go.mod") {
+			t.Error("a refused init changed the directory")
+		}
+	})
+
+	t.Run("writes beside other files and says what to do next", func(t *testing.T) {
+		p.Write(t, "my operator/LICENSE", "my terms")
+		p.Run(t, "init", "my operator").Contains(t, "cd 'my operator' && ctrldev up")
+		for name := range strings.FieldsSeq("LICENSE go.mod go.sum .gitignore .github/workflows/ci.yml") {
+			if !p.Exists("my operator/" + name) {
+				t.Errorf("there is no %s", name)
+			}
+		}
+	})
+}
