@@ -3,7 +3,13 @@ module github.com/ctrldev/ctrldev
 go 1.26.4
 
 // A module of its own once scaffolded; here it is only embedded.
-ignore ./templates/markdownview
+ignore (
+	./templates/common
+	./templates/empty
+	./templates/home
+	./templates/markdownview
+	./templates/proto
+)
 
 tool gotest.tools/gotestsum
 
