@@ -23,7 +23,8 @@ type app struct {
 
 // start completes the flags from the environment and enters the directory of -C.
 func (a *app) start(cmd *cobra.Command) error {
-	if err := a.findHome(); err != nil {
+	// A completion that needs the project starts the command that it completes, once its flags are known.
+	if err := a.findHome(); err != nil || cmd.Name() == cobra.ShellCompRequestCmd {
 		return err
 	}
 	if err := setFromEnvironment(cmd.Flags()); err != nil {

@@ -61,6 +61,8 @@ func (a *app) flagCandidates(flag string) candidates {
 		return fixed(testpool.Controllers()...)
 	case "k8s":
 		return a.kubernetesVersions
+	case "object":
+		return a.objectNames
 	case "module":
 		return fixed()
 	}
@@ -82,6 +84,8 @@ func (a *app) argumentCompletion(cmd *cobra.Command) cobra.CompletionFunc {
 		return onlyFirst(completeFrom(a.kubernetesVersions, false))
 	case "envtest list", "envtest prune":
 		return onlyFirst(completeFrom(a.storedVersions, false))
+	case "trace":
+		return onlyFirst(completeFrom(a.objectNames, false))
 	case "kubectl":
 		return a.completeKubectl
 	}
@@ -132,6 +136,21 @@ func (a *app) storedVersions(cmd *cobra.Command) (versions []string) {
 		versions = append(versions, entry.Version)
 	}
 	return versions
+}
+
+func (a *app) objectNames(cmd *cobra.Command) []string {
+	if a.start(cmd) != nil {
+		return nil
+	}
+	w, err := a.findWorkspace(cmd)
+	if err != nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(cmd.Context(), completionPatience)
+	defer cancel()
+	namespace, _ := cmd.Flags().GetString("namespace")
+	names, _ := w.ObjectNames(ctx, namespace)
+	return names
 }
 
 // completeKubectl passes the question on to kubectl.

@@ -50,6 +50,8 @@ func TestCompletionWithoutACluster(t *testing.T) {
 		{"test --junit ", "", files},
 		{"up --env ", "", words},
 		{"down ", "", words},
+		{"logs --object ", "", words},
+		{"-C op logs --object ", "", words},
 		{"kubectl get ", "", words},
 		{"-C op kubectl get ", "", words},
 		{"-C nowhere kubectl get ", "", words},

@@ -57,6 +57,16 @@ type definition struct {
 	Status apiextensionsv1.CustomResourceDefinitionStatus `json:"status"`
 }
 
+// servedVersion prefers the stored version, which is the least likely to need converting. It is empty if none is served.
+func (d *definition) servedVersion() (name string) {
+	for _, version := range d.Spec.Versions {
+		if version.Served && (version.Storage || name == "") {
+			name = version.Name
+		}
+	}
+	return name
+}
+
 func (c *Client) definition(ctx context.Context, name string) (*definition, error) {
 	crd, err := c.Dynamic.Resource(crdResource).Get(ctx, name, metav1.GetOptions{})
 	if err != nil {

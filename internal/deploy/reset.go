@@ -82,13 +82,7 @@ func (r *run) newSweep(ctx context.Context) (*sweep, error) {
 		if err != nil {
 			return ignoreNotFound(err)
 		}
-		kind := address{Group: crd.Spec.Group, Resource: crd.Spec.Names.Plural, Kind: crd.Spec.Names.Kind}
-		for _, version := range crd.Spec.Versions {
-			// The stored version is the one least likely to need converting.
-			if version.Served && (version.Storage || kind.Version == "") {
-				kind.Version = version.Name
-			}
-		}
+		kind := address{Group: crd.Spec.Group, Resource: crd.Spec.Names.Plural, Kind: crd.Spec.Names.Kind, Version: crd.servedVersion()}
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if kind.Version != "" {

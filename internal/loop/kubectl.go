@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 
+	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/proc"
 )
@@ -16,6 +17,23 @@ func (w *Workspace) Kubeconfig() (string, error) {
 		return "", errNoCluster()
 	}
 	return w.Files.Kubeconfig(), nil
+}
+
+func (w *Workspace) connect() (*deploy.Client, error) {
+	kubeconfig, err := w.Kubeconfig()
+	if err != nil {
+		return nil, err
+	}
+	return deploy.Connect(kubeconfig)
+}
+
+// ObjectNames returns the project's custom resources in a namespace, or in all, each as kind/name.
+func (w *Workspace) ObjectNames(ctx context.Context, namespace string) ([]string, error) {
+	client, err := w.connect()
+	if err != nil {
+		return nil, err
+	}
+	return client.ObjectNames(ctx, w.Files, namespace)
 }
 
 // Kubectl runs the linked kubectl on the project's cluster, with this process's terminal.

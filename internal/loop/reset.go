@@ -11,11 +11,7 @@ import (
 // Reset deletes the project's custom resources and applies its samples again.
 // It does without the project's lock, so that it works beside `dev`: deployers take turns by themselves.
 func (w *Workspace) Reset(ctx context.Context, p *project.Project) error {
-	kubeconfig, err := w.Kubeconfig()
-	if err != nil {
-		return err
-	}
-	client, err := deploy.Connect(kubeconfig)
+	client, err := w.connect()
 	if err != nil {
 		return err
 	}

@@ -67,6 +67,7 @@ func TestInstall(t *testing.T) {
 			user.Run(t, "up", "--cluster=local")
 			user.Cluster(t).AwaitAvailable(t, "sample")
 			user.Run(t, "kubectl", "version").Contains(t, "Client Version: v1.", "Server Version: v1.")
+			testCompletionFromCluster(t, user)
 			user.Run(t, "test", "./internal/webhook/...", "--", "-count=1").Contains(t, "passed")
 			user.Run(t, "down")
 			wantLocalState(t, user, "absent")

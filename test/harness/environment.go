@@ -20,7 +20,7 @@ import (
 const allowedPrograms = `go gofmt git make docker docker-credential-desktop docker-credential-osxkeychain
 	awk basename bash cat chmod cmp cp cut date diff dirname echo env false find grep gzip head id kill
 	ln ls mkdir mktemp mv printf ps pwd readlink rm sed sh sleep sort tail tar tee test touch tr true
-	uname wc which xargs`
+	uname wc which xargs xcode-select xcrun`
 
 // inherited returns this process's environment without what would steer ctrldev or the tools it runs.
 func inherited() []string {

@@ -1,0 +1,49 @@
+package deploy
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/ctrldev/ctrldev/internal/state"
+)
+
+// maxNames bounds what ObjectNames lists of one kind.
+const maxNames = 2000
+
+// ObjectNames returns the objects of the CRDs that a project has installed, each as kind/name.
+// The namespace "" stands for all. With an error it returns those that it could list.
+func (c *Client) ObjectNames(ctx context.Context, project *state.Project, namespace string) ([]string, error) {
+	resources, err := CustomResources(project)
+	if err != nil {
+		return nil, err
+	}
+	var (
+		mu    sync.Mutex
+		names []string
+	)
+	err = each(ctx, resources, func(ctx context.Context, resource schema.GroupResource) error {
+		crd, err := c.definition(ctx, resource.String())
+		if err != nil || crd.servedVersion() == "" {
+			return ignoreNotFound(err)
+		}
+		list, err := c.Metadata.Resource(resource.WithVersion(crd.servedVersion())).List(ctx, metav1.ListOptions{Limit: maxNames})
+		if err != nil {
+			return ignoreNotFound(err)
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		for _, object := range list.Items {
+			if namespace == "" || object.Namespace == "" || object.Namespace == namespace {
+				names = append(names, strings.ToLower(crd.Spec.Names.Kind)+"/"+object.Name)
+			}
+		}
+		return nil
+	})
+	slices.Sort(names)
+	return slices.Compact(names), err
+}
