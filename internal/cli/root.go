@@ -64,6 +64,8 @@ Each flag can also be set as CTRLDEV_<FLAG> or as a key of ctrldev.yaml.`,
 
 	root.AddCommand(newLoadCommand(a), newMetricsCommand(a), newDoctorCommand(a))
 
+	root.AddCommand(newTraceCommand(a), newRBACCommand(a))
+
 	root.AddCommand(newEnvtestCommand(a))
 
 	root.AddCommand(newResetCommand(a))

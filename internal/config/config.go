@@ -65,9 +65,13 @@ type Config struct {
 	Follow     bool   `yaml:"follow"`
 	Export     string `yaml:"export" path:"true"`
 
+	From string `yaml:"from" path:"true"`
+
 	All bool `yaml:"all"`
 
 	Generate Generate `yaml:"generate"`
+	RBAC     RBAC     `yaml:"rbac"`
+	Trace    Trace    `yaml:"trace"`
 	Test     Test     `yaml:"test"`
 }
 
@@ -77,6 +81,18 @@ type Hooks struct {
 	BeforeSamples []string `yaml:"before-samples"`
 	BeforeTest    []string `yaml:"before-test"`
 	AfterDown     []string `yaml:"after-down"`
+}
+
+// Trace holds the settings of `ctrldev trace`.
+type Trace struct {
+	Namespace string `yaml:"namespace"`
+	Last      int    `yaml:"last"`
+	Save      string `yaml:"save" path:"true"`
+}
+
+// RBAC holds the settings of `ctrldev rbac`.
+type RBAC struct {
+	Check bool `yaml:"check"`
 }
 
 // Generate holds the settings of `ctrldev generate`.

@@ -24,6 +24,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/mask"
 )
 
 const (
@@ -38,12 +39,6 @@ const (
 var unexported = []string{
 	"componentstatuses", "events.events.k8s.io", "apiservices.apiregistration.k8s.io",
 	"flowschemas.flowcontrol.apiserver.k8s.io", "prioritylevelconfigurations.flowcontrol.apiserver.k8s.io",
-}
-
-// publicKeys are those of Secrets that hold mere names, which other objects need to stay readable.
-var publicKeys = map[corev1.SecretType][]string{
-	corev1.SecretTypeServiceAccountToken: {corev1.ServiceAccountNamespaceKey},
-	corev1.SecretTypeBootstrapToken:      {"auth-extra-groups", "expiration"},
 }
 
 // snapshot holds a cluster's objects by resource, such as "deployments.apps". It is empty if the cluster is down.
@@ -119,11 +114,7 @@ func typed[T any](objects []unstructured.Unstructured) []T {
 func (s snapshot) secretValues() []string {
 	var values []string
 	for _, secret := range typed[corev1.Secret](s.objects["secrets"]) {
-		for key, value := range secret.Data {
-			if !slices.Contains(publicKeys[secret.Type], key) {
-				values = append(values, string(value))
-			}
-		}
+		values = append(values, mask.ValuesOf(&secret)...)
 	}
 	return values
 }

@@ -13,10 +13,10 @@ import (
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
-const (
-	adminAccount      = "ctrldev-admin"
-	relayPortsVersion = 1
-)
+// AdminAccount is the manager's ServiceAccount under Options.AsAdmin.
+const AdminAccount = "ctrldev-admin"
+
+const relayPortsVersion = 1
 
 // Adapt routes the plan's webhooks to the host, and under AsAdmin gives the manager an account that may do anything.
 func (r *Runner) Adapt(ctx context.Context, plan *manifest.Plan) error {
@@ -75,20 +75,20 @@ func (r *Runner) relayPorts(called []calledPort, listen string) (map[string]int,
 // runAsAdmin uses a second account, so that the manager's own keeps the rights that it will have in production.
 func runAsAdmin(plan *manifest.Plan) error {
 	pod := &plan.Deployment.Spec.Template.Spec
-	if pod.ServiceAccountName == adminAccount {
+	if pod.ServiceAccountName == AdminAccount {
 		return nil
 	}
-	pod.ServiceAccountName = adminAccount
+	pod.ServiceAccountName = AdminAccount
 	namespace := plan.Deployment.Namespace
 	account := &corev1.ServiceAccount{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: rbacv1.ServiceAccountKind},
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: adminAccount},
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: AdminAccount},
 	}
 	binding := &rbacv1.ClusterRoleBinding{
 		TypeMeta:   metav1.TypeMeta{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: "ClusterRoleBinding"},
-		ObjectMeta: metav1.ObjectMeta{Name: adminAccount},
+		ObjectMeta: metav1.ObjectMeta{Name: AdminAccount},
 		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "cluster-admin"},
-		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: adminAccount}},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: AdminAccount}},
 	}
 	for _, typed := range []any{account, binding} {
 		object, err := manifest.Encode(typed)

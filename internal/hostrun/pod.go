@@ -34,12 +34,7 @@ func podOf(plan *manifest.Plan) *corev1.Pod {
 	pod.Spec.NodeName = "host"
 	pod.Spec.InitContainers = nil
 	pod.Spec.Containers = []corev1.Container{*plan.Manager().DeepCopy()}
-	if pod.Spec.ServiceAccountName == "" {
-		pod.Spec.ServiceAccountName = pod.Spec.DeprecatedServiceAccount
-	}
-	if pod.Spec.ServiceAccountName == "" {
-		pod.Spec.ServiceAccountName = "default"
-	}
+	pod.Spec.ServiceAccountName = plan.ServiceAccount()
 	for i, mount := range pod.Spec.Containers[0].VolumeMounts {
 		pod.Spec.Containers[0].VolumeMounts[i].MountPath = path.Join("/", mount.MountPath)
 	}

@@ -47,7 +47,10 @@ type entry struct {
 	level                       level
 	controller, kind            string
 	namespace, name             string
-	fields                      []field
+	group, reconcileID          string
+	// time is zero if the format has no date.
+	time   time.Time
+	fields []field
 	// origin is the first frame of its stack trace that is not in a library.
 	origin string
 }
@@ -77,7 +80,11 @@ func (e *entry) adopt(fields []field) {
 			}
 		case f.key == "webhookKind":
 			e.kind = f.value
-		case slices.Contains([]string{"controllerGroup", "controllerKind", "reconcileID", "requestID", "webhookGroup", "errorVerbose", "caller"}, f.key):
+		case f.key == "controllerGroup", f.key == "webhookGroup":
+			e.group = f.value
+		case f.key == "reconcileID":
+			e.reconcileID = f.value
+		case slices.Contains([]string{"controllerKind", "requestID", "errorVerbose", "caller"}, f.key):
 		case (f.key == e.kind || f.key == "object") && e.adoptObject(f.value):
 		default:
 			e.fields = append(e.fields, f)
@@ -145,20 +152,27 @@ func (e *entry) details(palette term.Palette) (words []string) {
 	return words
 }
 
-// parseClock returns the local time of day of a time in one of zap's encodings.
-func parseClock(text string) (string, bool) {
+// readTime takes the entry's time in one of zap's encodings, and reports false for anything else.
+func (e *entry) readTime(text string) (ok bool) {
+	if e.time, ok = parseTime(text); ok {
+		e.clock = e.time.Local().Format(time.TimeOnly)
+	}
+	return ok
+}
+
+func parseTime(text string) (time.Time, bool) {
 	for _, layout := range []string{time.RFC3339Nano, "2006-01-02T15:04:05.999999999Z0700"} {
 		if t, err := time.Parse(layout, text); err == nil {
-			return t.Local().Format(time.TimeOnly), true
+			return t, true
 		}
 	}
 	epoch, err := strconv.ParseFloat(text, 64)
 	if err != nil || !(epoch > 1e9 && epoch < 1e19) {
-		return "", false
+		return time.Time{}, false
 	}
 	// Milliseconds and nanoseconds.
 	for epoch > 1e11 {
 		epoch /= 1000
 	}
-	return time.Unix(int64(epoch), 0).Format(time.TimeOnly), true
+	return time.UnixMicro(int64(epoch * 1e6)), true
 }

@@ -2,6 +2,7 @@ package logs
 
 import (
 	"strings"
+	"time"
 
 	"github.com/ctrldev/ctrldev/internal/term"
 )
@@ -20,10 +21,30 @@ type Line struct {
 	Details    string `json:"details,omitempty"`
 	// Crash marks the lines of a panic.
 	Crash bool `json:"crash,omitempty"`
+
+	Group       string `json:"group,omitempty"`
+	ReconcileID string `json:"reconcileID,omitempty"`
+	// Time is zero if the line has no date.
+	Time time.Time `json:"-"`
 }
 
 // NewSplitter returns a Printer that prints nothing and folds no repeats, but hands each line to sink.
 func NewSplitter(sink func(Line)) *Printer { return &Printer{sink: sink} }
+
+// Parse reads one line on its own, without the stack trace that may follow it.
+func Parse(text string) Line {
+	for _, parse := range []func(string) *entry{parseConsole, parseJSON, parseKlog} {
+		if e := parse(text); e != nil {
+			return e.line()
+		}
+	}
+	return Line{Message: term.Shorten(text, messageLimit)}
+}
+
+// IsFrame reports whether a line is a part of a stack trace.
+func IsFrame(text string) bool {
+	return frameLocation.MatchString(text) || zapFunction.MatchString(text) || panicFunction.MatchString(text)
+}
 
 func (e *entry) line() Line {
 	return Line{
@@ -37,6 +58,10 @@ func (e *entry) line() Line {
 		Message:    term.Shorten(strings.TrimSpace(e.message), messageLimit),
 		Error:      term.Shorten(e.err, messageLimit),
 		Details:    term.Shorten(strings.Join(e.details(false), " "), messageLimit),
+
+		Group:       term.Shorten(e.group, messageLimit),
+		ReconcileID: term.Shorten(e.reconcileID, valueLimit),
+		Time:        e.time,
 	}
 }
 

@@ -30,7 +30,7 @@ func parseJSON(line string) *entry {
 		case (f.key == "msg" || f.key == "message") && !hasMessage:
 			e.message, hasMessage = f.value, true
 		case (f.key == "ts" || f.key == "time" || f.key == "timestamp") && e.clock == "":
-			e.clock, _ = parseClock(f.value)
+			e.readTime(f.value)
 		default:
 			rest = append(rest, f)
 		}
@@ -80,12 +80,11 @@ func parseConsole(line string) *entry {
 	if len(columns) < 3 {
 		return nil
 	}
-	clock, isClock := parseClock(columns[0])
 	level, isLevel := parseLevel(columns[1])
-	if !isClock || !isLevel {
+	e := &entry{level: level}
+	if !isLevel || !e.readTime(columns[0]) {
 		return nil
 	}
-	e := &entry{clock: clock, level: level}
 	columns = columns[2:]
 	fields, hasFields := parseObject(columns[len(columns)-1])
 	if hasFields && len(columns) > 1 {

@@ -85,6 +85,7 @@ func (s *session) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	defer s.warnOfTroubles(ctx)()
 	s.edits.track()
 	s.debugger.use(s.binary)
 	// From here on a failure is something that a save can mend.

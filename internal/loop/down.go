@@ -7,6 +7,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/forward"
 	"github.com/ctrldev/ctrldev/internal/hook"
 	"github.com/ctrldev/ctrldev/internal/manager"
+	"github.com/ctrldev/ctrldev/internal/recorder"
 )
 
 // Down removes the project's cluster, processes and files. It asks the cluster nothing, so no finalizer holds it up.
@@ -32,7 +33,7 @@ func (w *Workspace) Down(ctx context.Context) error {
 func (w *Workspace) removeCluster(ctx context.Context, c Cluster) error {
 	step := w.UI.Step("Removing the cluster of %s", w.Files.Root)
 	defer step.Close()
-	failures := []error{forward.Stop(ctx, w.Files)}
+	failures := []error{forward.Stop(ctx, w.Files), recorder.Stop(ctx, w.Files)}
 	for _, run := range []string{manager.Host, manager.Pod} {
 		if runner := w.runner(run, c, nil, manager.Options{}); runner != nil {
 			if err := runner.Remove(ctx); err != nil {

@@ -234,6 +234,7 @@ func (s *stack) install(ctx context.Context) (deploy.Changes, error) {
 	s.newKinds = s.newKinds || first.NewKinds || changes.NewKinds
 	if err == nil {
 		s.plan, s.installed = plan, s.rendered
+		s.record(ctx)
 	}
 	return changes, err
 }

@@ -2,6 +2,8 @@
 package manifest
 
 import (
+	"cmp"
+
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -27,6 +29,12 @@ type Plan struct {
 	Container string
 	// Notes tell the user what was changed or left out.
 	Notes []string
+}
+
+// ServiceAccount names the manager's account, which is in the namespace of Deployment.
+func (p *Plan) ServiceAccount() string {
+	pod := p.Deployment.Spec.Template.Spec
+	return cmp.Or(pod.ServiceAccountName, pod.DeprecatedServiceAccount, "default")
 }
 
 // Manager returns the manager's container, inside Deployment.

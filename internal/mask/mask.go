@@ -53,6 +53,22 @@ var namedPatterns = []*regexp.Regexp{
 	regexp.MustCompile(`(?i)((?:` + plainCredential + `): +\\?"?)[^\s"\\,]+`),
 }
 
+// publicKeys are those of Secrets that hold mere names, which other objects need to stay readable.
+var publicKeys = map[corev1.SecretType][]string{
+	corev1.SecretTypeServiceAccountToken: {corev1.ServiceAccountNamespaceKey},
+	corev1.SecretTypeBootstrapToken:      {"auth-extra-groups", "expiration"},
+}
+
+// ValuesOf returns what is secret in a Secret.
+func ValuesOf(secret *corev1.Secret) (values []string) {
+	for key, value := range secret.Data {
+		if !slices.Contains(publicKeys[secret.Type], key) {
+			values = append(values, string(value))
+		}
+	}
+	return values
+}
+
 // Masker hides known values, and whatever looks like a credential. It is safe for concurrent use.
 type Masker struct{ known *strings.Replacer }
 
@@ -118,7 +134,7 @@ func (m *Masker) Text(text string) string {
 func (m *Masker) Object(object *unstructured.Unstructured) {
 	object.SetManagedFields(nil)
 	unstructured.RemoveNestedField(object.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
-	if IsSecret(object) {
+	if object.GetAPIVersion() == "v1" && object.GetKind() == "Secret" {
 		// Tools keep copies of a Secret's data in its annotations.
 		object.SetAnnotations(nil)
 		data, _ := object.Object["data"].(map[string]any)
@@ -127,11 +143,6 @@ func (m *Masker) Object(object *unstructured.Unstructured) {
 		}
 	}
 	m.Value("", object.Object)
-}
-
-// IsSecret reports whether the object is a Secret.
-func IsSecret(object *unstructured.Unstructured) bool {
-	return object.GetAPIVersion() == "v1" && object.GetKind() == "Secret"
 }
 
 // Value masks, in place, what was decoded from the JSON of a field: strings, fields and flags that are named as

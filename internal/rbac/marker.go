@@ -10,8 +10,8 @@ import (
 	"github.com/ctrldev/ctrldev/internal/trace"
 )
 
-// markerLimit only keeps a hostile name from filling the screen.
-const markerLimit = 1000
+// lineLimit only keeps a hostile name from filling the screen.
+const lineLimit = 1000
 
 // Markers returns the comments that make controller-gen grant the permissions, one for each resource.
 // A read comes with get, list and watch: a cached Get needs the last two, and nothing of it reaches the API server.
@@ -50,7 +50,7 @@ func marker(target trace.Permission, verbs []string) string {
 	if target.URL != "" {
 		subject = "urls=" + target.URL
 	}
-	return term.Shorten("// +kubebuilder:rbac:"+subject+",verbs="+strings.Join(sortVerbs(verbs), ";"), markerLimit)
+	return term.Shorten("// +kubebuilder:rbac:"+subject+",verbs="+strings.Join(sortVerbs(verbs), ";"), lineLimit)
 }
 
 // sortVerbs puts verbs in the order that is usual in markers, without repeats.

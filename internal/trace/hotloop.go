@@ -33,8 +33,8 @@ type loopState struct {
 	last    time.Time
 	// byOthers and byPeople are the family's counts at the last write.
 	byOthers, byPeople int
-	// reported lasts until the object is left alone.
-	reported bool
+	// reported has the fields that are not named again until the object has been left alone.
+	reported []string
 }
 
 func newLoopDetector() loopDetector { return loopDetector{objects: map[Ref]*loopState{}} }
@@ -55,13 +55,16 @@ func (d *loopDetector) observe(e Entry, f *family) *Notice {
 	follows := e.Request.Subresource == "status" || e.Request.Outcome == Unchanged
 	excused := f.byPeople != s.byPeople || follows && f.byOthers != s.byOthers
 	s.last, s.byOthers, s.byPeople = e.Time, f.byOthers, f.byPeople
-	if excused || s.reported {
+	if excused {
 		return nil
 	}
 
 	var looping []string
 	var since time.Time
 	for _, effect := range effects {
+		if slices.Contains(s.reported, effect) {
+			continue
+		}
 		streak := slices.DeleteFunc(s.streaks[effect], func(at time.Time) bool { return e.Time.Sub(at) > loopWindow })
 		streak = append(streak, e.Time)
 		if s.streaks[effect] = streak; len(streak) >= loopWrites {
@@ -72,7 +75,7 @@ func (d *loopDetector) observe(e Entry, f *family) *Notice {
 	if len(looping) == 0 || looping[0] == doesNothing && len(s.streaks[doesNothing]) < 3*loopWrites {
 		return nil
 	}
-	s.reported = true
+	s.reported = append(s.reported, looping...)
 	notice, what := &Notice{Type: HotLoop}, looping[0]
 	if e.Request.Outcome == Changed {
 		notice.Fields, what = looping, "changing "+strings.Join(looping[:min(len(looping), namedFields)], ", ")

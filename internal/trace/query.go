@@ -89,6 +89,10 @@ func (s *selection) names(ref Ref) bool {
 	if ref.Name != s.Name || !s.inNamespace(ref) {
 		return false
 	}
+	if ref.Kind == "" {
+		// A line of a log need not say what kind of object it means.
+		return true
+	}
 	kind, group, qualified := strings.Cut(strings.ToLower(s.Kind), ".")
 	return (!qualified || group == ref.Group) &&
 		slices.Contains([]string{strings.ToLower(ref.Kind), s.plurals[Ref{Group: ref.Group, Kind: ref.Kind}]}, kind)

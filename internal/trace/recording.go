@@ -248,16 +248,3 @@ func (s *selection) emitDropped(at time.Time, message string, emit func(Entry) e
 	}
 	return emit(Entry{Time: at, Notice: &Notice{Type: Dropped, Message: message}})
 }
-
-// Edition is cheap, and changes whenever the recording does.
-func (r *Recording) Edition() string {
-	path := r.file
-	if numbers, _ := segments(r.dir); r.dir != "" && len(numbers) > 0 {
-		path = segmentPath(r.dir, numbers[len(numbers)-1])
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return ""
-	}
-	return fmt.Sprint(info.Name(), info.Size(), info.ModTime().UnixNano())
-}
