@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ctrldev/ctrldev/internal/config"
+	"github.com/ctrldev/ctrldev/internal/loop"
 	"github.com/ctrldev/ctrldev/internal/testpool"
 	"github.com/ctrldev/ctrldev/internal/testrun"
 )
@@ -24,7 +25,7 @@ func newDownCommand(a *app) *cobra.Command {
 				if err = testrun.Stop(cmd.Context(), w.Files, a.ui); errors.Is(err, testpool.ErrInUse) {
 					return err
 				}
-				if err := errors.Join(err, w.Down(cmd.Context())); err != nil || !a.config.All {
+				if err := errors.Join(err, loop.SweepThrowaways(cmd.Context(), a.home), w.Down(cmd.Context())); err != nil || !a.config.All {
 					return err
 				}
 			}
@@ -37,7 +38,7 @@ func newDownCommand(a *app) *cobra.Command {
 
 func (a *app) downAll(cmd *cobra.Command) error {
 	projects, err := a.home.Projects()
-	failures := []error{err, testrun.StopAll(cmd.Context(), a.home, a.ui)}
+	failures := []error{err, testrun.StopAll(cmd.Context(), a.home, a.ui), loop.SweepThrowaways(cmd.Context(), a.home)}
 	for _, files := range projects {
 		w := a.workspace(files)
 		if w.Config, err = config.Load(files.Root); err != nil {

@@ -18,5 +18,7 @@ func newInternalCommand(a *app) *cobra.Command {
 
 	cmd.AddCommand(newTestPoolCommand(a))
 
+	cmd.AddCommand(newJanitorCommand())
+
 	return cmd
 }

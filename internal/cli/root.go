@@ -58,7 +58,7 @@ Each flag can also be set as CTRLDEV_<FLAG> or as a key of ctrldev.yaml.`,
 	root.AddCommand(newUpCommand(a), newDevCommand(a), newDebugCommand(a), newDownCommand(a))
 	root.AddCommand(newStatusCommand(a), newLogsCommand(a), newKubectlCommand(a), newEnvCommand(a), newVersionCommand(a))
 
-	root.AddCommand(newTestCommand(a))
+	root.AddCommand(newTestCommand(a), newCheckCommand(a))
 
 	root.AddCommand(newGenerateCommand(a), newInspectCommand(a))
 

@@ -73,6 +73,7 @@ type Config struct {
 	RBAC     RBAC     `yaml:"rbac"`
 	Trace    Trace    `yaml:"trace"`
 	Test     Test     `yaml:"test"`
+	Check    Check    `yaml:"check"`
 }
 
 // Hooks are shell commands that run in the project's root.

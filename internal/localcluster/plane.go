@@ -21,7 +21,8 @@ import (
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
-const nodeName = "simulated"
+// NodeName is the name of the simulated node.
+const NodeName = "simulated"
 
 // Plane is a ready API server to which controllers and simulated pods can be added. Its methods return
 // commands that are not yet started, that open no port, and that are killed when their context ends.
@@ -89,12 +90,12 @@ func (p Plane) createNode(ctx context.Context) error {
 		return err
 	}
 	// Asking first spares a resumed cluster's admission webhooks, whose server may not be back yet.
-	if _, err := client.Nodes().Get(ctx, nodeName, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
+	if _, err := client.Nodes().Get(ctx, NodeName, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
 		return err
 	}
 	_, err = client.Nodes().Create(ctx, &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: nodeName, Labels: map[string]string{
-			corev1.LabelHostname:   nodeName,
+		ObjectMeta: metav1.ObjectMeta{Name: NodeName, Labels: map[string]string{
+			corev1.LabelHostname:   NodeName,
 			corev1.LabelOSStable:   "linux",
 			corev1.LabelArchStable: runtime.GOARCH,
 		}},

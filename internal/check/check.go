@@ -1,0 +1,139 @@
+// Package check proves properties of a reconciler, such as that it survives crashes, with no change to its code.
+//
+// The manager runs on the host against a throwaway cluster, behind a proxy that sees its requests and injects
+// faults. Each sample is first taken through its life undisturbed. Each case then creates it anew, disturbs
+// something, and waits for the end state that the undisturbed runs agree on.
+package check
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ctrldev/ctrldev/internal/loop"
+	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/project"
+)
+
+// Run checks the project's samples. repeat returns the command line that runs only the given case.
+// A property that fails is no error.
+func Run(ctx context.Context, w *loop.Workspace, p *project.Project, repeat func(only string) string) (report *Report, err error) {
+	began := time.Now()
+	s, err := parseSettings(w.Config.Check)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := readSamples(p)
+	if err != nil {
+		return nil, err
+	}
+	r, err := newRig(ctx, w, p, s)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer func() {
+		cancel()
+		err = errors.Join(err, r.close(ctx))
+	}()
+	samples, err := r.start(ctx, objects)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.checkSamplesNamed(samples); err != nil {
+		return nil, err
+	}
+	checked, err := r.checkAll(ctx, samples)
+	if err != nil {
+		return nil, err
+	}
+	return newReport(checked, len(s.assert) > 0, time.Since(began), repeat), nil
+}
+
+func readSamples(p *project.Project) (manifest.Set, error) {
+	if len(p.Samples) == 0 {
+		return nil, nil
+	}
+	objects, err := manifest.Read(p.Samples...)
+	if err != nil {
+		return nil, err
+	}
+	objects, _, err = manifest.Normalize(objects, metav1.NamespaceDefault)
+	return objects, err
+}
+
+// checkAll gives each sample its turn, with those before it left in the cluster, since it may need them.
+func (r *rig) checkAll(ctx context.Context, samples []*sample) ([]SampleReport, error) {
+	if len(samples) == 0 {
+		report, _, err := r.checkOne(ctx, &trial{rig: r})
+		return []SampleReport{report}, err
+	}
+	var reports []SampleReport
+	anyChosen := func() bool { return slices.ContainsFunc(samples, func(s *sample) bool { return r.selects(s, "", "") }) }
+	for anyChosen() {
+		next, err := r.firstAccepted(ctx, samples)
+		if err != nil {
+			return nil, err
+		}
+		t, settled := &trial{rig: r, sample: samples[next]}, true
+		if samples = slices.Delete(samples, next, next+1); r.selects(t.sample, "", "") {
+			var report SampleReport
+			if report, settled, err = r.checkOne(ctx, t); err != nil {
+				return nil, err
+			}
+			reports = append(reports, report)
+		}
+		if settled && anyChosen() {
+			if err := t.leaveInPlace(ctx); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return reports, nil
+}
+
+// firstAccepted passes over the samples that a webhook rejects for want of a later one.
+func (r *rig) firstAccepted(ctx context.Context, samples []*sample) (int, error) {
+	var first error
+	for i, s := range samples {
+		_, err := (&trial{rig: r, sample: s}).api().Create(ctx, s.object, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		// A webhook that has side effects refuses every dry run.
+		if err == nil || strings.Contains(err.Error(), "does not support dry run") {
+			return i, nil
+		}
+		if first == nil {
+			first = rejected(s, err)
+		}
+	}
+	return 0, first
+}
+
+func (r *rig) checkOne(ctx context.Context, t *trial) (report SampleReport, settled bool, err error) {
+	if t.sample != nil {
+		report.Sample = new(t.sample.ref())
+	}
+	step := r.ui.Step("Checking %s", report.title())
+	defer step.Close()
+	if report.Results, settled, err = t.judge(ctx, step); err == nil {
+		step.Done("Checked %s", report.title())
+	}
+	return report, settled, err
+}
+
+// leaveInPlace creates the sample for the sake of those that follow, unless it would never let the cluster rest.
+func (t *trial) leaveInPlace(ctx context.Context) error {
+	t.world.follow(ctx, t.sample.resource)
+	if err := t.create(ctx, t.sample.object); err != nil {
+		return err
+	}
+	err := t.endure(ctx, t.quiet())
+	if errors.As(err, new(*violation)) {
+		return t.reset(ctx, t.quiet())
+	}
+	t.world.forget()
+	return err
+}

@@ -1,0 +1,156 @@
+package check
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/ctrldev/ctrldev/internal/check/proxy"
+	"github.com/ctrldev/ctrldev/internal/trace"
+)
+
+// observer is told by the proxy of each of the manager's requests.
+type observer struct {
+	// lifetime bounds the work that a request sets off, which must outlast the manager that sent it.
+	lifetime context.Context
+	world    *world
+	journal  *journal
+	// crash kills the manager and starts it again.
+	crash func()
+	// scraping is true while check asks for metrics, for which the manager may send reviews.
+	scraping atomic.Bool
+
+	mu       sync.Mutex
+	refusals map[trace.Permission]trace.Entry
+	watched  map[schema.GroupResource]bool
+}
+
+// Other is the proxy's report of a request that is no write.
+func (o *observer) Other(request proxy.Request, answer *proxy.Answer) {
+	if request.IsReview() && o.scraping.Load() {
+		return
+	}
+	o.noteAccess(entryOf(request, answer))
+	if request.Verb == "watch" && answer.OK() {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		o.watched[request.Resource.GroupResource()] = true
+	}
+}
+
+// noteAccess keeps a refusal until the same request succeeds: a role that is new takes a moment to count.
+func (o *observer) noteAccess(entry trace.Entry) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if entry.Request.Outcome == trace.Refused {
+		o.refusals[entry.Permission()] = entry
+	} else if !entry.Request.Outcome.Failure() {
+		delete(o.refusals, entry.Permission())
+	}
+}
+
+// takeRefusals returns the last refusal of each request since it was last called.
+func (o *observer) takeRefusals() []trace.Entry {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	defer clear(o.refusals)
+	return slices.SortedFunc(maps.Values(o.refusals), func(a, b trace.Entry) int { return a.Time.Compare(b.Time) })
+}
+
+func (o *observer) anyRefused() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return len(o.refusals) > 0
+}
+
+func (o *observer) watches(resource schema.GroupResource) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.watched[resource]
+}
+
+func (o *observer) forgetWatches() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	clear(o.watched)
+}
+
+func entryOf(request proxy.Request, answer *proxy.Answer) trace.Entry {
+	r := &trace.Request{
+		Verb: request.Verb, Version: request.Resource.Version, Subresource: request.Subresource, URL: request.Path,
+		Actor: "manager", Manager: true, Outcome: trace.Routine,
+	}
+	switch {
+	case answer == nil:
+		r.Outcome, r.Message = trace.Failed, "the API server did not answer"
+	case answer.OK():
+		r.Code = answer.Code
+	default:
+		r.Code, r.Message = answer.Code, answer.Message()
+		if r.Outcome = trace.FailureOf(r.Code, r.Message); r.Outcome == trace.Refused {
+			r.Missing = trace.MissingPermissions(r.Message)
+		}
+	}
+	ref := trace.Ref{Group: request.Resource.Group, Namespace: request.Namespace, Name: request.Name}
+	return trace.Entry{Object: trace.Object{Ref: ref, Resource: request.Resource.Resource}, Time: time.Now(), Request: r}
+}
+
+// describe works out what a write did to an object that was as before, and tells the world.
+func (o *observer) describe(request proxy.Request, before known, answer *proxy.Answer) trace.Entry {
+	entry := entryOf(request, answer)
+	r, after := entry.Request, answer.Object()
+	if before.Unstructured != nil {
+		entry.Object.Ref = before.ref()
+	}
+	switch deletes := strings.HasPrefix(request.Verb, "delete"); {
+	case !answer.OK():
+	case deletes && after != nil && len(after.GetFinalizers()) > 0:
+		r.Outcome = trace.Deleting
+	case deletes:
+		r.Outcome = trace.Deleted
+	case after == nil:
+		r.Outcome = trace.Written
+	case answer.Code == http.StatusCreated && request.Subresource == "":
+		entry.Object.Ref = known{Unstructured: after}.ref()
+		r.Outcome, r.Changes = trace.Created, conceal(entry.Object.Ref, trace.Diff(nil, after.Object))
+		o.world.noteMade(after.GetUID())
+	case before.Unstructured != nil && revision(before) == revision(after):
+		r.Outcome = trace.Unchanged
+		// The write that removes the last finalizer is never stored.
+		if before.GetDeletionTimestamp() != nil && len(before.GetFinalizers()) > 0 && len(after.GetFinalizers()) == 0 {
+			r.Outcome = trace.Deleted
+		}
+	case before.Unstructured != nil && before.GroupVersionKind() == after.GroupVersionKind():
+		r.Outcome, r.Changes = trace.Changed, conceal(entry.Object.Ref, trace.Diff(before.Object, after.Object))
+	default:
+		r.Outcome = trace.Written
+	}
+	if after != nil && r.Outcome != trace.Deleted {
+		o.world.learn(request.Resource, after)
+	}
+	return entry
+}
+
+// conceal keeps the values of a Secret out of every report.
+func conceal(object trace.Ref, changes []trace.Change) []trace.Change {
+	if object.Group != "" || object.Kind != "Secret" {
+		return changes
+	}
+	hide := func(value any) any {
+		if value == nil {
+			return nil
+		}
+		return "<hidden>"
+	}
+	for i, change := range changes {
+		changes[i].Old, changes[i].New = hide(change.Old), hide(change.New)
+	}
+	return changes
+}

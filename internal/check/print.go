@@ -1,0 +1,93 @@
+package check
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/ctrldev/ctrldev/internal/check/endstate"
+	"github.com/ctrldev/ctrldev/internal/proc"
+	"github.com/ctrldev/ctrldev/internal/term"
+	"github.com/ctrldev/ctrldev/internal/trace"
+)
+
+const (
+	lineLimit = 600
+	// How many objects that differ are shown, and how many fields of each.
+	shownObjects, shownFields = 6, 6
+)
+
+// Text returns a table for each sample, then each failure's explanation, then the verdict.
+func (r *Report) Text(palette term.Palette) string {
+	var tables, failures strings.Builder
+	counts := map[Outcome]int{}
+	for _, sample := range r.Samples {
+		fmt.Fprintf(&tables, "%s\n", palette.Paint(term.Bold, sample.title()))
+		for _, result := range sample.Results {
+			counts[result.Outcome]++
+			tables.WriteString(result.row(palette))
+			if result.Failure != nil {
+				heading := fmt.Sprintf("✗ %s, %s: %s", sample.title(), result.Property, term.Shorten(result.Reason, lineLimit))
+				fmt.Fprintf(&failures, "%s\n%s\n\n", palette.Paint(term.Red, heading), proc.Indent(result.Failure.text(palette)))
+			}
+		}
+		tables.WriteString("\n")
+	}
+	var verdict []string
+	for _, outcome := range []Outcome{Failed, Passed, NotApplicable, Waived} {
+		if counts[outcome] > 0 {
+			verdict = append(verdict, fmt.Sprint(counts[outcome], " ", outcome))
+		}
+	}
+	return fmt.Sprintf("%s%s%s.\n%s\n", &tables, &failures, palette.Paint(term.Bold, strings.Join(verdict, ", ")), r.Scope)
+}
+
+func (r Result) row(palette term.Palette) string {
+	mark, colour, detail := "-", term.Dim, term.Shorten(r.Reason, lineLimit)
+	switch r.Outcome {
+	case Passed:
+		if mark, colour = "✓", term.Green; r.Cases > 1 {
+			detail = fmt.Sprint(r.Cases, " cases")
+		}
+	case Failed:
+		mark, colour = "✗", term.Red
+	case NotApplicable, Waived:
+	}
+	outcome := string(r.Outcome)
+	if detail != "" {
+		outcome += ": " + detail
+	}
+	return fmt.Sprintf("  %s %-*s  %s\n", palette.Paint(colour, mark), len(survivesAPIErrors), r.Property, outcome)
+}
+
+func (f *Failure) text(palette term.Palette) string {
+	var out strings.Builder
+	printer := trace.Printer{To: &out, Palette: palette}
+	for _, entry := range f.Trace {
+		_ = printer.Print(entry) // a Builder takes everything
+	}
+	for _, d := range f.Differences[:min(len(f.Differences), shownObjects)] {
+		problem := map[endstate.Problem]string{
+			endstate.Missing: "is missing", endstate.Extra: "should not be there", endstate.Differs: "differs (expected → found)",
+		}[d.Problem]
+		fmt.Fprintf(&out, "%s %s\n", term.Shorten(d.Object.String(), lineLimit), problem)
+		for _, change := range d.Changes[:min(len(d.Changes), shownFields)] {
+			fmt.Fprintf(&out, "  %s\n", change)
+		}
+		if more := len(d.Changes) - shownFields; more > 0 {
+			fmt.Fprintf(&out, "  … and %d more\n", more)
+		}
+	}
+	if more := len(f.Differences) - shownObjects; more > 0 {
+		fmt.Fprintf(&out, "… and %d more objects\n", more)
+	}
+	for line := range strings.Lines(f.Output) {
+		fmt.Fprintf(&out, "| %s\n", term.Shorten(strings.TrimSuffix(line, "\n"), lineLimit))
+	}
+	for _, marker := range f.Markers {
+		fmt.Fprintf(&out, "%s %s\n", palette.Paint(term.Cyan, "add:"), marker)
+	}
+	if f.Repeat != "" {
+		fmt.Fprintf(&out, "%s %s\n", palette.Paint(term.Cyan, "repeat:"), f.Repeat)
+	}
+	return out.String()
+}

@@ -1,0 +1,117 @@
+package check
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ctrldev/ctrldev/internal/config"
+	"github.com/ctrldev/ctrldev/internal/failure"
+)
+
+// The defaults of --settle and --patience.
+const (
+	DefaultSettle   = "2s"
+	DefaultPatience = "10s"
+)
+
+// settings are config.Check, parsed.
+type settings struct {
+	settleTime, patience time.Duration
+	assert               []string
+	only                 []selector
+	waivers              []waiver
+}
+
+// selector is [KIND[/NAME]:][PROPERTY[/CASE]]. A part that is empty stands for all.
+type selector struct {
+	sample   string
+	property Property
+	name     string
+}
+
+func (s selector) String() string {
+	return strings.TrimPrefix(s.sample+":"+strings.TrimSuffix(s.property.slug()+"/"+s.name, "/"), ":")
+}
+
+type waiver struct {
+	selector
+	reason string
+}
+
+func parseSettings(c config.Check) (s *settings, err error) {
+	s = &settings{assert: c.Assert}
+	if s.settleTime, err = parseDuration("--settle", cmp.Or(c.Settle, DefaultSettle)); err != nil {
+		return nil, err
+	}
+	if s.patience, err = parseDuration("--patience", cmp.Or(c.Patience, DefaultPatience)); err != nil {
+		return nil, err
+	}
+	for _, text := range c.Only {
+		chosen, err := parseSelector(text)
+		if err != nil {
+			return nil, err
+		}
+		s.only = append(s.only, chosen)
+	}
+	for _, w := range c.Waive {
+		property, err := parseProperty("check.waive", w.Property)
+		if err != nil {
+			return nil, err
+		}
+		if strings.TrimSpace(w.Reason) == "" {
+			return nil, failure.Hint(failure.Usage("check.waive: the waiver of %q has no reason", property), "add `reason:`, which reports show in place of a result")
+		}
+		s.waivers = append(s.waivers, waiver{selector{sample: w.Sample, property: property}, strings.TrimSpace(w.Reason)})
+	}
+	return s, nil
+}
+
+func parseDuration(flag, text string) (time.Duration, error) {
+	const shortest, longest = 100 * time.Millisecond, time.Hour
+	duration, err := time.ParseDuration(text)
+	if err != nil || duration < shortest || duration > longest {
+		return 0, failure.Usage("%s is %q; it must be a duration from 100ms to 1h, such as 5s", flag, text)
+	}
+	return duration, nil
+}
+
+func parseSelector(text string) (s selector, err error) {
+	if colon := strings.LastIndex(text, ":"); colon >= 0 {
+		if s.sample, text = text[:colon], text[colon+1:]; text == "" {
+			return s, nil
+		}
+	}
+	text, s.name, _ = strings.Cut(text, "/")
+	s.property, err = parseProperty("--only", text)
+	return s, err
+}
+
+// checkSamplesNamed refuses a choice that would check nothing, and so pass.
+func (s *settings) checkSamplesNamed(samples []*sample) error {
+	for _, chosen := range s.only {
+		if chosen.sample != "" && !slices.ContainsFunc(samples, func(sample *sample) bool { return sample.matches(chosen.sample) }) {
+			return failure.Hint(failure.Usage("--only: no sample is %q", chosen.sample), "write KIND or KIND/NAME before the colon; `ctrldev inspect` lists the samples' files")
+		}
+	}
+	return nil
+}
+
+// selects reports whether anything that fits is to be checked. An empty property or name fits all.
+func (s *settings) selects(sample *sample, property Property, name string) bool {
+	return len(s.only) == 0 || slices.ContainsFunc(s.only, func(chosen selector) bool {
+		return sample.matches(chosen.sample) &&
+			(property == "" || chosen.property == "" || chosen.property == property) &&
+			(name == "" || chosen.name == "" || chosen.name == name)
+	})
+}
+
+func (s *settings) waiver(property Property, sample *sample) (reason string, waived bool) {
+	for _, w := range s.waivers {
+		if w.property == property && sample.matches(w.sample) {
+			return w.reason, true
+		}
+	}
+	return "", false
+}

@@ -1,0 +1,84 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ctrldev/ctrldev/internal/check/endstate"
+	"github.com/ctrldev/ctrldev/internal/trace"
+)
+
+// shownWrites is how many of the manager's writes a trace has after each thing that check did.
+const shownWrites = 4
+
+// violation is a case that has failed.
+type violation struct {
+	summary     string
+	differences []endstate.Difference
+	// about names the objects whose writes explain it. If there are none, any write may.
+	about []trace.Ref
+	// compared is true if it rests on a comparison with undisturbed runs, of which one more may overturn it.
+	compared bool
+	output   string
+	trace    []trace.Entry
+}
+
+func (v *violation) Error() string { return v.summary }
+
+func differing(summary string, differences []endstate.Difference) *violation {
+	v := &violation{summary: summary, differences: differences, compared: true}
+	for _, difference := range differences {
+		conceal(difference.Object, difference.Changes)
+		v.about = append(v.about, difference.Object)
+	}
+	return v
+}
+
+// inapplicable is why a case, or a whole property, proves nothing.
+type inapplicable string
+
+func (reason inapplicable) Error() string { return string(reason) }
+
+// shortest cuts a case's entries down to what check did, the writes next to a fault,
+// and after each of those the last few writes that concern the violation.
+func (v *violation) shortest(entries []trace.Entry) []trace.Entry {
+	byManager := func(entry trace.Entry) bool { return entry.Request != nil && entry.Request.Manager }
+	isFault := func(i int) bool { return i >= 0 && i < len(entries) && entries[i].Notice != nil }
+	var kept []trace.Entry
+	var shown, omitted int
+	flush := func(at trace.Entry) {
+		if omitted > 0 {
+			message := fmt.Sprintf("%d earlier writes of the same objects are left out", omitted)
+			kept = append(kept, trace.Entry{Time: at.Time, Notice: &trace.Notice{Type: trace.Dropped, Message: message}})
+		}
+		shown, omitted = 0, 0
+	}
+	for i, entry := range slices.Backward(entries) {
+		if !byManager(entry) {
+			flush(entry)
+			kept = append(kept, entry)
+			continue
+		}
+		concerns := len(v.about) == 0 || slices.ContainsFunc(v.about, func(ref trace.Ref) bool {
+			// A create that fails has no name yet, and an object that is missing may have had any.
+			return ref == entry.Object.Ref || entry.Request.Outcome.Failure() && entry.Object.Name == ""
+		})
+		switch {
+		case concerns && shown < shownWrites:
+			shown++
+			kept = append(kept, entry)
+		case isFault(i-1) && entry.Request.Outcome.Failure(), isFault(i + 1):
+			// The fault may have met this write, of which the rest is beside the point.
+			request := *entry.Request
+			request.Changes, request.Omitted = nil, len(request.Changes)
+			if entry.Request = &request; request.Outcome == trace.Changed {
+				request.Outcome = trace.Written
+			}
+			kept = append(kept, entry)
+		case concerns:
+			omitted++
+		}
+	}
+	slices.Reverse(kept)
+	return kept
+}

@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/ctrldev/ctrldev/internal/check"
+	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/loop"
+	"github.com/ctrldev/ctrldev/internal/state"
+)
+
+func newCheckCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check [FILE...] [-- MANAGER_ARGS]",
+		Short: "Prove that the controller converges, under crashes and API errors too",
+		Long: `Run each sample, or the objects in the FILEs, on a throwaway local cluster with the manager
+behind a proxy that injects faults, and report nine properties: settles, idempotent,
+repairs-drift, survives-crashes, survives-api-errors, level-triggered, cleans-up,
+reports-status and permitted. The project's own cluster is not touched.
+
+The check section of ctrldev.yaml can waive a property, and assert on external state.`,
+		Example: `  ctrldev check
+  ctrldev check config/samples/large.yaml --junit check.xml
+  ctrldev check --only idempotent,cleans-up
+  ctrldev check --only MarkdownView/sample:repairs-drift/edit`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			files, managerArgs := args, []string(nil)
+			if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+				files, managerArgs = args[:dash], args[dash:]
+			}
+			repeat := a.repeater(cmd, files, managerArgs)
+			if a.config.Args = managerArgs; len(files) > 0 {
+				a.config.Samples, a.config.NoSamples = slices.Clone(files), false
+				cmd.Flags().Lookup("samples").Changed = true
+			}
+			p, own, err := a.loadProject(cmd)
+			if err != nil {
+				return err
+			}
+			report, err := check.Run(cmd.Context(), a.workspace(own), p, repeat)
+			if report == nil {
+				return err
+			}
+			// A verdict still counts if the cluster could not be removed.
+			return cmp.Or(err, a.reportCheck(report))
+		},
+	}
+	flags, c := cmd.Flags(), &a.config
+	flags.StringSliceVar(&c.Check.Only, "only", nil, "check only these, each as `[KIND/NAME:]PROPERTY[/CASE]`")
+	flags.StringVar(&c.Check.JUnit, "junit", "", "write a JUnit report to `FILE`")
+	flags.StringVar(&c.Check.Settle, "settle", check.DefaultSettle, "`DURATION` without a write after which a sample has settled")
+	flags.StringVar(&c.Check.Patience, "patience", check.DefaultPatience, "`DURATION` for which the manager may do nothing before a case fails")
+	flags.StringVar(&c.K8s, "k8s", "", "Kubernetes `VERSION` of the throwaway cluster")
+	flags.StringArrayVar(&c.Env, "env", nil, "`K=V` for the manager, or K to pass yours on; may be repeated")
+	flags.BoolVar(&c.NoGenerate, "no-generate", false, "run no generators")
+	a.addSampleFlags(cmd)
+	a.addProjectFlags(cmd)
+	a.addStoreFlags(cmd)
+	a.addOutputFlag(cmd)
+	return cmd
+}
+
+func (a *app) reportCheck(report *check.Report) error {
+	if err := a.report(report, func() { a.ui.Printf("%s", report.Text(a.ui.OutColour)) }); err != nil {
+		return err
+	}
+	if path := a.config.Check.JUnit; path != "" {
+		text, err := report.JUnit()
+		if err != nil {
+			return err
+		}
+		if err := state.WriteResult("--junit", path, text); err != nil {
+			return err
+		}
+	}
+	if !report.Passed {
+		return failure.ErrReported
+	}
+	return nil
+}
+
+// repeater returns the maker of command lines that differ from this one in checking one case. Flags that came
+// from the environment stay there, where they may hold secrets.
+func (a *app) repeater(cmd *cobra.Command, files, managerArgs []string) func(only string) string {
+	words := append([]string{"ctrldev", "check"}, files...)
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		typed := slices.ContainsFunc(a.args, func(arg string) bool {
+			return arg == "--"+flag.Name || strings.HasPrefix(arg, "--"+flag.Name+"=") || flag.Shorthand != "" && strings.HasPrefix(arg, "-"+flag.Shorthand)
+		})
+		if !typed || slices.Contains([]string{"only", "junit", "output", "verbose"}, flag.Name) {
+			return
+		}
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		for _, value := range values {
+			words = append(words, "--"+flag.Name+"="+value)
+		}
+	})
+	return func(only string) string {
+		line := slices.Clone(words)
+		if only != "" {
+			line = append(line, "--only", only)
+		}
+		if len(managerArgs) > 0 {
+			line = slices.Concat(line, []string{"--"}, managerArgs)
+		}
+		return shellquote.Join(line...)
+	}
+}
+
+func newJanitorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   loop.JanitorCommand + " STATE_DIR",
+		Short: "Remove a throwaway cluster once its command has gone",
+		Args:  cobra.ExactArgs(1),
+		RunE:  func(cmd *cobra.Command, args []string) error { return loop.Janitor(cmd.Context(), args[0]) },
+	}
+}

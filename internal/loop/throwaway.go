@@ -1,0 +1,171 @@
+package loop
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/ctrldev/ctrldev/internal/build"
+	"github.com/ctrldev/ctrldev/internal/cluster"
+	"github.com/ctrldev/ctrldev/internal/generate"
+	"github.com/ctrldev/ctrldev/internal/hook"
+	"github.com/ctrldev/ctrldev/internal/hostrun"
+	"github.com/ctrldev/ctrldev/internal/localcluster"
+	"github.com/ctrldev/ctrldev/internal/manager"
+	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/proc"
+	"github.com/ctrldev/ctrldev/internal/project"
+	"github.com/ctrldev/ctrldev/internal/state"
+	"github.com/ctrldev/ctrldev/internal/term"
+)
+
+// JanitorCommand is the subcommand of `ctrldev internal` that must call Janitor with its argument.
+const JanitorCommand = "janitor"
+
+// Throwaway is a local cluster with the manager on the host. It shares nothing with the project's own
+// cluster, and lasts as long as the command that made it.
+type Throwaway struct {
+	Files   *state.Project
+	Cluster *localcluster.Cluster
+	Manager *hostrun.Runner
+
+	own    *state.Project
+	stack  *stack
+	unlock func()
+}
+
+func throwawaysDir(home state.Home) string { return filepath.Join(home.State, "throwaway") }
+
+func throwawayOf(own *state.Project) *state.Project {
+	name := own.Name + "-throwaway"
+	return &state.Project{Home: own.Home, Root: own.Root, Name: name, Dir: filepath.Join(throwawaysDir(own.Home), name)}
+}
+
+func throwawayLock(files *state.Project) string { return files.Dir + ".lock" }
+
+func janitorOf(files *state.Project) proc.Daemon { return proc.Daemon(files.Path("janitor")) }
+
+// NewThrowaway waits until no other command has one for this project. The manager will take server
+// for the API server's URL, and onExit hears when it ends by itself. Callers must call Remove.
+func (w *Workspace) NewThrowaway(ctx context.Context, p *project.Project, server string, onExit func(reason string)) (*Throwaway, error) {
+	if err := cmp.Or(oneOf("webhooks", w.Config.Webhooks), build.FindGo()); err != nil {
+		return nil, err
+	}
+	files := throwawayOf(w.Files)
+	unlock, err := state.Lock(ctx, throwawayLock(files), func() { w.UI.Infof("Waiting for another command to finish with the throwaway cluster.") })
+	if err != nil {
+		return nil, err
+	}
+	if err = sweepThrowaway(ctx, files); err == nil {
+		janitor := proc.Self(ctx, "internal", JanitorCommand, files.Dir)
+		janitor.Dir = "/"
+		_, err = janitorOf(files).Start(janitor)
+	}
+	if err != nil {
+		unlock()
+		return nil, err
+	}
+
+	p.CacheDir = files.Path("rendered")
+	pinned, _ := project.KubernetesVersion(files.Root)
+	opts := manager.Options{Mode: manager.Dev, OnExit: onExit}
+	t := &Throwaway{Files: files, own: w.Files, unlock: unlock}
+	t.Cluster = localcluster.New(files, w.UI, w.Store, localcluster.Options{K8s: cmp.Or(w.Config.K8s, pinned)})
+	t.Manager = hostrun.New(files, w.UI, t.Cluster.Host, hostrun.Options{Options: opts, Root: files.Root, Server: server, SparePorts: true})
+	t.stack = &stack{
+		Workspace: &Workspace{Files: files, Config: w.Config, Store: w.Store, UI: w.UI},
+		project:   p, generator: generate.New(p, files.Home, w.UI), opts: opts,
+		choice: state.Record{Cluster: cluster.Local, Run: manager.Host}, cluster: t.Cluster, runner: t.Manager,
+	}
+	return t, nil
+}
+
+// Prepare boots the cluster, compiles the manager and installs the manifests, which it returns.
+func (t *Throwaway) Prepare(ctx context.Context) (*manifest.Plan, error) {
+	err := t.stack.prepare(ctx, func([]string) {})
+	return t.stack.plan, err
+}
+
+// Start runs the manager until its webhooks answer, and then applies the given samples.
+func (t *Throwaway) Start(ctx context.Context, samples manifest.Set) error {
+	s := t.stack
+	if _, err := s.converge(ctx); errors.Is(err, manager.ErrExited) {
+		return fmt.Errorf("%w as it started\n%s", err, proc.Indent(t.Manager.LastOutput()))
+	} else if err != nil {
+		return err
+	}
+	if err := s.awaitWebhooks(ctx); err != nil {
+		return err
+	}
+	s.checkWatches(ctx)
+	if err := hook.Run(ctx, s.UI, s.Files, "before-samples", s.Config.Hooks.BeforeSamples); err != nil {
+		return err
+	}
+	_, err := s.deployer.Samples(ctx, samples)
+	return err
+}
+
+// Remove ends every process and deletes every file, even if ctx has ended.
+func (t *Throwaway) Remove(ctx context.Context) error {
+	ctx = context.WithoutCancel(ctx)
+	defer t.unlock()
+	t.Manager.Close()
+	err := sweepThrowaway(ctx, t.Files)
+	// What the hooks have started is shared with the project's own cluster, for as long as it has one.
+	if own, recordErr := t.own.Record(); recordErr == nil && own.Cluster == "" {
+		err = errors.Join(err, hook.Run(ctx, t.stack.UI, t.Files, "after-down", t.stack.Config.Hooks.AfterDown))
+	}
+	return err
+}
+
+// sweepThrowaway is for the holder of the lock.
+func sweepThrowaway(ctx context.Context, files *state.Project) error {
+	if _, err := os.Stat(files.Dir); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	silent := &Workspace{Files: files, UI: term.Discard()}
+	if err := silent.removeCluster(ctx, localcluster.New(files, silent.UI, nil, localcluster.Options{})); err != nil {
+		return err
+	}
+	if janitor, _ := janitorOf(files).Running(); janitor.PID != os.Getpid() {
+		if err := janitor.Stop(ctx, 0); err != nil {
+			return err
+		}
+	}
+	return files.Remove()
+}
+
+// Janitor removes the throwaway in dir as soon as its command has let go of it, as one does that is killed.
+func Janitor(ctx context.Context, dir string) error {
+	files := &state.Project{Dir: dir}
+	unlock, err := state.Lock(ctx, throwawayLock(files), nil)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return sweepThrowaway(ctx, files)
+}
+
+// SweepThrowaways removes those that have outlived both their command and their janitor, as in a reboot.
+func SweepThrowaways(ctx context.Context, home state.Home) error {
+	// With a context that has ended, a lock is only tried.
+	once, cancel := context.WithCancel(ctx)
+	cancel()
+	var failures []error
+	entries, _ := os.ReadDir(throwawaysDir(home))
+	for _, entry := range entries {
+		if !entry.IsDir() {
+			continue
+		}
+		files := &state.Project{Dir: filepath.Join(throwawaysDir(home), entry.Name())}
+		if unlock, err := state.Lock(once, throwawayLock(files), nil); err == nil {
+			failures = append(failures, sweepThrowaway(ctx, files))
+			unlock()
+		}
+	}
+	return errors.Join(failures...)
+}

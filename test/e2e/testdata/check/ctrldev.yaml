@@ -1,0 +1,9 @@
+version: 1
+main: .
+overlay: deploy
+samples: [samples]
+env: [OUTSIDE]
+check:
+  settle: 500ms
+  patience: 1s
+  assert: ./assert-outside
