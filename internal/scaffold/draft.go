@@ -20,6 +20,7 @@ import (
 
 const (
 	mainFile = "cmd/main.go"
+	e2eFile  = "test/e2e/e2e_test.go"
 	// draftDir is inside the project because kubebuilder tidies imports, which takes the real
 	// module. Go and the generators skip a name that starts with a dot.
 	draftDir = ".ctrldev-draft"
@@ -28,7 +29,7 @@ const (
 // kubebuilderInputs are the files and directories that kubebuilder reads or edits.
 var kubebuilderInputs = []string{
 	recordFile, "Dockerfile", "api", "cmd", "config", "internal/controller", "internal/webhook",
-	"hack/boilerplate.go.txt", "test/e2e/e2e_test.go", ".github/workflows/test-chart.yml",
+	"hack/boilerplate.go.txt", e2eFile, ".github/workflows/test-chart.yml",
 }
 
 // Changes are the files that a command wrote, by their paths in the project.
@@ -85,6 +86,11 @@ func (d *draft) runKubebuilder(ctx context.Context, what string, resource Resour
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	if !d.existed(e2eFile) {
+		// kubebuilder fails without it, though it has nothing to add to it.
+		d.after[e2eFile] = []byte("package e2e\n")
+		defer d.undoFile(e2eFile)
+	}
 	for name, text := range d.after {
 		if err := create(filepath.Join(dir, name), text, new([]string)); err != nil {
 			return nil, err

@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -58,14 +59,16 @@ var starters = []starter{
 }
 
 func TestTemplates(t *testing.T) {
+	// One directory serves all in turn, because the linter's cache holds for one go.mod at one path.
+	p := harness.New(t)
+	p.Setenv("CTRLDEV_CLUSTER", "local")
 	for _, name := range scaffold.Templates() {
 		t.Run(name, func(t *testing.T) {
 			i := slices.IndexFunc(starters, func(s starter) bool { return s.name == name })
 			if i < 0 {
 				t.Fatal("it has no row in starters")
 			}
-			p := harness.New(t)
-			p.Setenv("CTRLDEV_CLUSTER", "local")
+			harness.Must(t, errors.Join(os.RemoveAll(p.Dir), os.Mkdir(p.Dir, 0o755)))
 			p.With("GOPROXY=off", "PATH=").Run(t, "init", "--template", name, "--module", starterModule, "--domain", starterDomain)
 			p.Commit(t)
 			starters[i].test(t, p)
@@ -88,6 +91,7 @@ func (s starter) test(t *testing.T, p *harness.Project) {
 
 	// From here on the project has the code of `create` beside the template's.
 	t.Run("lints", func(t *testing.T) {
+		p.WriteGoMod(t, starterModule)
 		linter := harness.NeedProgram(t, "golangci-lint")
 		cache, err := os.UserCacheDir()
 		harness.Must(t, err)
@@ -120,7 +124,7 @@ func (s starter) testGenerate(t *testing.T, p *harness.Project) {
 }
 
 func (s starter) testDev(t *testing.T, p *harness.Project) {
-	defer p.Run(t, "down")
+	t.Cleanup(func() { p.Run(t, "down") })
 	dev := p.Start(t, "dev")
 	dev.WaitFor(t, "Watching")
 	s.works(t, p)

@@ -1,5 +1,5 @@
-# The samples come out in the order of this list.
-sortOptions: {order: fifo}
+# kustomize refuses a file with no field, as this one would be without a sample.
+patches: []
 
 resources:
 # +kubebuilder:scaffold:manifestskustomizesamples
