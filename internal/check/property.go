@@ -29,14 +29,20 @@ func properties() []Property {
 // slug is the name as it is written on a command line.
 func (p Property) slug() string { return strings.ReplaceAll(strings.ToLower(string(p)), " ", "-") }
 
+// Slugs returns the properties as they are written on a command line.
+func Slugs() (slugs []string) {
+	for _, p := range properties() {
+		slugs = append(slugs, p.slug())
+	}
+	return slugs
+}
+
 // parseProperty takes a name or a slug. where says whose mistake another word is.
 func parseProperty(where, text string) (Property, error) {
-	var slugs []string
 	for _, p := range properties() {
 		if p.slug() == Property(text).slug() {
 			return p, nil
 		}
-		slugs = append(slugs, p.slug())
 	}
-	return "", failure.Hint(failure.Usage("%s: there is no property %q", where, text), "use one of %s", strings.Join(slugs, ", "))
+	return "", failure.Hint(failure.Usage("%s: there is no property %q", where, text), "use one of %s", strings.Join(Slugs(), ", "))
 }

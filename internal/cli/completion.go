@@ -1,23 +1,17 @@
 package cli
 
 import (
-	"context"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/ctrldev/ctrldev/internal/kindcluster"
+	"github.com/ctrldev/ctrldev/internal/check"
 	"github.com/ctrldev/ctrldev/internal/loop"
 	"github.com/ctrldev/ctrldev/internal/scaffold"
 	"github.com/ctrldev/ctrldev/internal/testpool"
 )
-
-// completionPatience is how long a cluster may keep the shell waiting.
-const completionPatience = 3 * time.Second
 
 // candidates lists the words that can stand in some place. It has no error, because a shell could not show one.
 type candidates func(cmd *cobra.Command) []string
@@ -63,6 +57,14 @@ func (a *app) flagCandidates(flag string) candidates {
 		return a.kubernetesVersions
 	case "object":
 		return a.objectNames
+	case "only":
+		return fixed(check.Slugs()...)
+	case "group":
+		return a.ownAPIs(func(r scaffold.Resource) string { return r.Group })
+	case "version", "spoke":
+		return a.ownAPIs(func(r scaffold.Resource) string { return r.Version })
+	case "kind":
+		return a.ownAPIs(func(r scaffold.Resource) string { return r.Kind })
 	case "module":
 		return fixed()
 	}
@@ -78,7 +80,7 @@ func (a *app) argumentCompletion(cmd *cobra.Command) cobra.CompletionFunc {
 		return onlyFirst(completeDirectories)
 	case "test":
 		return completeDirectories
-	case "load":
+	case "load", "check":
 		return completeFiles
 	case "envtest use":
 		return onlyFirst(completeFrom(a.kubernetesVersions, false))
@@ -123,62 +125,4 @@ func completeFrom(words candidates, list bool) cobra.CompletionFunc {
 		}
 		return offers, cobra.ShellCompDirectiveNoFileComp
 	}
-}
-
-// kubernetesVersions asks no download site.
-func (a *app) kubernetesVersions(cmd *cobra.Command) []string {
-	return slices.Concat(kindcluster.Versions(), a.storedVersions(cmd), []string{"latest"})
-}
-
-func (a *app) storedVersions(cmd *cobra.Command) (versions []string) {
-	entries, _ := a.store().List(cmd.Context(), "")
-	for _, entry := range entries {
-		versions = append(versions, entry.Version)
-	}
-	return versions
-}
-
-func (a *app) objectNames(cmd *cobra.Command) []string {
-	if a.start(cmd) != nil {
-		return nil
-	}
-	w, err := a.findWorkspace(cmd)
-	if err != nil {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(cmd.Context(), completionPatience)
-	defer cancel()
-	namespace, _ := cmd.Flags().GetString("namespace")
-	names, _ := w.ObjectNames(ctx, namespace)
-	return names
-}
-
-// completeKubectl passes the question on to kubectl.
-func (a *app) completeKubectl(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
-	// The command line starts with cobra's word for a completion, and ends with what is typed.
-	args, err := a.startKubectl(cmd, a.args[1:])
-	if err != nil {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	w, err := a.findWorkspace(cmd)
-	if err != nil {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	ctx, cancel := context.WithTimeout(cmd.Context(), completionPatience)
-	defer cancel()
-	answer, err := w.KubectlOutput(ctx, append([]string{cobra.ShellCompRequestCmd}, args...))
-	if err != nil {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	return parseCompletions(answer)
-}
-
-// parseCompletions reads what a cobra program prints: an offer on each line, and last a colon and the directive.
-func parseCompletions(answer string) ([]string, cobra.ShellCompDirective) {
-	lines := strings.Split(strings.TrimSpace(answer), "\n")
-	directive, err := strconv.Atoi(strings.TrimPrefix(lines[len(lines)-1], ":"))
-	if err != nil {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	return lines[:len(lines)-1], cobra.ShellCompDirective(directive)
 }

@@ -13,6 +13,13 @@ import (
 	"github.com/ctrldev/ctrldev/internal/scaffold"
 )
 
+const projectFile = `layout: [go.kubebuilder.io/v4]
+resources:
+- {api: {}, group: ship, kind: Frigate, version: v1}
+- {api: {}, group: ship, kind: Frigate, version: v2}
+- {api: {}, group: ship, kind: Sloop, version: v2}
+`
+
 func TestCompletionWithoutACluster(t *testing.T) {
 	home, dir := t.TempDir(), t.TempDir()
 	t.Setenv("CTRLDEV_HOME", home)
@@ -21,6 +28,7 @@ func TestCompletionWithoutACluster(t *testing.T) {
 		os.MkdirAll(filepath.Join(home, "cache", "envtest", "k8s", "1.31.4-"+build.Host().String()), 0o755),
 		os.MkdirAll(filepath.Join(dir, "op"), 0o755),
 		os.WriteFile(filepath.Join(dir, "op", "go.mod"), []byte("module example.com/op\n"), 0o644),
+		os.WriteFile(filepath.Join(dir, "op", "PROJECT"), []byte(projectFile), 0o644),
 	} {
 		if err != nil {
 			t.Fatal(err)
@@ -50,7 +58,13 @@ func TestCompletionWithoutACluster(t *testing.T) {
 		{"test --junit ", "", files},
 		{"up --env ", "", words},
 		{"down ", "", words},
-		{"logs --object ", "", words},
+		{"check --only settles,s", "settles,survives-crashes settles,survives-api-errors", words},
+		{"check ", "", files},
+		{"create webhook --kind ", "", words},
+		{"-C op create webhook --kind ", "Frigate Sloop", words},
+		{"create webhook -C op --kind Sloop --version ", "v2", words},
+		{"trace ", "", words},
+		{"-C op trace ", "", words},
 		{"-C op logs --object ", "", words},
 		{"kubectl get ", "", words},
 		{"-C op kubectl get ", "", words},

@@ -7,7 +7,6 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/doctor"
 	"github.com/ctrldev/ctrldev/internal/failure"
-	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/term"
 )
 
@@ -22,7 +21,7 @@ The exit status is 1 if a check fails; warnings do not count.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			subject := doctor.Subject{Home: a.home}
-			if _, err := project.FindRoot("."); err == nil {
+			if inProject() {
 				subject.Project, _, subject.ProjectErr = a.openProject(cmd)
 			}
 			subject.Config = a.config

@@ -133,12 +133,12 @@ A version that a local cluster uses is always kept.`,
 
 func (a *app) choosePrunable(cmd *cobra.Command, selector string) (pruned, error) {
 	result := pruned{Removed: []envtest.Entry{}, Kept: []keptEntry{}}
-	version, inProject, err := a.projectVersion(cmd)
+	version, found, err := a.projectVersion(cmd)
 	if err != nil {
 		return result, err
 	}
 	reasons := map[string]string{}
-	if selector == "" && inProject {
+	if selector == "" && found {
 		own, err := a.store().List(cmd.Context(), version)
 		if err != nil {
 			return result, err
@@ -180,8 +180,8 @@ func (a *app) printPruned(result pruned) {
 
 // projectVersion reads the settings of the project around the working directory, if there is one,
 // and returns the Kubernetes version that they or its files ask for.
-func (a *app) projectVersion(cmd *cobra.Command) (version string, inProject bool, err error) {
-	if _, err := project.FindRoot("."); err != nil {
+func (a *app) projectVersion(cmd *cobra.Command) (version string, found bool, err error) {
+	if !inProject() {
 		return a.config.K8s, false, nil
 	}
 	files, err := a.findProject(cmd)

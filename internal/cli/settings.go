@@ -30,6 +30,12 @@ func (a *app) addControllerGenFlag(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&a.config.ControllerGen, "controller-gen", "", "`VERSION` of controller-gen to use instead of the pinned one")
 }
 
+// inProject is for the commands that also work outside one.
+func inProject() bool {
+	_, err := project.FindRoot(".")
+	return err == nil
+}
+
 // findProject finds the module around the working directory, and completes the settings from its ctrldev.yaml.
 func (a *app) findProject(cmd *cobra.Command) (*state.Project, error) {
 	dir, err := os.Getwd()

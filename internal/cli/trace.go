@@ -3,13 +3,11 @@ package cli
 import (
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
-	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/trace"
 )
@@ -56,7 +54,7 @@ all that it owns, or of all that concerns the manager. Recording starts with the
 func (a *app) openTrace(cmd *cobra.Command, args []string) (recording *trace.Recording, query trace.Query, err error) {
 	var files *state.Project
 	// A saved trace needs no project, but the settings of one hold if there is one.
-	if dir, _ := os.Getwd(); a.config.From == "" || inProject(dir) {
+	if a.config.From == "" || inProject() {
 		if files, err = a.findProject(cmd); err != nil {
 			return nil, query, err
 		}
@@ -81,11 +79,6 @@ func (a *app) openTrace(cmd *cobra.Command, args []string) (recording *trace.Rec
 	}
 	recording, err = trace.Open(a.config.From)
 	return recording, query, err
-}
-
-func inProject(dir string) bool {
-	_, err := project.FindRoot(dir)
-	return err == nil
 }
 
 func (a *app) printTrace(ctx context.Context, recording *trace.Recording, query trace.Query) error {

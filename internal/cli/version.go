@@ -52,6 +52,7 @@ func linkedTools() []toolVersion {
 	tools := []toolVersion{
 		{Name: "Delve", Module: "github.com/go-delve/delve"},
 		{Name: "kind", Module: "sigs.k8s.io/kind"},
+		{Name: "kubebuilder", Module: "sigs.k8s.io/kubebuilder/v4"},
 		{Name: "kubectl", Module: "k8s.io/kubectl"},
 		{Name: "kustomize", Module: "sigs.k8s.io/kustomize/api"},
 		{Name: "kwok", Module: "sigs.k8s.io/kwok"},

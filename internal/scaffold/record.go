@@ -88,6 +88,18 @@ func readRecord(root string) (*record, error) {
 	return r, nil
 }
 
+// OwnResources returns the APIs that the PROJECT file in root defines and that match the fields of like which are set.
+func OwnResources(root string, like Resource) (resources []Resource, err error) {
+	r, err := readRecord(root)
+	if err != nil {
+		return nil, err
+	}
+	for _, own := range r.own(like) {
+		resources = append(resources, own.Resource)
+	}
+	return resources, nil
+}
+
 // own returns the project's own APIs that match the fields of like which are set.
 func (r *record) own(like Resource) []recorded {
 	return slices.DeleteFunc(slices.Clone(r.Resources), func(have recorded) bool {

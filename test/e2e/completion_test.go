@@ -12,6 +12,8 @@ import (
 func testCompletionFromCluster(t *testing.T, p *harness.Project) {
 	t.Helper()
 	for line, want := range map[string]string{
+		"trace ":                     "markdownview/sample\n:4\n",
+		"trace -n kube-system ":      ":4\n",
 		"logs --object mark":         "markdownview/sample\n:4\n",
 		"kubectl get markdownviews ": "sample\n:4\n",
 	} {
