@@ -186,6 +186,7 @@ func (t *trial) deleteSample(ctx context.Context) error {
 	if err := t.establish(ctx); err != nil {
 		return err
 	}
+	t.journal.begin()
 	if err := t.removeSample(ctx); err != nil {
 		return err
 	}
@@ -197,6 +198,7 @@ func (t *trial) deleteWhileDown(ctx context.Context) error {
 	if err := t.establish(ctx); err != nil {
 		return err
 	}
+	t.journal.begin()
 	if err := t.whileDown(ctx, func() error { return t.removeSample(ctx) }); err != nil {
 		return err
 	}
@@ -213,6 +215,7 @@ func (t *trial) reportGeneration(ctx context.Context) error {
 	if err := t.expect(ctx, t.hold(), t.patience, t.behind); err != nil || len(t.edits) == 0 {
 		return err
 	}
+	t.journal.begin()
 	if err := t.edit(ctx, t.api(), t.sample.object.GetName(), t.edits[0]); err != nil {
 		// The first generation has been reported, and no other can be had.
 		return ctx.Err()

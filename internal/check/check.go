@@ -9,11 +9,11 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/loop"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/project"
@@ -62,6 +62,9 @@ func readSamples(p *project.Project) (manifest.Set, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(objects) == 0 && len(p.Config.Samples) > 0 {
+		return nil, failure.Hint(failure.Usage("there is no object in %s", manifest.Summarize(p.Samples)), "name files that hold samples, or check the manager alone with --no-samples")
+	}
 	objects, _, err = manifest.Normalize(objects, metav1.NamespaceDefault)
 	return objects, err
 }
@@ -100,9 +103,11 @@ func (r *rig) checkAll(ctx context.Context, samples []*sample) ([]SampleReport, 
 func (r *rig) firstAccepted(ctx context.Context, samples []*sample) (int, error) {
 	var first error
 	for i, s := range samples {
-		_, err := (&trial{rig: r, sample: s}).api().Create(ctx, s.object, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-		// A webhook that has side effects refuses every dry run.
-		if err == nil || strings.Contains(err.Error(), "does not support dry run") {
+		err := persist(func() error {
+			_, err := r.apiOfSample(s).Create(ctx, s.object, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+			return err
+		})
+		if err == nil {
 			return i, nil
 		}
 		if first == nil {

@@ -153,6 +153,7 @@ func (t *trial) attempt(ctx context.Context, run func(context.Context) error, ch
 	var found *violation
 	if errors.As(err, &found) {
 		found.trace = found.shortest(t.journal.all())
+		found.conceal(t.world.masker())
 		t.ui.Debugf("%s", failureOf(found, chosen).text(false))
 	} else if err != nil && !errors.As(err, new(inapplicable)) {
 		return err

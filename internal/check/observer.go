@@ -45,13 +45,13 @@ func (o *observer) Other(request proxy.Request, answer *proxy.Answer) {
 	}
 }
 
-// noteAccess keeps a refusal until the same request succeeds: a role that is new takes a moment to count.
+// noteAccess keeps a refusal until the same request is let through: a role that is new takes a moment to count.
 func (o *observer) noteAccess(entry trace.Entry) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if entry.Request.Outcome == trace.Refused {
 		o.refusals[entry.Permission()] = entry
-	} else if !entry.Request.Outcome.Failure() {
+	} else if !entry.Request.Outcome.Failure() || entry.Request.Code == http.StatusNotFound {
 		delete(o.refusals, entry.Permission())
 	}
 }
@@ -119,7 +119,7 @@ func (o *observer) describe(request proxy.Request, before known, answer *proxy.A
 		r.Outcome = trace.Written
 	case answer.Code == http.StatusCreated && request.Subresource == "":
 		entry.Object.Ref = known{Unstructured: after}.ref()
-		r.Outcome, r.Changes = trace.Created, conceal(entry.Object.Ref, trace.Diff(nil, after.Object))
+		r.Outcome = trace.Created
 		o.world.noteMade(after.GetUID())
 	case before.Unstructured != nil && revision(before) == revision(after):
 		r.Outcome = trace.Unchanged
@@ -128,7 +128,7 @@ func (o *observer) describe(request proxy.Request, before known, answer *proxy.A
 			r.Outcome = trace.Deleted
 		}
 	case before.Unstructured != nil && before.GroupVersionKind() == after.GroupVersionKind():
-		r.Outcome, r.Changes = trace.Changed, conceal(entry.Object.Ref, trace.Diff(before.Object, after.Object))
+		r.Outcome, r.Changes = trace.Changed, trace.Diff(before.Object, after.Object)
 	default:
 		r.Outcome = trace.Written
 	}
@@ -136,21 +136,4 @@ func (o *observer) describe(request proxy.Request, before known, answer *proxy.A
 		o.world.learn(request.Resource, after)
 	}
 	return entry
-}
-
-// conceal keeps the values of a Secret out of every report.
-func conceal(object trace.Ref, changes []trace.Change) []trace.Change {
-	if object.Group != "" || object.Kind != "Secret" {
-		return changes
-	}
-	hide := func(value any) any {
-		if value == nil {
-			return nil
-		}
-		return "<hidden>"
-	}
-	for i, change := range changes {
-		changes[i].Old, changes[i].New = hide(change.Old), hide(change.New)
-	}
-	return changes
 }

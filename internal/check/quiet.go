@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	shortestTick, longestTick = 10 * time.Millisecond, 50 * time.Millisecond
+	shortestTick, longestTick = 15 * time.Millisecond, 50 * time.Millisecond
 	// busyWeight slows the clock while there is work under way. It does not stop it, for a manager that is never idle.
 	busyWeight = 20
 	// recheck is how often a condition is tried again while nothing happens.
@@ -36,12 +36,14 @@ type clock struct {
 }
 
 func (r *rig) newClock() *clock {
-	return &clock{rig: r, servers: r.throwaway.Cluster.Processes(), activity: r.journal.activity() + r.world.activity()}
+	return &clock{rig: r, servers: r.throwaway.Cluster.Processes(), activity: r.activitySoFar()}
 }
+
+func (r *rig) activitySoFar() int { return r.journal.activity() + r.world.activity() }
 
 // tick lets a moment pass. It returns a violation if the manager has ended or is in a loop.
 func (c *clock) tick(ctx context.Context) error {
-	step := min(max(c.quiet/8, shortestTick), longestTick)
+	step := min(max(c.quiet/4, shortestTick), longestTick)
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
@@ -49,11 +51,11 @@ func (c *clock) tick(ctx context.Context) error {
 		return c.exited(ctx, reason)
 	case <-time.After(step):
 	}
-	if c.working() {
+	activity := c.activitySoFar()
+	if activity != c.activity || c.working() {
 		step /= busyWeight
 	}
 	c.spent += step
-	activity := c.journal.activity() + c.world.activity()
 	if activity == c.activity {
 		c.quiet += step
 		return nil
@@ -66,8 +68,11 @@ func (c *clock) tick(ctx context.Context) error {
 }
 
 func (c *clock) working() bool {
+	if c.proxy.Busy() {
+		return true
+	}
 	manager, _ := c.throwaway.Manager.Process()
-	return c.proxy.Busy() || manager.Working() || slices.ContainsFunc(c.servers, proc.ID.Working)
+	return manager.Working() || slices.ContainsFunc(c.servers, proc.ID.Working)
 }
 
 // expired reports whether this wait has taken as long as any may.
@@ -142,7 +147,7 @@ func (r *rig) expect(ctx context.Context, hold, patience time.Duration, verify f
 		if c.quiet < due && !c.expired() {
 			continue
 		}
-		overdue := c.expired() || c.quiet >= patience && !r.reconciling(ctx) && c.activity == r.journal.activity()+r.world.activity()
+		overdue := c.expired() || c.quiet >= patience && !r.reconciling(ctx) && c.activity == r.activitySoFar()
 		found := verify()
 		if found == nil {
 			return nil

@@ -103,6 +103,8 @@ func (r *rig) start(ctx context.Context, objects manifest.Set) ([]*sample, error
 	} {
 		r.world.follow(ctx, resource)
 	}
+	// Reports must know what to hide.
+	r.world.follow(ctx, corev1.SchemeGroupVersion.WithResource("secrets"))
 	return samples, r.awaitControllers(ctx)
 }
 

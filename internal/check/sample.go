@@ -3,6 +3,7 @@ package check
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -99,7 +100,7 @@ func (k *kinds) sampleOf(object *unstructured.Unstructured) (*sample, error) {
 		return nil, err
 	}
 	if object.GetName() == "" {
-		return nil, fmt.Errorf("it has no metadata.name")
+		return nil, errors.New("it has no metadata.name")
 	}
 	s := &sample{object: object.DeepCopy(), resource: mapping.Resource}
 	s.object.SetResourceVersion("")

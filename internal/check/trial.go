@@ -11,8 +11,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/ctrldev/ctrldev/internal/check/endstate"
 	"github.com/ctrldev/ctrldev/internal/failure"
@@ -35,26 +37,37 @@ type trial struct {
 	refusedUndisturbed bool
 }
 
-func (t *trial) api() dynamic.ResourceInterface {
-	return t.client.Dynamic.Resource(t.sample.resource).Namespace(t.sample.object.GetNamespace())
+func (t *trial) api() dynamic.ResourceInterface { return t.apiOfSample(t.sample) }
+
+func (r *rig) apiOfSample(s *sample) dynamic.ResourceInterface {
+	return r.client.Dynamic.Resource(s.resource).Namespace(s.object.GetNamespace())
 }
 
 func (r *rig) apiOf(k known) dynamic.ResourceInterface {
 	return r.client.Dynamic.Resource(k.resource).Namespace(k.GetNamespace())
 }
 
+// persist repeats a request that may have met the webhook of a manager that has only just been started again.
+func persist(request func() error) error {
+	return retry.OnError(wait.Backoff{Duration: 20 * time.Millisecond, Factor: 2, Steps: 8}, apierrors.IsInternalError, request)
+}
+
 // did records a request of check's own. It is called first, so that the trace has it before the manager's response to it.
 func (t *trial) did(verb string, object trace.Ref, outcome trace.Outcome, changes []trace.Change) {
 	t.journal.add(trace.Entry{
 		Object: trace.Object{Ref: object}, Time: time.Now(),
-		Request: &trace.Request{Verb: verb, Actor: "check", Outcome: outcome, Changes: conceal(object, changes)},
+		Request: &trace.Request{Verb: verb, Actor: "check", Outcome: outcome, Changes: changes},
 	})
 }
 
 // create makes the sample, from this text of it.
 func (t *trial) create(ctx context.Context, object *unstructured.Unstructured) error {
 	t.did("create", t.sample.ref(), trace.Created, nil)
-	created, err := t.api().Create(ctx, object, metav1.CreateOptions{})
+	var created *unstructured.Unstructured
+	err := persist(func() (err error) {
+		created, err = t.api().Create(ctx, object, metav1.CreateOptions{})
+		return err
+	})
 	if err != nil {
 		return rejected(t.sample, err)
 	}
@@ -104,9 +117,8 @@ func (t *trial) edit(ctx context.Context, api dynamic.ResourceInterface, name st
 // remove deletes an object as kubectl does, and leaves its children to the garbage collector.
 func (t *trial) remove(ctx context.Context, k known) error {
 	t.did("delete", k.ref(), trace.Deleted, nil)
-	err := t.apiOf(k).Delete(ctx, k.GetName(), metav1.DeleteOptions{
-		PropagationPolicy: new(metav1.DeletePropagationBackground), Preconditions: metav1.NewUIDPreconditions(string(k.GetUID())),
-	})
+	options := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground), Preconditions: metav1.NewUIDPreconditions(string(k.GetUID()))}
+	err := persist(func() error { return t.apiOf(k).Delete(ctx, k.GetName(), options) })
 	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
 		return fmt.Errorf("deleting %s: %w", k.ref(), err)
 	}

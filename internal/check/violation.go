@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ctrldev/ctrldev/internal/check/endstate"
 	"github.com/ctrldev/ctrldev/internal/trace"
@@ -28,7 +29,6 @@ func (v *violation) Error() string { return v.summary }
 func differing(summary string, differences []endstate.Difference) *violation {
 	v := &violation{summary: summary, differences: differences, compared: true}
 	for _, difference := range differences {
-		conceal(difference.Object, difference.Changes)
 		v.about = append(v.about, difference.Object)
 	}
 	return v
@@ -48,7 +48,7 @@ func (v *violation) shortest(entries []trace.Entry) []trace.Entry {
 	var shown, omitted int
 	flush := func(at trace.Entry) {
 		if omitted > 0 {
-			message := fmt.Sprintf("%d earlier writes of the same objects are left out", omitted)
+			message := fmt.Sprintf("earlier writes that are left out: %d", omitted)
 			kept = append(kept, trace.Entry{Time: at.Time, Notice: &trace.Notice{Type: trace.Dropped, Message: message}})
 		}
 		shown, omitted = 0, 0
@@ -60,8 +60,11 @@ func (v *violation) shortest(entries []trace.Entry) []trace.Entry {
 			continue
 		}
 		concerns := len(v.about) == 0 || slices.ContainsFunc(v.about, func(ref trace.Ref) bool {
-			// A create that fails has no name yet, and an object that is missing may have had any.
-			return ref == entry.Object.Ref || entry.Request.Outcome.Failure() && entry.Object.Name == ""
+			if prefix, varies := strings.CutSuffix(ref.Name, "*"); varies && strings.HasPrefix(entry.Object.Name, prefix) {
+				ref.Name = entry.Object.Name
+			}
+			// A write that fails may be to an object of which not even the kind is known.
+			return ref == entry.Object.Ref || entry.Request.Outcome.Failure() && entry.Object.Kind == ""
 		})
 		switch {
 		case concerns && shown < shownWrites:
@@ -70,7 +73,7 @@ func (v *violation) shortest(entries []trace.Entry) []trace.Entry {
 		case isFault(i-1) && entry.Request.Outcome.Failure(), isFault(i + 1):
 			// The fault may have met this write, of which the rest is beside the point.
 			request := *entry.Request
-			request.Changes, request.Omitted = nil, len(request.Changes)
+			request.Changes = nil
 			if entry.Request = &request; request.Outcome == trace.Changed {
 				request.Outcome = trace.Written
 			}

@@ -17,8 +17,16 @@ func childAttributes() *syscall.SysProcAttr {
 func (id ID) Working() bool {
 	tasks := fmt.Sprintf("/proc/%d/task/", id.PID)
 	threads, _ := os.ReadDir(tasks)
+	// Callers poll, and os.ReadFile would make three times the system calls.
+	var buffer [64]byte
 	for _, thread := range threads {
-		stat, _ := os.ReadFile(tasks + thread.Name() + "/stat")
+		file, err := syscall.Open(tasks+thread.Name()+"/stat", syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+		if err != nil {
+			continue
+		}
+		n, _ := syscall.Read(file, buffer[:])
+		_ = syscall.Close(file)
+		stat := buffer[:max(n, 0)]
 		if state := string(stat[bytes.LastIndexByte(stat, ')')+1:]); strings.HasPrefix(state, " R") || strings.HasPrefix(state, " D") {
 			return true
 		}

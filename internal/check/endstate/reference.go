@@ -103,7 +103,7 @@ func (r *Reference) Compare(objects []*unstructured.Unstructured) []Difference {
 		switch {
 		case r.optional[slot]:
 		case found.fields == nil:
-			differences = append(differences, Difference{Object: wanted.ref, Problem: Missing})
+			differences = append(differences, r.missing(wanted))
 		case wanted.fields == nil:
 			differences = append(differences, Difference{Object: found.ref, Problem: Extra})
 		default:
@@ -125,7 +125,7 @@ func (r *Reference) CompareTo(goal, objects []*unstructured.Unstructured) []Diff
 		switch {
 		case r.optional[slot]:
 		case found.fields == nil:
-			differences = append(differences, Difference{Object: wanted.ref, Problem: Missing})
+			differences = append(differences, r.missing(wanted))
 		case before.fields != nil:
 			follows := r.changes(slot, before, wanted)
 			changes := slices.DeleteFunc(r.changes(slot, wanted, found), func(change trace.Change) bool {
@@ -137,6 +137,15 @@ func (r *Reference) CompareTo(goal, objects []*unstructured.Unstructured) []Diff
 		}
 	}
 	return differences
+}
+
+// missing puts a star for the end of a name that varies, since it is that of another run.
+func (r *Reference) missing(wanted normal) Difference {
+	object := wanted.ref
+	if !r.stable[object] {
+		object.Name = object.Name[:strings.LastIndex(object.Name, "-")+1] + "*"
+	}
+	return Difference{Object: object, Problem: Missing}
 }
 
 func (r *Reference) changes(slot trace.Ref, from, to normal) []trace.Change {
