@@ -36,7 +36,8 @@ func RefOf(object *unstructured.Unstructured) trace.Ref {
 	return trace.Ref{Group: object.GroupVersionKind().Group, Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName()}
 }
 
-func stateOf(objects []*unstructured.Unstructured, stable map[trace.Ref]bool) state {
+// stateOf numbers the objects whose names vary as model does, which may be nil.
+func stateOf(objects []*unstructured.Unstructured, stable map[trace.Ref]bool, model state) state {
 	var generated []string
 	for _, object := range objects {
 		if !stable[RefOf(object)] && len(object.GetName()) >= shortestGenerated {
@@ -54,20 +55,44 @@ func stateOf(objects []*unstructured.Unstructured, stable map[trace.Ref]bool) st
 			nameless = append(nameless, n)
 		}
 	}
-	slices.SortFunc(nameless, func(a, b normal) int { return cmp.Compare(likeness(a), likeness(b)) })
-	counts := map[trace.Ref]int{}
-	for _, n := range nameless {
-		slot := n.ref
-		slot.Name = ""
-		counts[slot]++
-		slot.Name = fmt.Sprint("#", counts[slot])
-		result[slot] = n
-	}
+	result.pair(nameless, model, stable)
 	return result
 }
 
-// likeness orders objects so that those with the same role in two runs get the same number.
-func likeness(n normal) string { return fmt.Sprint(trace.Diff(nil, n.fields)) }
+// pair gives each object the slot of the one in model that it is most like, or else a new slot.
+func (s state) pair(objects []normal, model state, stable map[trace.Ref]bool) {
+	type match struct {
+		slot             trace.Ref
+		object, distance int
+	}
+	var matches []match
+	for _, slot := range slots(model) {
+		for i, n := range objects {
+			if !stable[slot] && numbered(slot, 0) == numbered(n.ref, 0) {
+				matches = append(matches, match{slot, i, len(trace.Diff(model[slot].fields, n.fields))})
+			}
+		}
+	}
+	slices.SortStableFunc(matches, func(a, b match) int { return cmp.Compare(a.distance, b.distance) })
+	placed := make([]bool, len(objects))
+	for _, m := range matches {
+		if s[m.slot].fields == nil && !placed[m.object] {
+			s[m.slot], placed[m.object] = objects[m.object], true
+		}
+	}
+	for i, n := range objects {
+		for number := 1; !placed[i]; number++ {
+			if slot := numbered(n.ref, number); s[slot].fields == nil {
+				s[slot], placed[i] = n, true
+			}
+		}
+	}
+}
+
+func numbered(ref trace.Ref, number int) trace.Ref {
+	ref.Name = fmt.Sprint("#", number)
+	return ref
+}
 
 func normalize(object *unstructured.Unstructured, names *strings.Replacer) map[string]any {
 	object = object.DeepCopy()

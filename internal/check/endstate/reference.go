@@ -53,9 +53,9 @@ func (r *Reference) Add(objects []*unstructured.Unstructured) {
 		r.stable[ref] = seen[ref] == len(r.runs)
 	}
 
-	r.want, r.optional, r.varying = stateOf(objects, r.stable), map[trace.Ref]bool{}, map[trace.Ref][]string{}
+	r.want, r.optional, r.varying = stateOf(objects, r.stable, nil), map[trace.Ref]bool{}, map[trace.Ref][]string{}
 	for _, run := range r.runs[:len(r.runs)-1] {
-		other := stateOf(run, r.stable)
+		other := stateOf(run, r.stable, r.want)
 		for _, slot := range slots(r.want, other) {
 			wanted, found := r.want[slot].fields, other[slot].fields
 			if wanted == nil || found == nil {
@@ -96,7 +96,7 @@ func (r *Reference) Stable(object trace.Ref) bool { return r.stable[object] }
 
 // Compare returns how objects differ from the undisturbed end state.
 func (r *Reference) Compare(objects []*unstructured.Unstructured) []Difference {
-	got := stateOf(objects, r.stable)
+	got := stateOf(objects, r.stable, r.want)
 	var differences []Difference
 	for _, slot := range slots(r.want, got) {
 		wanted, found := r.want[slot], got[slot]
@@ -118,7 +118,8 @@ func (r *Reference) Compare(objects []*unstructured.Unstructured) []Difference {
 // CompareTo returns where objects fall short of goal, the end state of a fresh start with another spec. It looks
 // only at what that spec makes different, because an object that has had other specs may rightly remember them.
 func (r *Reference) CompareTo(goal, objects []*unstructured.Unstructured) []Difference {
-	want, got := stateOf(goal, r.stable), stateOf(objects, r.stable)
+	want := stateOf(goal, r.stable, r.want)
+	got := stateOf(objects, r.stable, want)
 	var differences []Difference
 	for _, slot := range slots(want) {
 		before, wanted, found := r.want[slot], want[slot], got[slot]
