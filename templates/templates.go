@@ -12,5 +12,5 @@ const Common = "common"
 
 // FS has Common, and one directory for each template.
 //
-//go:embed all:common all:empty all:home all:markdownview
+//go:embed all:common all:empty all:home all:markdownview all:proto
 var FS embed.FS

@@ -14,7 +14,8 @@ func newGenerateCommand(a *app) *cobra.Command {
 		Use:   "generate",
 		Short: "Generate DeepCopy methods, CRDs, roles and webhook configurations",
 		Long: `Generate does what the project's own "make manifests generate" does, with the
-controller-gen that the project pins, and lists the files that changed.`,
+controller-gen that the project pins, and lists the files that changed. From .proto
+files with the marker +ctrldev:kind it also makes Go types and CRDs, without protoc.`,
 		Example: `  ctrldev generate
   ctrldev generate --check   # in CI: fail if a generated file is out of date`,
 		Args: cobra.NoArgs,

@@ -34,6 +34,8 @@ func (b batch) writesCode() bool { return slices.ContainsFunc(b, func(t *task) b
 
 func (b batch) String() string {
 	switch command := b[0].Command; {
+	case b[0].Proto:
+		return "protobuf APIs"
 	case command == nil:
 		words := []string{controllerGen}
 		for _, member := range b {

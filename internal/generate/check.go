@@ -61,7 +61,12 @@ func (g *Generator) Check(ctx context.Context) (outdated []string, err error) {
 	before := takeSnapshot([]string{twin.to}, true)
 	for _, next := range batches(tasks) {
 		step.Update("%s", next)
-		if err := job.runBatch(ctx, root, tool, next); err != nil {
+		if next[0].Proto {
+			_, err = job.runProto(ctx, root, step.Update)
+		} else {
+			err = job.runBatch(ctx, root, tool, next)
+		}
+		if err != nil {
 			return nil, errors.Join(ctx.Err(), err)
 		}
 	}

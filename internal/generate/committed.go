@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/ctrldev/ctrldev/internal/proc"
+	"github.com/ctrldev/ctrldev/internal/protosource"
 	"github.com/ctrldev/ctrldev/internal/source"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
@@ -74,6 +75,9 @@ func (j *job) tolerate(b batch, err error) error {
 }
 
 func (j *job) hasGeneratedFiles() bool {
+	if protos := j.generators.Proto; len(protos.Marked) > 0 && !protos.HasOutput {
+		return false
+	}
 	return len(j.inputs.marked[apiTypes]) == 0 || slices.ContainsFunc(j.inputs.marked[apiTypes], func(pkg *source.Package) bool {
 		return slices.ContainsFunc(pkg.Files, func(file *source.File) bool { return file.Generated })
 	})
@@ -92,7 +96,8 @@ func (j *job) undoCosmetics(ctx context.Context) error {
 			continue
 		}
 		for _, old := range pkg.Files {
-			if old.Generated && slices.ContainsFunc(current.Files, func(file *source.File) bool { return differsInHeader(old, file) }) {
+			// In our own files, even a comment changes only because its source has.
+			if old.Generated && protosource.StampedFor(old.Text) == "" && slices.ContainsFunc(current.Files, func(file *source.File) bool { return differsInHeader(old, file) }) {
 				if err := os.WriteFile(old.Path, old.Text, 0o644); err != nil {
 					return err
 				}

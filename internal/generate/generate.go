@@ -1,5 +1,5 @@
-// Package generate runs a project's own generators with its pinned controller-gen, and of those
-// only the ones that read something that has changed.
+// Package generate runs a project's own generators with its pinned controller-gen, and the one for
+// its protobuf APIs; and of those only the ones that read something that has changed.
 package generate
 
 import (
@@ -14,6 +14,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/project"
+	"github.com/ctrldev/ctrldev/internal/protosource"
 	"github.com/ctrldev/ctrldev/internal/source"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/term"
@@ -33,13 +34,14 @@ type Generator struct {
 
 	mu     sync.Mutex
 	tree   *source.Tree
+	protos protosource.Sources
 	warned map[string]bool
 }
 
 // New returns the Generator of a project.
 func New(p *project.Project, home state.Home, ui *term.UI) *Generator {
 	dir := filepath.Join(home.Cache, "generate", home.Project(p.Root).Name)
-	return &Generator{project: p, home: home, ui: ui, dir: dir, id: rand.Text(), tree: p.Tree(), warned: map[string]bool{}}
+	return &Generator{project: p, home: home, ui: ui, dir: dir, id: rand.Text(), tree: p.Tree(), protos: p.Generators.Proto, warned: map[string]bool{}}
 }
 
 // Run brings code and manifests up to date. If a generator cannot run on this machine and the
@@ -85,7 +87,7 @@ func (g *Generator) Force(ctx context.Context) (changed []string, err error) {
 }
 
 func errNoGenerators() error {
-	return failure.Hint(errors.New("this project has no generators: no make target manifests or generate"),
+	return failure.Hint(errors.New("this project has no generators: no make target manifests or generate, and no .proto file with +"+protosource.KindMarker),
 		"list its commands under generators in ctrldev.yaml")
 }
 

@@ -9,11 +9,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/project"
+	"github.com/ctrldev/ctrldev/internal/protosource"
 	"github.com/ctrldev/ctrldev/internal/state"
+	"github.com/ctrldev/ctrldev/internal/term"
 )
 
 const (
@@ -35,7 +38,9 @@ type job struct {
 	generators project.Generators
 	inputs     *inputs
 	tooling    string
-	record     record
+	// protoDigest is taken before anything runs, so that a save during a run calls for another.
+	protoDigest string
+	record      record
 }
 
 func (g *Generator) newJob(ctx context.Context) (*job, error) {
@@ -44,10 +49,20 @@ func (g *Generator) newJob(ctx context.Context) (*job, error) {
 		return nil, err
 	}
 	j := &job{Generator: g, generators: g.project.FindGenerators(tree)}
+	g.mu.Lock()
+	g.protos = j.generators.Proto
+	g.mu.Unlock()
 	if j.inputs, err = readInputs(tree); err != nil {
 		return nil, err
 	}
-	parts := []string{fmt.Sprint(j.generators)}
+	if j.generators.Proto.Exist() {
+		// ctrldev is the generator, so another build of it counts as a change.
+		j.protoDigest = state.Digest(proc.Edition(), j.protoProject().Digest())
+	}
+	// Which .proto files there are is their task's input. It must not make the others run again.
+	planned := j.generators
+	planned.Proto = protosource.Sources{HasOutput: planned.Proto.Exist()}
+	parts := []string{fmt.Sprint(planned)}
 	for _, name := range j.generators.Files {
 		data, _ := os.ReadFile(filepath.Join(g.project.Root, name))
 		parts = append(parts, string(data))
@@ -82,6 +97,9 @@ func (j *job) plan(ctx context.Context) error {
 
 // digest is of what a task would read now.
 func (j *job) digest(t *task) string {
+	if t.Proto {
+		return j.protoDigest
+	}
 	var parts []string
 	for _, aspect := range t.Reads {
 		parts = append(parts, j.inputs.digest(aspect))
@@ -97,7 +115,7 @@ func (j *job) pending() (pending []*task) {
 		j.record.Outputs.forget(code)
 		// Whatever writes code may write manifests too.
 		for _, task := range j.record.Tasks {
-			if task.Code == code || task.Command != nil {
+			if task.Code == code || task.Command != nil || task.Proto {
 				task.Done = "outdated"
 			}
 		}
@@ -115,7 +133,7 @@ func (j *job) run(ctx context.Context, todo []batch, asked bool) (changed []stri
 	defer step.Close()
 	dirs := append([]string{j.project.Root}, j.inputs.tree.Module.LocalDependencies()...)
 	before := takeSnapshot(dirs, false)
-	tool, toolErr := j.tool(ctx, j.generators, step.Update)
+	tool := sync.OnceValues(func() (string, error) { return j.tool(ctx, j.generators, step.Update) })
 	for _, next := range todo {
 		if err = ctx.Err(); err != nil {
 			break
@@ -124,12 +142,7 @@ func (j *job) run(ctx context.Context, todo []batch, asked bool) (changed []stri
 		for _, task := range next {
 			task.Skipped, task.UnavailableTo = "", ""
 		}
-		if err = toolErr; err == nil {
-			stop := context.AfterFunc(ctx, func() { step.Update("letting %s finish, so that no file is left half written", next) })
-			err = j.runBatch(context.WithoutCancel(ctx), j.project.Root, tool, next)
-			stop()
-		}
-		if err != nil && !asked {
+		if err = j.runInPlace(ctx, tool, next, step); err != nil && !asked {
 			err = j.tolerate(next, err)
 		}
 		for _, task := range next {
@@ -148,6 +161,21 @@ func (j *job) run(ctx context.Context, todo []batch, asked bool) (changed []stri
 	after := takeSnapshot(dirs, false)
 	j.record.Outputs.update(before, after)
 	return after.changedSince(before), errors.Join(err, state.Save(j.recordFile(), recordVersion, j.record))
+}
+
+func (j *job) runInPlace(ctx context.Context, tool func() (string, error), b batch, step *term.Step) error {
+	if b[0].Proto {
+		files, err := j.runProto(ctx, j.project.Root, step.Update)
+		j.record.Outputs.claim(files)
+		return err
+	}
+	path, err := tool()
+	if err != nil {
+		return err
+	}
+	step.Update("%s", b)
+	defer context.AfterFunc(ctx, func() { step.Update("letting %s finish, so that no file is left half written", b) })()
+	return j.runBatch(context.WithoutCancel(ctx), j.project.Root, path, b)
 }
 
 func (j *job) runBatch(ctx context.Context, root, tool string, b batch) error {

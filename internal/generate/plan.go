@@ -32,6 +32,8 @@ type task struct {
 	// Code is true if the compiler needs its output.
 	Code  bool     `json:"code"`
 	Reads []aspect `json:"reads"`
+	// Proto is true for the task of the protobuf APIs, which ctrldev does itself.
+	Proto bool `json:"proto,omitempty"`
 	// Command is the whole of a task that cannot be taken apart.
 	Command []string `json:"command,omitempty"`
 
@@ -51,6 +53,9 @@ type task struct {
 
 // plan returns the project's tasks, those that write code first.
 func plan(ctx context.Context, root string, generators project.Generators) (tasks []*task, err error) {
+	if generators.Proto.Exist() {
+		tasks = append(tasks, &task{Code: true, Proto: true})
+	}
 	for _, command := range generators.Commands {
 		tasks = append(tasks, &task{Code: true, Reads: everything, Command: []string{"sh", "-c", command}})
 	}

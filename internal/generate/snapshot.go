@@ -78,6 +78,20 @@ func (o outputs) update(before, after snapshot) {
 			o[path] = now.checksum
 		}
 	}
+	for path := range before {
+		if _, kept := after[path]; !kept {
+			delete(o, path)
+		}
+	}
+}
+
+// claim records files that a generator has found up to date, and so has not written.
+func (o outputs) claim(files []string) {
+	for _, file := range files {
+		if data, err := os.ReadFile(file); err == nil {
+			o[file] = checksum(data)
+		}
+	}
 }
 
 // damaged reports whether code or manifests are gone, or code is not what was generated. A

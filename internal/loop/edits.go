@@ -12,6 +12,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/config"
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/protosource"
 	"github.com/ctrldev/ctrldev/internal/watch"
 )
 
@@ -59,7 +60,8 @@ func (e *edits) close() { _ = e.watcher.Close() }
 
 // track watches the inputs as they are now known.
 func (e *edits) track() {
-	set := e.inputs.Set().With(watch.Set{Paths: slices.Concat(e.manifestPaths(), e.stack.project.Samples)})
+	protoRoots, protos := e.stack.generator.ProtoInputs()
+	set := e.inputs.Set().With(watch.Set{Trees: protoRoots, Paths: slices.Concat(e.manifestPaths(), e.stack.project.Samples, protos)})
 	if err := e.watcher.Replace(set); err != nil {
 		e.stack.UI.Error(err)
 	}
@@ -76,16 +78,13 @@ func (e *edits) add(ctx context.Context, files []string) {
 	s := e.stack
 	// A deleted file is an input only by the old list, and a newly imported one only by the new.
 	before := e.inputs
-	if before.Stale(files) {
-		if inputs, err := e.listInputs(); err != nil {
-			s.UI.Debugf("Keeping the list of the manager's files: %v", err)
-		} else {
-			e.inputs = inputs
-			e.track()
-		}
-	}
+	e.relist(files)
 
 	generate := s.generator.Affected(ctx, files)
+	if generate && slices.ContainsFunc(files, protosource.IsSourceName) {
+		// The edit may have added an import or a root.
+		e.track()
+	}
 	for _, file := range files {
 		code := before.Contains(file) || e.inputs.Contains(file)
 		sample := belongsWith(file, s.project.Samples)
@@ -94,11 +93,25 @@ func (e *edits) add(ctx context.Context, files []string) {
 		switch {
 		case file == filepath.Join(s.project.Root, config.FileName):
 			s.UI.Warnf("%s has changed; it is read when ctrldev starts.", config.FileName)
-		case code || sample || rendered || generate && filepath.Ext(file) == ".go":
+		case code || sample || rendered || generate && (filepath.Ext(file) == ".go" || protosource.IsSourceName(file)):
 			e.pending.merge(work{files: []string{file}, since: seen, generate: generate, code: code, samples: sample, manifests: rendered})
 			e.fresh = true
 		}
 	}
+}
+
+// relist asks again what the manager is built from, if the changed files may have altered that.
+func (e *edits) relist(changed []string) {
+	if !e.inputs.Stale(changed) {
+		return
+	}
+	inputs, err := e.listInputs()
+	if err != nil {
+		e.stack.UI.Debugf("Keeping the list of the manager's files: %v", err)
+		return
+	}
+	e.inputs = inputs
+	e.track()
 }
 
 // belongsWith reports whether file is one of paths, or a manifest in or beside one, as a new manifest would be.

@@ -100,6 +100,8 @@ func (s *session) rebuild(ctx context.Context, todo *work, did func(string)) (bi
 			generating.Go(func() { manifests, manifestsErr = s.generator.Manifests(ctx) })
 		}
 		s.edits.ignore(code)
+		// Generated code may import a package that is new.
+		s.edits.relist(code)
 		todo.code = todo.code || slices.ContainsFunc(code, s.edits.inputs.Contains)
 	}
 	binary = s.binary

@@ -11,6 +11,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/protosource"
 	"github.com/ctrldev/ctrldev/internal/source"
 )
 
@@ -26,7 +27,7 @@ var (
 	generateDirective     = regexp.MustCompile(`(?m)^//go:generate .*controller-gen`)
 )
 
-// Generators is how the project produces code and manifests from its Go types.
+// Generators is how the project produces code and manifests from its Go types and .proto files.
 type Generators struct {
 	// CodeTarget and ManifestsTarget are targets of the Makefile. Either may be empty.
 	CodeTarget, ManifestsTarget string
@@ -42,16 +43,25 @@ type Generators struct {
 	Installers []string
 	// Files are those, besides the Go code, that decide what is generated.
 	Files []string
+
+	// Proto are the APIs that ctrldev generates itself, with protoc-gen-go at the version ProtocGenGo.
+	Proto       protosource.Sources
+	ProtocGenGo string
+	// CRDDir is where their CRDs go, from the root.
+	CRDDir string
 }
 
 // Exist reports whether the project has any generator.
-func (g Generators) Exist() bool {
+func (g Generators) Exist() bool { return g.own() || g.Proto.Exist() }
+
+// own reports whether the project has generators that run without ctrldev.
+func (g Generators) own() bool {
 	return g.CodeTarget != "" || g.ManifestsTarget != "" || len(g.Commands) > 0
 }
 
 // FindGenerators returns the generators as they are now, with tree as the module's current files.
 func (p *Project) FindGenerators(tree *source.Tree) Generators {
-	now := &Project{Root: p.Root, Module: p.Module, Config: p.Config, tree: tree, makefile: readMakefile(p.Root)}
+	now := &Project{Root: p.Root, Module: p.Module, Config: p.Config, tree: tree, protos: p.protos, makefile: readMakefile(p.Root)}
 	now.findGenerators()
 	return now.Generators
 }
@@ -61,10 +71,10 @@ func (p *Project) findGenerators() {
 	finding := Finding{Subject: "generators", Setting: "generators"}
 	if g.Commands = p.Config.Generators; len(g.Commands) > 0 {
 		finding.Value, finding.Evidence = strings.Join(g.Commands, "; "), bySetting
-	} else if p.findTargets(); g.Exist() {
+	} else if p.findTargets(); g.own() {
 		finding.Value = strings.Join(strings.Fields("make "+g.ManifestsTarget+" "+g.CodeTarget), " ")
 		finding.Evidence = p.makefile.files[0] + " has those targets"
-	} else if finding.Evidence = p.findDirectives(); g.Exist() {
+	} else if finding.Evidence = p.findDirectives(); g.own() {
 		finding.Value = strings.Join(g.Commands, "; ")
 	} else {
 		finding.Evidence = "there is no make target manifests or generate, so generated files are used as they are"
@@ -72,8 +82,10 @@ func (p *Project) findGenerators() {
 			finding.Alternatives = []string{script}
 		}
 	}
-	p.find(finding)
-	if !g.Exist() {
+	if p.findProto(); g.own() || !g.Exist() {
+		p.find(finding)
+	}
+	if !g.own() {
 		return
 	}
 	g.Files = append(g.Files, "go.mod")

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/ctrldev/ctrldev/internal/config"
+	"github.com/ctrldev/ctrldev/internal/protosource"
 	"github.com/ctrldev/ctrldev/internal/source"
 )
 
@@ -32,6 +33,7 @@ type Project struct {
 	CacheDir string
 
 	tree       *source.Tree
+	protos     *protosource.Finder
 	makefile   *makefile
 	dockerfile dockerfile
 	skaffold   skaffoldFile
@@ -71,7 +73,7 @@ func Open(ctx context.Context, root string, settings config.Config) (*Project, e
 	if err != nil {
 		return nil, err
 	}
-	p := &Project{Root: root, Module: tree.Module.Path, Config: settings, tree: tree, makefile: readMakefile(root)}
+	p := &Project{Root: root, Module: tree.Module.Path, Config: settings, tree: tree, protos: &protosource.Finder{}, makefile: readMakefile(root)}
 	p.yaml = p.indexYAML()
 	p.findModule()
 	p.dockerfile = p.readDockerfile()

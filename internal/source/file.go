@@ -5,18 +5,13 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
-	"io/fs"
 	"os"
 	"path"
 	"regexp"
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 )
-
-// settleTime is how old a file must be for its time to prove it unchanged: clocks of file systems are coarse.
-const settleTime = 2 * time.Second
 
 var majorVersion = regexp.MustCompile(`/v([2-9]|[1-9]\d+)$`)
 
@@ -30,9 +25,8 @@ type File struct {
 	Generated bool
 
 	constraint buildConstraint
-	// settled is nil if the file was read right after it was written.
-	settled fs.FileInfo
-	syntax  func() (*ast.File, error)
+	seen       Sighting
+	syntax     func() (*ast.File, error)
 }
 
 // Import is an imported package.
@@ -47,18 +41,14 @@ func readFile(path string, known *File) *File {
 	if err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
-	if known != nil && known.settled != nil && os.SameFile(info, known.settled) &&
-		info.ModTime().Equal(known.settled.ModTime()) && info.Size() == known.settled.Size() {
+	if known != nil && known.seen.Holds(info) {
 		return known
 	}
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil
 	}
-	file := &File{Path: path, Text: bytes.TrimPrefix(text, []byte("\ufeff"))}
-	if time.Since(info.ModTime()) > settleTime {
-		file.settled = info
-	}
+	file := &File{Path: path, Text: bytes.TrimPrefix(text, []byte("\ufeff")), seen: Sight(info)}
 	file.syntax = sync.OnceValues(func() (*ast.File, error) { return file.parse(0) })
 
 	// What a broken file yields is enough to place it.

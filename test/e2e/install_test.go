@@ -60,7 +60,7 @@ func TestInstall(t *testing.T) {
 
 	for name, dir := range map[string]string{"archive": unpacked, "make install": installed} {
 		t.Run(name, func(t *testing.T) {
-			user := p.In("operator").Using(filepath.Join(dir, "ctrldev")).With("KUBEBUILDER_ASSETS="+harness.Assets(t))
+			user := p.In("operator").Using(filepath.Join(dir, "ctrldev")).With("KUBEBUILDER_ASSETS=" + harness.Assets(t))
 			harness.Must(t, os.Mkdir(user.Dir, 0o755))
 			defer func() { harness.Must(t, os.RemoveAll(user.Dir)) }()
 			user.Run(t, "init")

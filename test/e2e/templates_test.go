@@ -51,6 +51,16 @@ var starters = []starter{
 		extend: []string{"api --kind Light --version v2", "webhook --kind Light --version v1 --defaulting"},
 	},
 	{
+		name: "proto", group: "source",
+		generated: []string{"api/*/zz_*", "api/*/*.pb.go", "config/crd/bases/*", "config/rbac/role.yaml"},
+		suites:    []string{"internal/controller"},
+		works: func(t *testing.T, p *harness.Project) {
+			awaitField(t, p, "configmap/sample", ".data.REPOSITORY_REF", "refs/heads/main")
+			p.Run(t, "kubectl", "wait", "--for=condition=Ready", "--timeout=2m", "repository/sample")
+		},
+		extend: []string{"api --kind Frigate --version v2", "webhook --kind Repository --version v1 --defaulting"},
+	},
+	{
 		name: "empty", group: "ship",
 		suites: []string{"internal/controller"},
 		works:  func(t *testing.T, p *harness.Project) { p.Run(t, "metrics").Contains(t, "go_goroutines") },
