@@ -66,8 +66,13 @@ func (t *trial) endure(ctx context.Context, quiet time.Duration) error {
 		return nil
 	}
 	gap, err := t.settle(ctx, quiet)
-	t.longestGap = max(t.longestGap, gap)
-	return err
+	if t.longestGap = max(t.longestGap, gap); err != nil {
+		return err
+	}
+	if v := backingOff(t.journal.all()); v != nil {
+		return v
+	}
+	return nil
 }
 
 // observe takes the sample through its life undisturbed, and adds to the baseline what it sees.

@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -32,6 +33,24 @@ func differing(summary string, differences []endstate.Difference) *violation {
 		v.about = append(v.about, difference.Object)
 	}
 	return v
+}
+
+// backingOff finds a manager that has fallen silent only because it waits ever longer before it retries a write.
+// Creating what exists and deleting what does not are idioms, and a refusal has a property of its own.
+func backingOff(entries []trace.Entry) *violation {
+	const retries = 5
+	failures := map[trace.Ref]int{}
+	for _, entry := range slices.Backward(entries) {
+		switch r := entry.Request; {
+		case r == nil || r.Outcome.Altered():
+			return nil
+		case r.Outcome == trace.Rejected, r.Outcome == trace.Failed && r.Code != http.StatusNotFound:
+			if failures[entry.Object.Ref]++; failures[entry.Object.Ref] == retries {
+				return &violation{summary: "the manager keeps retrying a write that fails", about: []trace.Ref{entry.Object.Ref}}
+			}
+		}
+	}
+	return nil
 }
 
 // inapplicable is why a case, or a whole property, proves nothing.

@@ -34,6 +34,22 @@ func TestShortestKeepsTheFaultAndTheLastWritesThatMatter(t *testing.T) {
 	}
 }
 
+func TestBackingOff(t *testing.T) {
+	answers := map[rune]trace.Request{
+		'c': {Outcome: trace.Changed}, 'u': {Outcome: trace.Unchanged}, 'i': {Outcome: trace.Failed, Code: 422},
+		'n': {Outcome: trace.Failed, Code: 404}, 'e': {Outcome: trace.Conflict, Code: 409}, 'r': {Outcome: trace.Refused, Code: 403},
+	}
+	for history, want := range map[string]bool{"ciuiuiuiuiu": true, "cii": false, "iiiiic": false, "nnnnneeeeerrrrr": false} {
+		var entries []trace.Entry
+		for _, letter := range history {
+			entries = append(entries, trace.Entry{Request: new(answers[letter])})
+		}
+		if got := backingOff(entries) != nil; got != want {
+			t.Errorf("%s: got %t", history, got)
+		}
+	}
+}
+
 func TestAFailureShowsNoSecretAndObeysNoText(t *testing.T) {
 	copied := []any{"--dsn=hunter22"}
 	v := differing("wrong", []endstate.Difference{
