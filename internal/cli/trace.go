@@ -86,7 +86,7 @@ func (a *app) printTrace(ctx context.Context, recording *trace.Recording, query 
 		encoder := trace.NewEncoder(a.ui.Out)
 		return recording.Read(ctx, query, func(e trace.Entry) error { return encoder.Encode(e) })
 	}
-	return recording.Read(ctx, query, trace.Printer{To: a.ui.Out, Palette: a.ui.OutColour, AllChanges: a.config.Verbose}.Print)
+	return recording.Read(ctx, query, trace.Printer{To: a.ui.Out, Palette: a.ui.OutColour, Verbose: a.config.Verbose}.Print)
 }
 
 // newRecordCommand is the background process that records a project's cluster.

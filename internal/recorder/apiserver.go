@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	// askTimeout is short, as a conversion webhook may be paused in a debugger.
-	askTimeout = 3 * time.Second
+	// askTimeout ends the wait for a conversion webhook that is paused in a debugger.
+	askTimeout = 10 * time.Second
 	// askAgain is how long a question that was left unanswered is not put again.
-	askAgain = 10 * time.Second
+	askAgain = 30 * time.Second
 )
 
 // lookup answers what the audit log leaves open. Each method returns nothing if it cannot.

@@ -32,7 +32,7 @@ func (l *logLines) entry(text string, arrived time.Time, masker *mask.Masker) (e
 		return e, false
 	}
 	line := logs.Parse(text)
-	if line.Clock != "" && (line.Clock != l.last.Clock || !line.Time.Equal(l.last.Time)) {
+	if line.Time.After(l.last.Time) || line.Time.IsZero() && line.Clock != "" && line.Clock != l.last.Clock {
 		l.last, l.count = line, 0
 	}
 	l.count++
@@ -40,7 +40,8 @@ func (l *logLines) entry(text string, arrived time.Time, masker *mask.Masker) (e
 	e.ID = fmt.Sprintf("log-%s-%d-%d", cmp.Or(stamp(l.last.Time), l.last.Clock), l.count, len(text))
 	e.Time = moment(line.Time, arrived)
 
-	if line.Name != "" {
+	// Without a kind or a namespace, a name is whatever the program calls so.
+	if line.Name != "" && line.Kind+line.Namespace != "" {
 		e.Object.Ref = trace.Ref{Group: line.Group, Kind: line.Kind, Namespace: line.Namespace, Name: line.Name}
 	}
 	if id := line.ReconcileID; id != "" {
@@ -49,8 +50,7 @@ func (l *logLines) entry(text string, arrived time.Time, masker *mask.Masker) (e
 		l.objects.put(id, e.Object.Ref)
 	}
 	if e.Object.Kind == "" {
-		// Without a kind, this is whatever the program called "name".
-		e.Object.Name = masker.Known(e.Object.Name)
+		e.Object.Namespace, e.Object.Name = masker.Known(e.Object.Namespace), masker.Known(e.Object.Name)
 	}
 
 	// Parsing cuts long values, so the masking comes first.
@@ -60,6 +60,9 @@ func (l *logLines) entry(text string, arrived time.Time, masker *mask.Masker) (e
 	message := line.Message
 	if line.Error != "" {
 		message = strings.TrimPrefix(message+": "+line.Error, ": ")
+	}
+	if e.Object.Name == "" && line.Name != "" {
+		message += " name=" + line.Name
 	}
 	message = term.Shorten(masker.Known(strings.TrimSpace(message+" "+line.Details)), messageLimit)
 	e.Log = &trace.Log{Level: line.Level, Controller: line.Controller, ReconcileID: line.ReconcileID, Message: message}

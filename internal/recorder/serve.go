@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/trace"
@@ -165,22 +167,38 @@ func (r *recorder) hold(ctx context.Context, a arrival) {
 	r.held, r.heldSize = append(r.held, a), r.heldSize+a.size
 }
 
+// release takes what arrived before ripe, and the earlier writes of those objects that were logged after them.
+func (r *recorder) release(ripe time.Time) (released []arrival) {
+	versions := map[types.UID]uint64{}
+	r.held = slices.DeleteFunc(r.held, func(a arrival) bool {
+		var uid types.UID
+		var version uint64
+		if a.audit != nil && a.audit.response.Metadata.UID != "" {
+			uid, version = a.audit.response.Metadata.UID, a.audit.response.version()
+		}
+		if a.at.After(ripe) && version >= versions[uid] {
+			return false
+		}
+		versions[uid] = max(versions[uid], version)
+		released, r.heldSize = append(released, a), r.heldSize-a.size
+		return true
+	})
+	return released
+}
+
 // flush stores what arrived before ripe.
 func (r *recorder) flush(ctx context.Context, ripe time.Time) error {
 	masker := r.vault.masker()
 	var entries []trace.Entry
 	var events []*auditEvent
-	taken, synced := 0, r.synced
-	for ; taken < len(r.held) && !r.held[taken].at.After(ripe); taken++ {
-		a := r.held[taken]
-		r.heldSize -= a.size
+	synced := r.synced
+	for _, a := range r.release(ripe) {
 		if a.audit != nil {
 			events, synced = append(events, a.audit), max(synced, a.audit.syncMark())
 		} else if e, ok := r.logs.entry(a.log, a.at, masker); ok && !r.past.has(e.ID, e.Time) {
 			entries = append(entries, e)
 		}
 	}
-	r.held = slices.Delete(r.held, 0, taken)
 
 	inCommitOrder(events)
 	for _, event := range events {

@@ -1,6 +1,7 @@
 package recorder
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -91,7 +92,7 @@ func (v *vault) add(secret *corev1.Secret, existed bool) {
 	name := types.NamespacedName{Namespace: secret.Namespace, Name: secret.Name}
 	h := v.secrets[name]
 	if h == nil {
-		h = &history{}
+		h = &history{newest: secret}
 		v.secrets[name] = h
 	}
 	for _, value := range mask.ValuesOf(secret) {
@@ -101,17 +102,27 @@ func (v *vault) add(secret *corev1.Secret, existed bool) {
 		v.seen++
 		v.values[value] = v.seen
 	}
-	if h.newest != nil && versionOf(secret) <= versionOf(h.newest) {
+	if versionOf(secret) > versionOf(h.newest) {
+		h.newest, h.gone = secret, time.Time{}
+	}
+	if existed {
+		h.taken = secret
 		return
 	}
-	if h.newest, h.gone = secret, (time.Time{}); existed {
-		h.taken = secret
-	} else {
-		h.untaken = append(h.untaken[max(0, len(h.untaken)-maxUntaken):], secretVersion{secret, time.Now()})
+	// What expect has asked for may be ahead of the watch.
+	h.untaken = h.untaken[max(0, len(h.untaken)-maxUntaken):]
+	place, known := slices.BinarySearchFunc(h.untaken, versionOf(secret), func(other secretVersion, version uint64) int {
+		return cmp.Compare(versionOf(other.Secret), version)
+	})
+	if !known && versionOf(secret) > versionOf(h.taken) {
+		h.untaken = slices.Insert(h.untaken, place, secretVersion{secret, time.Now()})
 	}
 }
 
 func versionOf(secret *corev1.Secret) uint64 {
+	if secret == nil {
+		return 0
+	}
 	version, _ := strconv.ParseUint(secret.ResourceVersion, 10, 64)
 	return version
 }
@@ -165,7 +176,7 @@ func (v *vault) take(event *auditEvent) (before, after *corev1.Secret) {
 // oldestGenerated finds the Secret of a create whose name the API server has chosen.
 func (v *vault) oldestGenerated(namespace string) (oldest *history) {
 	for name, h := range v.secrets {
-		if name.Namespace == namespace && h.taken == nil && h.newest.GenerateName != "" &&
+		if name.Namespace == namespace && h.taken == nil && len(h.untaken) > 0 && h.newest.GenerateName != "" &&
 			(oldest == nil || h.untaken[0].arrived.Before(oldest.untaken[0].arrived)) {
 			oldest = h
 		}

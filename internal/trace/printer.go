@@ -10,21 +10,24 @@ import (
 
 const (
 	clockLayout = "15:04:05.000"
-	actorWidth  = 22
-	// How many changes are shown of an object that is new, and of any other.
-	shownOfCreated, shownOfChanged = 6, 12
+	actorWidth  = 24
+	// How many changes are shown of a write by the cluster itself, of a new object, and of any other write.
+	shownOfCluster, shownOfCreated, shownOfChanged = 3, 6, 12
 )
 
 // Printer writes entries for a terminal.
 type Printer struct {
 	To      io.Writer
 	Palette term.Palette
-	// AllChanges shows every stored change of a write, however many.
-	AllChanges bool
+	// Verbose shows every stored change of a write, and the entries that seldom matter.
+	Verbose bool
 }
 
 // Print writes the entry's line, with its likely trigger above it and its changes below.
 func (p Printer) Print(e Entry) error {
+	if !p.Verbose && e.isMinor() {
+		return nil
+	}
 	var out strings.Builder
 	indent := strings.Repeat(" ", len(clockLayout)+2)
 	if e.Trigger != nil {
@@ -44,12 +47,7 @@ func (p Printer) Print(e Entry) error {
 	fmt.Fprintf(&out, "%s  %s %s\n", p.Palette.Paint(term.Dim, e.Time.Local().Format(clockLayout)), who, what)
 
 	if r := e.Request; r != nil {
-		shown := len(r.Changes)
-		if !p.AllChanges && r.Outcome == Created {
-			shown = min(shown, shownOfCreated)
-		} else if !p.AllChanges {
-			shown = min(shown, shownOfChanged)
-		}
+		shown := min(len(r.Changes), p.changesShown(r))
 		for _, change := range r.Changes[:shown] {
 			text := change.String()
 			colour := map[byte]term.Colour{'+': term.Green, '-': term.Red, '~': term.Yellow}[text[0]]
@@ -61,6 +59,27 @@ func (p Printer) Print(e Entry) error {
 	}
 	_, err := io.WriteString(p.To, out.String())
 	return err
+}
+
+func (p Printer) changesShown(r *Request) int {
+	switch {
+	case p.Verbose:
+		return len(r.Changes)
+	case r.byCluster():
+		return shownOfCluster
+	case r.Outcome == Created:
+		return shownOfCreated
+	default:
+		return shownOfChanged
+	}
+}
+
+// isMinor is true of the cluster's own retries, and of what a manager says as it starts.
+func (e Entry) isMinor() bool {
+	if r := e.Request; r != nil {
+		return r.byCluster() && (r.Outcome == Conflict || r.Outcome == Unchanged)
+	}
+	return e.Log != nil && e.Object.Name == "" && e.Log.ReconcileID == "" && (e.Log.Level == "debug" || e.Log.Level == "info")
 }
 
 func (e Entry) colour() term.Colour {

@@ -76,7 +76,7 @@ func (e Entry) describeRequest() string {
 // String is "+ path: new", "- path: old" or "~ path: old → new". A terminal obeys nothing in it.
 func (c Change) String() string {
 	path := term.Shorten(c.Path, messageLimit)
-	switch c = c.Clip(valueLimit); {
+	switch c = c.fromDifference(valueLimit); {
 	case c.Old == nil:
 		return "+ " + path + ": " + showValue(c.New)
 	case c.New == nil:
@@ -88,6 +88,12 @@ func (c Change) String() string {
 
 // Clip cuts both values to about limit characters. Of two long strings it keeps the part where they start to differ.
 func (c Change) Clip(limit int) Change {
+	c = c.fromDifference(limit)
+	c.Old, c.New = clip(c.Old, limit), clip(c.New, limit)
+	return c
+}
+
+func (c Change) fromDifference(limit int) Change {
 	oldText, _ := c.Old.(string)
 	newText, _ := c.New.(string)
 	if max(len(oldText), len(newText)) > limit {
@@ -100,7 +106,6 @@ func (c Change) Clip(limit int) Change {
 			c.Old, c.New = "…"+string(was[skip:]), "…"+string(is[skip:])
 		}
 	}
-	c.Old, c.New = clip(c.Old, limit), clip(c.New, limit)
 	return c
 }
 
@@ -118,7 +123,7 @@ func clip(value any, limit int) any {
 	return value
 }
 
-func showValue(value any) string { return term.Shorten(ValueText(value), 2*valueLimit) }
+func showValue(value any) string { return term.Shorten(ValueText(value), valueLimit) }
 
 // ValueText is the old or the new value of a Change as JSON.
 func ValueText(value any) string {

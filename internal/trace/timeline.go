@@ -121,9 +121,11 @@ func isCustom(ref Ref) bool {
 	return strings.Contains(ref.Group, ".") && !strings.HasSuffix(ref.Group, ".k8s.io")
 }
 
+func (r *Request) byCluster() bool { return !r.Manager && strings.HasPrefix(r.User, "system:") }
+
 // byPerson reports whether a request came from neither the manager, the cluster nor ctrldev's own housekeeping.
 func (r *Request) byPerson() bool {
-	return !r.Manager && !strings.HasPrefix(r.User, "system:") && !slices.Contains([]string{"ctrldev", "kubeadm", "skaffold"}, r.Actor)
+	return !r.Manager && !r.byCluster() && !slices.Contains([]string{"ctrldev", "kubeadm", "skaffold"}, r.Actor)
 }
 
 func (f *family) noteChange(e Entry) {
@@ -197,6 +199,8 @@ func (f *family) trigger(now time.Time) *Trigger {
 		return &Trigger{Cause: "retry", ID: f.failure.ID, Message: "a retry after the failure"}
 	case own != nil && now.Sub(own.Time) <= quietPeriod:
 		return &Trigger{Cause: "own-write", ID: own.ID, Message: "the manager's own " + own.describeRequest()}
+	case now.Sub(f.last) <= quietPeriod:
+		return &Trigger{Cause: "change", Message: "one of the last changes, which came during the previous reconcile or reached the cache late"}
 	default:
 		return &Trigger{Cause: "unseen", Message: "a start of the manager, a timer, or an object that this one does not own"}
 	}

@@ -45,6 +45,7 @@ func TestPod(t *testing.T) {
 
 	t.Run("serves the sample", p.servesTheSample)
 	t.Run("up again changes nothing", p.upAgain)
+	t.Run("trace and rbac", p.trace)
 	t.Run("bad input", p.badInput)
 	t.Run("the manager's world", p.world)
 	t.Run("other images", p.otherImages)
