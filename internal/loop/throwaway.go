@@ -86,6 +86,7 @@ func (w *Workspace) NewThrowaway(ctx context.Context, p *project.Project, server
 
 // Prepare boots the cluster, compiles the manager and installs the manifests, which it returns.
 func (t *Throwaway) Prepare(ctx context.Context) (*manifest.Plan, error) {
+	t.stack.unrecorded = true
 	err := t.stack.prepare(ctx, func([]string) {})
 	return t.stack.plan, err
 }

@@ -25,6 +25,9 @@ const recorderCheck = 3 * time.Second
 
 // record has the cluster and the installed plan's manager recorded. The work goes on if that fails.
 func (s *stack) record(ctx context.Context) {
+	if s.unrecorded {
+		return
+	}
 	account := rbac.Account{Namespace: s.plan.Deployment.Namespace, Name: s.plan.ServiceAccount()}
 	if err := recorder.Ensure(ctx, s.Files, recorder.Spec{Run: s.choice.Run, Manager: account}); err != nil && ctx.Err() == nil {
 		s.UI.Warnf("Nothing is being recorded for `ctrldev trace`: %v", err)

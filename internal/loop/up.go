@@ -40,7 +40,9 @@ type stack struct {
 	binary              build.Binary
 	// newKinds is true until the cluster has been told of a new CRD.
 	newKinds bool
-	noted    sync.Map
+	// unrecorded is true of a cluster that nobody will ask for a trace.
+	unrecorded bool
+	noted      sync.Map
 	// failsClosed is the plan's answer, for the debugger's goroutine.
 	failsClosed atomic.Bool
 }

@@ -166,6 +166,13 @@ func (p *traced) apply(t *testing.T, verb, text string, flags ...string) harness
 func (p *traced) missingVerb(t *testing.T, dev *harness.Process) {
 	dev.WaitFor(t, "warning: the manager may not create services in namespace default")
 	dev.WaitFor(t, serviceCreateMarker)
+	harness.Eventually(t, func() error {
+		// The warning may come before this line or after it.
+		if !strings.Contains(dev.Output(), "Watching for edits") {
+			return errors.New(dev.Output())
+		}
+		return nil
+	})
 	p.cluster = p.Cluster(t)
 	p.Run(t, "rbac").Contains(t, serviceCreateMarker)
 	var report rbac.Report
@@ -177,7 +184,7 @@ func (p *traced) missingVerb(t *testing.T, dev *harness.Process) {
 	p.awaitTrace(t, "markdownview/sample", "patch Service default/viewer-sample: refused (403)", "likely trigger: a retry")
 
 	p.Edit(t, harness.SampleController, "// +kubebuilder:rbac:", report.Markers[0]+"\n// +kubebuilder:rbac:")
-	dev.WaitFor(t, "Reloaded")
+	dev.WaitForMatch(t, `markdownview_controller\.go.*: .*compiled`)
 	p.awaitTrace(t, "service/viewer-sample", "patch Service default/viewer-sample: created")
 	p.Run(t, "rbac", "--check").Contains(t, "granted since").Lacks(t, serviceCreateMarker)
 	p.JSON(t, &report, "rbac")
