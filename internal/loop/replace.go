@@ -5,6 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/manifest"
@@ -41,7 +44,15 @@ func (s *session) replaceManager(ctx context.Context, binary build.Binary, todo 
 func podDigest(plan *manifest.Plan) (string, error) {
 	deployment, deploymentErr := json.Marshal(plan.Deployment)
 	config, configErr := plan.ConfigDigest()
-	return state.Digest(string(deployment), config), errors.Join(deploymentErr, configErr)
+	// These lead the API server to a manager on the host, which must start anew to serve its first webhook.
+	var routes []any
+	for _, object := range plan.Objects {
+		if kind, _, _ := unstructured.NestedString(object.Object, "spec", "type"); object.GetKind() == "Service" && kind == string(corev1.ServiceTypeExternalName) {
+			routes = append(routes, object.Object["spec"])
+		}
+	}
+	routed, routesErr := json.Marshal(routes)
+	return state.Digest(string(deployment), config, string(routed)), errors.Join(deploymentErr, configErr, routesErr)
 }
 
 func (s *session) redeploy(ctx context.Context, binary build.Binary) (changed bool, err error) {

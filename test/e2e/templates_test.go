@@ -97,6 +97,7 @@ func (s starter) test(t *testing.T, p *harness.Project) {
 			Contains(t, fmt.Sprintf("serverName: %s-metrics.%[1]s-system.svc", s.name), fmt.Sprintf("- %s-webhook-service.%[1]s-system.svc", s.name)).
 			Lacks(t, "NAMESPACE", "CERTIFICATE", "ISSUER")
 	})
+	t.Run("passes check", func(t *testing.T) { t.Log(p.Run(t, "check").Output) })
 	t.Run("comes up, and takes an API and webhooks under dev", func(t *testing.T) { s.testDev(t, p) })
 
 	// From here on the project has the code of `create` beside the template's.
