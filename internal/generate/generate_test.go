@@ -104,6 +104,20 @@ func TestAStartedGeneratorFinishesAndRunsOnce(t *testing.T) {
 	}
 }
 
+func TestAFailedGeneratorSpoilsNoGeneratedFile(t *testing.T) {
+	f := newFixture(t, "generate:\n\techo 'invalid type' >api/zz_generated.go\n\techo '# saved meanwhile' >>config/crd/bases/widgets.yaml\n\tfalse\n")
+	want := f.read("api/zz_generated.go")
+	if _, err := f.generator().Force(t.Context()); err == nil {
+		t.Error("the failure is not reported")
+	}
+	if got := f.read("api/zz_generated.go"); got != want {
+		t.Errorf("the generated file is now %q", got)
+	}
+	if !strings.Contains(f.read("config/crd/bases/widgets.yaml"), "saved meanwhile") {
+		t.Error("an edit to a file of the user's is lost")
+	}
+}
+
 func TestScriptWaitsForAnEditInACleanCheckout(t *testing.T) {
 	f := newFixture(t, "generate:\n\techo ran >>log\n")
 	commit := exec.CommandContext(t.Context(), "sh", "-c", "git init -q && git add -A && git -c user.name=test -c user.email=test@example.com commit -qm test")

@@ -134,16 +134,26 @@ func (j *job) run(ctx context.Context, todo []batch, asked bool) (changed []stri
 	dirs := append([]string{j.project.Root}, j.inputs.tree.Module.LocalDependencies()...)
 	before := takeSnapshot(dirs, false)
 	tool := sync.OnceValues(func() (string, error) { return j.tool(ctx, j.generators, step.Update) })
-	for _, next := range todo {
+	intact := before
+	for i, next := range todo {
 		if err = ctx.Err(); err != nil {
 			break
+		}
+		if i > 0 {
+			intact = takeSnapshot(dirs, false)
 		}
 		step.Update("%s", next)
 		for _, task := range next {
 			task.Skipped, task.UnavailableTo = "", ""
 		}
-		if err = j.runInPlace(ctx, tool, next, step); err != nil && !asked {
-			err = j.tolerate(next, err)
+		if err = j.runInPlace(ctx, tool, next, step); err != nil {
+			if !asked {
+				err = j.tolerate(next, err)
+			}
+			// controller-gen writes what it can of types that it could not load, which does not even compile.
+			if restoreErr := intact.restoreGenerated(dirs); restoreErr != nil {
+				err = errors.Join(err, restoreErr)
+			}
 		}
 		for _, task := range next {
 			// A failed task may have written some of its files, so even its former input needs a new run.

@@ -1,6 +1,8 @@
 package generate
 
 import (
+	"bytes"
+	"errors"
 	"hash/crc64"
 	"io/fs"
 	"maps"
@@ -23,6 +25,17 @@ type snapshot map[string]fileState
 type fileState struct {
 	checksum uint64
 	written  time.Time
+	// generated is the content of a file that says a generator wrote it.
+	generated []byte
+}
+
+// saysGenerated recognises generated Go, and the CRDs of controller-gen.
+func saysGenerated(name string, data []byte) bool {
+	head := data[:min(len(data), 8<<10)]
+	if strings.HasSuffix(name, ".go") {
+		return generatedHeader.Match(head)
+	}
+	return bytes.Contains(head, []byte("controller-gen.kubebuilder.io/version:"))
 }
 
 func checksum(data []byte) uint64 { return crc64.Checksum(data, crc64.MakeTable(crc64.ECMA)) }
@@ -47,8 +60,12 @@ func takeSnapshot(dirs []string, others bool) snapshot {
 			}
 			info, infoErr := entry.Info()
 			data, readErr := manifest.ReadFile(path)
-			if infoErr == nil && readErr == nil && (others || !isGo || generatedHeader.Match(data[:min(len(data), 8<<10)])) {
-				files[path] = fileState{checksum(data), info.ModTime()}
+			switch {
+			case infoErr != nil || readErr != nil:
+			case saysGenerated(name, data):
+				files[path] = fileState{checksum(data), info.ModTime(), data}
+			case others || !isGo:
+				files[path] = fileState{checksum(data), info.ModTime(), nil}
 			}
 			return nil
 		})
@@ -67,6 +84,17 @@ func (s snapshot) changedSince(before snapshot) (changed []string) {
 		}
 	}
 	return changed
+}
+
+// restoreGenerated gives the generated files below dirs the content that they had in s. Any other file may have
+// been changed by the user meanwhile.
+func (s snapshot) restoreGenerated(dirs []string) (err error) {
+	for _, path := range takeSnapshot(dirs, false).changedSince(s) {
+		if old := s[path].generated; old != nil {
+			err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, old, 0o644))
+		}
+	}
+	return err
 }
 
 // outputs are the files that generators wrote, with their checksums.
