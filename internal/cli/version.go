@@ -56,6 +56,7 @@ func linkedTools() []toolVersion {
 		{Name: "kubectl", Module: "k8s.io/kubectl"},
 		{Name: "kustomize", Module: "sigs.k8s.io/kustomize/api"},
 		{Name: "kwok", Module: "sigs.k8s.io/kwok"},
+		{Name: "protocompile", Module: "github.com/bufbuild/protocompile"},
 		{Name: "setup-envtest", Module: "sigs.k8s.io/controller-runtime/tools/setup-envtest"},
 		{Name: "Skaffold", Module: "github.com/GoogleContainerTools/skaffold/v2"},
 	}
