@@ -62,7 +62,8 @@ func (o *Output) Write(root string) error {
 			return err
 		}
 		if err := state.WriteFile(target, o.files[name], 0o644); err != nil {
-			return fmt.Errorf("writing %s: %v", name, err) //nolint:errorlint // Its hint is about ctrldev's own directories.
+			// Not wrapped, because its hint is about ctrldev's own directories.
+			return failure.Hint(errors.New(err.Error()), "make %s writable", path.Dir(name))
 		}
 	}
 	for _, name := range o.stale() {
