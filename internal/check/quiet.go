@@ -144,7 +144,8 @@ func (r *rig) expect(ctx context.Context, hold, patience time.Duration, verify f
 		if c.quiet < hold {
 			due = hold
 		}
-		if c.quiet < due && !c.expired() {
+		// The effect of a write can be seen before the proxy has its answer, and has decided what becomes of that.
+		if (c.quiet < due || r.proxy.Busy()) && !c.expired() {
 			continue
 		}
 		overdue := c.expired() || c.quiet >= patience && !r.reconciling(ctx) && c.activity == r.activitySoFar()

@@ -7,3 +7,5 @@ check:
   settle: 500ms
   patience: 1s
   assert: ./assert-outside
+  waive:
+    - {property: level-triggered, sample: Widget/forbidden, reason: it never changes}

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes/scheme"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -71,7 +72,7 @@ func main() {
 		return nil
 	})
 	err = ctrl.NewControllerManagedBy(mgr).For(&Widget{}).Watches(&corev1.ConfigMap{}, byLabel).
-		Complete(&reconciler{mgr.GetClient(), mgr.GetAPIReader()})
+		Complete(&reconciler{mgr.GetClient(), mgr.GetAPIReader(), map[types.UID]bool{}})
 	if err != nil {
 		log.Fatal(err)
 	}

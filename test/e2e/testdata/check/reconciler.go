@@ -9,7 +9,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -25,6 +27,7 @@ var started = time.Now()
 type reconciler struct {
 	client.Client
 	uncached client.Reader
+	givenUp  map[types.UID]bool
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
@@ -53,11 +56,12 @@ func (r *reconciler) finalize(ctx context.Context, w *Widget) error {
 }
 
 func (r *reconciler) sync(ctx context.Context, w *Widget) error {
-	if w.Name == "no-repair" && w.Status.ObservedGeneration == w.Generation {
+	if r.givenUp[w.UID] || w.Name == "no-repair" && w.Status.ObservedGeneration == w.Generation {
 		return nil
 	}
 	if controllerutil.AddFinalizer(w, finalizer) {
-		if err := r.Update(ctx, w); err != nil && w.Name == "swallowed-error" {
+		if err := r.Update(ctx, w); apierrors.IsInternalError(err) && w.Name == "swallowed-error" {
+			r.givenUp[w.UID] = true
 			return nil
 		} else if err != nil {
 			return err
