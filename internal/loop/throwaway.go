@@ -78,7 +78,7 @@ func (w *Workspace) NewThrowaway(ctx context.Context, p *project.Project, server
 	t.Manager = hostrun.New(files, w.UI, t.Cluster.Host, hostrun.Options{Options: opts, Root: files.Root, Server: server, SparePorts: true})
 	t.stack = &stack{
 		Workspace: &Workspace{Files: files, Config: w.Config, Store: w.Store, UI: w.UI},
-		project:   p, generator: generate.New(p, files.Home, w.UI), opts: opts, throwaway: true,
+		project:   p, generator: generate.New(p, files.Home, w.UI), opts: opts, unrecorded: true,
 		choice: state.Record{Cluster: cluster.Local, Run: manager.Host}, cluster: t.Cluster, runner: t.Manager,
 	}
 	return t, nil
@@ -86,7 +86,6 @@ func (w *Workspace) NewThrowaway(ctx context.Context, p *project.Project, server
 
 // Prepare boots the cluster, compiles the manager and installs the manifests, which it returns.
 func (t *Throwaway) Prepare(ctx context.Context) (*manifest.Plan, error) {
-	t.stack.unrecorded = true
 	err := t.stack.prepare(ctx, func([]string) {})
 	return t.stack.plan, err
 }

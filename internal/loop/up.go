@@ -27,8 +27,6 @@ type stack struct {
 	project   *project.Project
 	generator *generate.Generator
 	opts      manager.Options
-	// throwaway is true if no later command will ask what happened in the cluster.
-	throwaway bool
 
 	had, choice state.Record
 	cluster     Cluster
@@ -238,9 +236,7 @@ func (s *stack) install(ctx context.Context) (deploy.Changes, error) {
 	s.newKinds = s.newKinds || first.NewKinds || changes.NewKinds
 	if err == nil {
 		s.plan, s.installed = plan, s.rendered
-		if !s.throwaway {
-			s.record(ctx)
-		}
+		s.record(ctx)
 	}
 	return changes, err
 }
