@@ -59,7 +59,7 @@ func TestTraceAtScale(t *testing.T) {
 // TestRecordingOverhead times saves on a local cluster, with the recorder running and suspended in turn.
 // The API server writes its audit log either way.
 func TestRecordingOverhead(t *testing.T) {
-	const pairs, atMost = 11, 1.05
+	const atMost = 1.05
 	e := newEditor(t)
 	e.Setenv("KUBEBUILDER_ASSETS", harness.Assets(t))
 	dev := e.Start(t, "dev", "--cluster", "local")
@@ -73,7 +73,8 @@ func TestRecordingOverhead(t *testing.T) {
 		return awaitReconcile(t, dev, e.editBody(t)).Sub(saved).Round(time.Millisecond)
 	}
 	var with, without []time.Duration
-	for range pairs {
+	// So small a difference takes more edits than the other medians do.
+	for range 2**editCount + 1 {
 		without, with = append(without, timeSave(syscall.SIGSTOP)), append(with, timeSave(syscall.SIGCONT))
 	}
 	dev.Interrupt(t)

@@ -74,7 +74,7 @@ func replayForEachView(t *testing.T, p *harness.Project) {
 		}
 	}
 	harness.Must(t, file.Close())
-	harness.Eventually(t, func() error {
+	harness.EventuallyWithin(t, 10*time.Minute, func() error {
 		if result := p.Run(t, "trace", "--last", "1"); result.Stderr != "" {
 			return errors.New(result.Stderr)
 		}

@@ -16,7 +16,7 @@ import (
 
 const (
 	// stateCapacity, in bytes of JSON, bounds the objects that are kept to compare the next write with.
-	stateCapacity = 16 << 20
+	stateCapacity = 12 << 20
 	// messageLimit is in characters.
 	messageLimit = 1000
 )

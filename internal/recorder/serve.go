@@ -25,11 +25,11 @@ const (
 	holdTime, hurriedHoldTime = 400 * time.Millisecond, 100 * time.Millisecond
 	flushInterval             = 50 * time.Millisecond
 	// maxHeld, in bytes, slows the reading of a backlog.
-	maxHeld = 8 << 20
+	maxHeld = 4 << 20
 	// maxLine is above twice the largest request.
 	maxLine = 8 << 20
 	// memoryLimit makes the garbage collector work harder rather than let the heap double.
-	memoryLimit = 96 << 20
+	memoryLimit = 80 << 20
 	orphanCheck = time.Second
 )
 
