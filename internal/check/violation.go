@@ -17,7 +17,7 @@ const shownWrites = 4
 type violation struct {
 	summary     string
 	differences []endstate.Difference
-	// about names the objects whose writes explain it. If there are none, any write may.
+	// about names the objects whose writes explain it. A name may end in a star. If there are none, any write may.
 	about []trace.Ref
 	// compared is true if it rests on a comparison with undisturbed runs, of which one more may overturn it.
 	compared bool
@@ -30,7 +30,12 @@ func (v *violation) Error() string { return v.summary }
 func differing(summary string, differences []endstate.Difference) *violation {
 	v := &violation{summary: summary, differences: differences, compared: true}
 	for _, difference := range differences {
-		v.about = append(v.about, difference.Object)
+		object := difference.Object
+		if difference.Problem == endstate.Extra {
+			// It may be a duplicate, and then the story has both.
+			object.Name = "*"
+		}
+		v.about = append(v.about, object)
 	}
 	return v
 }
