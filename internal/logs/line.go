@@ -9,27 +9,21 @@ import (
 
 // Line is what a Printer shows of an entry, in parts. Output of no known format has only a Message.
 type Line struct {
-	Clock      string `json:"clock,omitempty"`
-	Level      string `json:"level,omitempty"`
-	Controller string `json:"controller,omitempty"`
-	Logger     string `json:"logger,omitempty"`
-	Kind       string `json:"kind,omitempty"`
-	Namespace  string `json:"namespace,omitempty"`
-	Name       string `json:"name,omitempty"`
-	Message    string `json:"message"`
-	Error      string `json:"error,omitempty"`
-	Details    string `json:"details,omitempty"`
-	// Crash marks the lines of a panic.
-	Crash bool `json:"crash,omitempty"`
+	Clock      string
+	Level      string
+	Controller string
+	Kind       string
+	Namespace  string
+	Name       string
+	Message    string
+	Error      string
+	Details    string
 
-	Group       string `json:"group,omitempty"`
-	ReconcileID string `json:"reconcileID,omitempty"`
+	Group       string
+	ReconcileID string
 	// Time is zero if the line has no date.
-	Time time.Time `json:"-"`
+	Time time.Time
 }
-
-// NewSplitter returns a Printer that prints nothing and folds no repeats, but hands each line to sink.
-func NewSplitter(sink func(Line)) *Printer { return &Printer{sink: sink} }
 
 // Parse reads one line on its own, without the stack trace that may follow it.
 func Parse(text string) Line {
@@ -51,7 +45,6 @@ func (e *entry) line() Line {
 		Clock:      e.clock,
 		Level:      [...]string{"debug", "info", "warn", "error"}[e.level],
 		Controller: term.Shorten(e.controller, valueLimit),
-		Logger:     term.Shorten(e.logger, valueLimit),
 		Kind:       term.Shorten(e.kind, valueLimit),
 		Namespace:  term.Shorten(e.namespace, messageLimit),
 		Name:       term.Shorten(e.name, messageLimit),
@@ -63,10 +56,4 @@ func (e *entry) line() Line {
 		ReconcileID: term.Shorten(e.reconcileID, valueLimit),
 		Time:        e.time,
 	}
-}
-
-// Passes reports whether a Printer with this filter would show line.
-func (f Filter) Passes(line Line) bool {
-	level, known := parseLevel(line.Level)
-	return !known || f.passes(&entry{level: level, controller: line.Controller, kind: line.Kind, namespace: line.Namespace, name: line.Name})
 }

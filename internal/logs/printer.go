@@ -30,8 +30,6 @@ type Printer struct {
 	to      io.Writer
 	palette term.Palette
 	filter  Filter
-	// sink, if there is one, takes the place of to.
-	sink func(Line)
 
 	mu                    sync.Mutex
 	out                   bytes.Buffer
@@ -150,17 +148,11 @@ func (p *Printer) showOther(line string) {
 	}
 	p.showFolded()
 	p.crash = nil
-	p.emit(term.Shorten(line, maxLine))
+	p.out.WriteString(term.Shorten(line, maxLine) + "\n")
 }
 
 func (p *Printer) showEntry(e *entry) {
 	if !p.filter.passes(e) {
-		return
-	}
-	if p.sink != nil {
-		p.showFolded()
-		p.crash = nil
-		p.sink(e.line())
 		return
 	}
 	text, now := e.text(p.palette), time.Now()
@@ -200,15 +192,7 @@ func (p *Printer) stamp(clock string) string {
 
 func (p *Printer) show(line string) {
 	if line != "" {
-		p.emit(line)
-	}
-}
-
-func (p *Printer) emit(text string) {
-	if p.sink == nil {
-		p.out.WriteString(text + "\n")
-	} else if text != "" {
-		p.sink(Line{Message: term.Shorten(text, messageLimit), Crash: p.crash != nil})
+		p.out.WriteString(line + "\n")
 	}
 }
 
