@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -25,16 +24,6 @@ const (
 	tracedViews     = 1000
 	requestsPerView = 100
 )
-
-// savedTrace returns the path of a saved trace of that size.
-func savedTrace(t *testing.T) string {
-	p := upForTracing(t)
-	replayForEachView(t, p)
-	path := filepath.Join(t.TempDir(), "busy.trace")
-	p.Run(t, "trace", "--save", path)
-	p.Run(t, "down")
-	return path
-}
 
 func upForTracing(t *testing.T) *harness.Project {
 	p := harness.Sample(t, "traced")

@@ -25,5 +25,6 @@ A save restarts the manager; an attached debugger stays attached and keeps its b
 	flags.StringVar(&a.config.DebugHelpersRegistry, "debug-helpers-registry", "", "take the duct-tape image from this `REGISTRY` instead of building it")
 	a.addUpFlags(cmd)
 	a.addLogFlags(cmd)
+	a.addPageFlag(cmd)
 	return cmd
 }

@@ -19,6 +19,7 @@ Ctrl-C keeps the cluster and its objects, and leaves the newest code running.`,
 	}
 	a.addUpFlags(cmd)
 	a.addLogFlags(cmd)
+	a.addPageFlag(cmd)
 	return cmd
 }
 

@@ -68,7 +68,7 @@ Each flag can also be set as CTRLDEV_<FLAG> or as a key of ctrldev.yaml.`,
 
 	root.AddCommand(newEnvtestCommand(a))
 
-	root.AddCommand(newResetCommand(a))
+	root.AddCommand(newResetCommand(a), newUICommand(a))
 
 	root.AddCommand(newInternalCommand(a))
 	a.addCompletion(root)

@@ -46,18 +46,19 @@ all that it owns, or of all that concerns the manager. Recording starts with the
 	flags.StringVarP(&a.config.Trace.Namespace, "namespace", "n", "", "look only in this `NAMESPACE`")
 	flags.IntVar(&a.config.Trace.Last, "last", 0, "read only the newest `N` entries")
 	flags.StringVar(&a.config.Trace.Save, "save", "", "write the trace to `FILE`; with --follow, on Ctrl-C")
-	flags.StringVar(&a.config.From, "from", "", "read a saved `FILE` instead of the cluster's recording")
+	a.addFromFlag(cmd)
 	a.addOutputFlag(cmd)
 	return cmd
 }
 
+func (a *app) addFromFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&a.config.From, "from", "", "read a saved `FILE` instead of the cluster's recording")
+}
+
 func (a *app) openTrace(cmd *cobra.Command, args []string) (recording *trace.Recording, query trace.Query, err error) {
-	var files *state.Project
-	// A saved trace needs no project, but the settings of one hold if there is one.
-	if a.config.From == "" || inProject() {
-		if files, err = a.findProject(cmd); err != nil {
-			return nil, query, err
-		}
+	files, err := a.findProjectUnlessSaved(cmd)
+	if err != nil {
+		return nil, query, err
 	}
 	if len(args) > 0 {
 		if query, err = trace.ParseObject(args[0]); err != nil {
@@ -79,6 +80,14 @@ func (a *app) openTrace(cmd *cobra.Command, args []string) (recording *trace.Rec
 	}
 	recording, err = trace.Open(a.config.From)
 	return recording, query, err
+}
+
+// findProjectUnlessSaved lets --from do without a project. The settings of one hold if there is one.
+func (a *app) findProjectUnlessSaved(cmd *cobra.Command) (*state.Project, error) {
+	if a.config.From != "" && !inProject() {
+		return nil, nil
+	}
+	return a.findProject(cmd)
 }
 
 func (a *app) printTrace(ctx context.Context, recording *trace.Recording, query trace.Query) error {

@@ -65,7 +65,8 @@ type Config struct {
 	Follow     bool   `yaml:"follow"`
 	Export     string `yaml:"export" path:"true"`
 
-	From string `yaml:"from" path:"true"`
+	From   string `yaml:"from" path:"true"`
+	UIPort int    `yaml:"ui-port"`
 
 	All bool `yaml:"all"`
 

@@ -10,6 +10,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/project"
+	"github.com/ctrldev/ctrldev/internal/web"
 )
 
 // logLag is how long a manager's last words may take to arrive after the news that it has exited.
@@ -21,6 +22,8 @@ type session struct {
 	edits    *edits
 	printer  logPrinter
 	debugger *debugger
+	activity *activity
+	page     *web.Server
 	// exits carries the reason why the manager has ended by itself.
 	exits chan string
 	// exited is true from then until the next swap.
@@ -51,6 +54,13 @@ func (w *Workspace) Dev(ctx context.Context, p *project.Project, mode manager.Mo
 		return err
 	}
 	defer unlock()
+
+	if s.page, err = w.Page(ctx); err != nil {
+		return err
+	}
+	defer s.page.Close()
+	s.activity = w.beginActivity(command)
+	defer s.activity.end()
 
 	if mode == manager.Debug {
 		if s.debugger, err = listenForDebuggers(ctx, s.stack, s.reportExit); err != nil {
@@ -111,6 +121,7 @@ func (s *session) run(ctx context.Context) error {
 	defer stopLogs()
 
 	PrintForwards(s.UI, forwards)
+	PrintPage(s.UI, s.page)
 	s.debugger.announce()
 	s.UI.Infof("Watching for edits. Ctrl-C leaves everything running.")
 	return s.follow(ctx)
@@ -122,6 +133,7 @@ func (s *session) follow(ctx context.Context) error {
 			s.show(ctx, s.reload(ctx))
 			continue
 		}
+		s.activity.watching()
 		select {
 		case <-ctx.Done():
 		case files := <-s.edits.watcher.Changes():
@@ -159,6 +171,7 @@ func (s *session) firstSamples(ctx context.Context) error {
 func (s *session) show(ctx context.Context, err error) {
 	if err != nil && ctx.Err() == nil && !errors.Is(err, context.Canceled) && !errors.Is(err, manager.ErrExited) {
 		s.UI.Error(err)
+		s.activity.failed(err)
 	}
 }
 

@@ -20,6 +20,7 @@ func (s *session) reload(ctx context.Context) error {
 	todo := s.edits.take()
 	step := s.UI.Step("Reloading %s", s.edits.name(todo))
 	defer step.Close()
+	s.activity.reloading(s.edits.name(todo))
 
 	var done []string
 	err := s.perform(ctx, &todo, func(what string) { done = append(done, what) })
@@ -32,6 +33,7 @@ func (s *session) reload(ctx context.Context) error {
 		}
 		return fmt.Errorf("%s: %w", s.edits.name(todo), err)
 	}
+	s.activity.reloaded(s.edits.name(todo), done, todo.since)
 	if len(done) > 0 {
 		s.UI.Successf("%s: %s %s", s.edits.name(todo), strings.Join(done, ", "), s.UI.Elapsed(todo.since))
 	} else {

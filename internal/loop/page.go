@@ -1,0 +1,29 @@
+package loop
+
+import (
+	"context"
+
+	"github.com/ctrldev/ctrldev/internal/term"
+	"github.com/ctrldev/ctrldev/internal/web"
+)
+
+// Page serves the project's page until it is closed. It looks and changes nothing, so it needs no lock.
+func (w *Workspace) Page(ctx context.Context) (*web.Server, error) {
+	// What goes wrong for the page is shown there, not among a session's lines.
+	quiet := *w
+	quiet.UI = term.Discard()
+	return web.ServeProject(ctx, w.Config.UIPort, web.Project{
+		Files:     w.Files,
+		Recording: quiet.Recording,
+		Loop:      quiet.loopState,
+		Status: func(ctx context.Context) (web.Status, error) {
+			status, err := quiet.Status(ctx)
+			return web.Status{Cluster: status.Cluster, Manager: status.Manager, Forwards: status.Forwards}, err
+		},
+	})
+}
+
+// PrintPage gives the page's address as a result.
+func PrintPage(ui *term.UI, page *web.Server) {
+	ui.Printf("The page is at %s\n", ui.OutColour.Paint(term.Bold, page.URL()))
+}

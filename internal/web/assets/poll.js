@@ -1,0 +1,34 @@
+// poll keeps asking for api/NAME, and calls show with each answer that differs from the last.
+// query returns the parameters, or null while no answer is wanted. The result asks again at once.
+export function poll(name, { every = 1000, query = () => ({}), inBackground = false, show, failed = () => {} }) {
+  let timer, pending, shown;
+
+  async function ask() {
+    clearTimeout(timer);
+    pending?.abort();
+    const request = (pending = new AbortController());
+    const parameters = document.hidden && !inBackground ? null : query();
+    let text = shown;
+    if (parameters) {
+      try {
+        const response = await fetch(`api/${name}?${new URLSearchParams(parameters)}`, { signal: request.signal });
+        if (!response.ok) throw new Error(response.statusText);
+        text = await response.text();
+      } catch {
+        if (request.signal.aborted) return;
+        text = shown = undefined;
+        failed();
+      }
+    }
+    if (request.signal.aborted) return;
+    timer = setTimeout(ask, document.hidden ? 3000 : every);
+    if (text !== shown) show(JSON.parse((shown = text)));
+  }
+
+  document.addEventListener('visibilitychange', ask);
+  timer = setTimeout(ask);
+  return () => {
+    shown = undefined;
+    ask();
+  };
+}

@@ -1,0 +1,78 @@
+// The header, and the alerts under it.
+
+import { byId, dot, h, nextSteps, sync } from './dom.js';
+import { clock, duration } from './format.js';
+import { poll } from './poll.js';
+
+const tones = { ready: 'good', starting: 'pending', paused: 'pending', failing: 'bad', unhealthy: 'bad' };
+
+function loopPill(loop) {
+  if (!loop) return { label: 'loop', text: 'not running', hint: 'ctrldev dev reloads on save' };
+  const label = loop.command;
+  if (loop.phase === 'reloading') return { label, tone: 'busy', text: `reloading ${loop.files}` };
+  if (loop.phase === 'starting') return { label, tone: 'busy', text: 'starting' };
+  if (loop.failure) return { label, tone: 'bad', text: 'waiting for a fix' };
+  const last = loop.reload;
+  return {
+    label, tone: 'good', text: 'watching',
+    detail: last && `${last.did.join(', ')} in ${duration(last.seconds)}`,
+    hint: last && `${last.files}, at ${clock(last.at)}`,
+  };
+}
+
+function pills({ saved, status, loop }) {
+  if (saved) return [{ label: 'trace', text: 'saved file' }];
+  if (!status) return [];
+  const { cluster, manager, forwards = [] } = status;
+  return [
+    loopPill(loop),
+    manager && {
+      label: 'manager', tone: tones[manager.state], text: manager.state, hint: manager.reason ?? manager.where,
+      detail: (manager.run === 'pod' ? 'in a pod' : 'on the host') + (manager.restarts ? `, restarts: ${manager.restarts}` : ''),
+    },
+    {
+      label: 'cluster', tone: tones[cluster.state], text: cluster.state, hint: cluster.reason,
+      detail: [cluster.type, cluster.version].filter(Boolean).join(' ') + (cluster.simulatedPods ? ', simulated pods' : ''),
+    },
+    ...forwards.map((forward) => ({ label: 'forward', text: `:${forward.port}`, hint: forward.target, link: forward.url })),
+  ].filter(Boolean);
+}
+
+function alerts({ status, loop, problem }) {
+  const manager = status?.manager;
+  const stuck = !loop?.failure && loop?.phase !== 'reloading' && ['failing', 'paused'].includes(manager?.state);
+  return [
+    loop?.failure && { tone: 'bad', title: 'Waiting for a fix', ...loop.failure },
+    stuck && { tone: tones[manager.state], title: `The manager is ${manager.state}`, message: manager.reason },
+    problem && { tone: 'bad', title: 'The status is incomplete', ...problem },
+  ].filter(Boolean);
+}
+
+const drawPill = ({ label, tone, text, detail, hint, link }) =>
+  h(link ? 'a.pill' : 'span.pill', { title: hint, href: link, target: link && '_blank' },
+    !link && dot(tone), h('span.muted', label), h('strong', text), detail && h('span.muted.detail', detail));
+
+const drawAlert = (alert) =>
+  h('div.alert', { 'data-tone': alert.tone }, h('strong', alert.title), h('pre', { tabindex: 0 }, alert.message), nextSteps(alert));
+
+export function startStatus(onState) {
+  poll('state', {
+    every: 400,
+    // These requests keep ctrldev collecting, so that the charts have no gap after a while in the editor.
+    inBackground: true,
+    show(state) {
+      byId('title').textContent = state.title;
+      document.title = `${state.loop?.failure ? '✗ ' : ''}${state.title} · ctrldev`;
+      sync(byId('status'), pills(state), drawPill);
+      sync(byId('alerts'), alerts(state), drawAlert);
+      onState(state);
+    },
+    failed() {
+      sync(byId('status'), [{ label: 'ctrldev', tone: 'bad', text: 'disconnected' }], drawPill);
+      sync(byId('alerts'), [{
+        tone: 'pending', title: 'ctrldev does not answer', message: 'This is what the page saw last.',
+        next: ['run `ctrldev dev` or `ctrldev ui`, and open the address that it prints'],
+      }], drawAlert);
+    },
+  });
+}

@@ -1,0 +1,225 @@
+package web
+
+import (
+	"cmp"
+	"maps"
+	"net/url"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/ctrldev/ctrldev/internal/mask"
+)
+
+// A tree is cut at these sizes.
+const (
+	maxChildren = 50
+	maxBranches = 500
+)
+
+// objects holds a summary of every object in the cluster.
+type objects struct {
+	trouble
+	mu sync.Mutex
+	// shelves is nil until the kinds are known.
+	shelves map[kind]*shelf
+}
+
+// shelf holds the objects of one kind. It is a cache.ReflectorStore.
+type shelf struct {
+	trouble
+	kind kind
+	mu   sync.Mutex
+	// items is nil until the first list. An item is replaced, never changed.
+	items map[types.UID]*object
+}
+
+// track makes kinds the only ones that have a shelf.
+func (o *objects) track(kinds []kind) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	shelves := map[kind]*shelf{}
+	for _, k := range kinds {
+		shelves[k] = cmp.Or(o.shelves[k], &shelf{kind: k})
+	}
+	o.shelves = shelves
+}
+
+func (o *objects) shelfOf(k kind) *shelf {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.shelves[k]
+}
+
+func (o *objects) allShelves() []*shelf {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return slices.Collect(maps.Values(o.shelves))
+}
+
+func (s *shelf) Add(item any) error { return s.Update(item) }
+
+func (s *shelf) Update(item any) error {
+	summary, err := summarize(s.kind, item)
+	if err == nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.items[summary.UID] = summary
+	}
+	return err
+}
+
+func (s *shelf) Delete(item any) error {
+	summary, err := summarize(s.kind, item)
+	if err == nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.items, summary.UID)
+	}
+	return err
+}
+
+func (s *shelf) Replace(list []any, _ string) error {
+	items := make(map[types.UID]*object, len(list))
+	for _, item := range list {
+		summary, err := summarize(s.kind, item)
+		if err != nil {
+			return err
+		}
+		items[summary.UID] = summary
+	}
+	s.report(nil)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.items = items
+	return nil
+}
+
+func (s *shelf) Resync() error { return nil }
+
+func (s *shelf) snapshot() (items []*object, listed bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Values(s.items)), s.items != nil
+}
+
+// masker knows the values of the cluster's Secrets. It is nil until they have been listed.
+func (o *objects) masker() *mask.Masker {
+	for _, s := range o.allShelves() {
+		if !s.kind.isSecret() {
+			continue
+		}
+		if secrets, listed := s.snapshot(); listed {
+			var values []string
+			for _, secret := range secrets {
+				values = append(values, secret.values...)
+			}
+			return mask.New(values)
+		}
+	}
+	return nil
+}
+
+// conceal masks the values of Secrets in text, and holds it back while they are about to be known.
+func (o *objects) conceal(text string) string {
+	if masker := o.masker(); masker != nil {
+		return masker.Known(text)
+	} else if o.problem() == nil {
+		return "…"
+	}
+	return text
+}
+
+type resourcesView struct {
+	Rows []headline `json:"rows"`
+	// Loading is true until each of the project's kinds has been listed.
+	Loading bool     `json:"loading,omitempty"`
+	Problem *Problem `json:"problem,omitempty"`
+}
+
+// list returns the project's custom resources.
+func (o *objects) list() resourcesView {
+	shelves := o.allShelves()
+	view := resourcesView{Rows: []headline{}, Loading: len(shelves) == 0, Problem: o.problem()}
+	for _, s := range shelves {
+		if !s.kind.custom {
+			continue
+		}
+		items, listed := s.snapshot()
+		view.Loading, view.Problem = view.Loading || !listed, cmp.Or(view.Problem, s.problem())
+		for _, item := range items {
+			view.Rows = append(view.Rows, item.headline)
+		}
+	}
+	slices.SortFunc(view.Rows, headline.compare)
+	return view
+}
+
+// branch is an object and what it owns.
+type branch struct {
+	*object
+	// Conditions are given for the root only.
+	Conditions []condition `json:"conditions,omitempty"`
+	Children   []*branch   `json:"children,omitempty"`
+	// Omitted counts the children that there was no room for.
+	Omitted int `json:"omitted,omitempty"`
+}
+
+type treeView struct {
+	// Root is nil if there is no such object.
+	Root    *branch `json:"root,omitempty"`
+	Loading bool    `json:"loading,omitempty"`
+}
+
+// tree returns the object that query names, with its conditions and what it owns.
+func (o *objects) tree(query url.Values) treeView {
+	masker := o.masker()
+	root := o.branchOf(referenceIn(query))
+	if masker == nil || root == nil {
+		return treeView{Loading: masker == nil || o.list().Loading}
+	}
+	for _, c := range root.conditions {
+		c.Message = masker.Text(c.Message)
+		root.Conditions = append(root.Conditions, c)
+	}
+	return treeView{Root: root}
+}
+
+func (o *objects) branchOf(wanted reference) *branch {
+	var root *branch
+	owned := map[types.UID][]*object{}
+	for _, s := range o.allShelves() {
+		items, _ := s.snapshot()
+		for _, item := range items {
+			if item.reference == wanted {
+				root = &branch{object: item}
+			}
+			for _, owner := range item.owners {
+				owned[owner] = append(owned[owner], item)
+			}
+		}
+	}
+	if root == nil {
+		return nil
+	}
+	// Level by level, so that a cut costs the most distant objects. Owner references may form a circle.
+	placed := map[types.UID]bool{root.UID: true}
+	for queue := []*branch{root}; len(queue) > 0; queue = queue[1:] {
+		parent := queue[0]
+		children := owned[parent.UID]
+		slices.SortFunc(children, func(a, b *object) int { return a.compare(b.headline) })
+		for _, child := range children {
+			switch {
+			case placed[child.UID]:
+			case len(parent.Children) == maxChildren || len(placed) == maxBranches:
+				parent.Omitted++
+			default:
+				placed[child.UID] = true
+				parent.Children = append(parent.Children, &branch{object: child})
+			}
+		}
+		queue = append(queue, parent.Children...)
+	}
+	return root
+}
