@@ -86,7 +86,7 @@ func (d *draft) runKubebuilder(ctx context.Context, what string, resource Resour
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	if !d.existed(e2eFile) {
+	if d.after[e2eFile] == nil {
 		// kubebuilder fails without it, though it has nothing to add to it.
 		d.after[e2eFile] = []byte("package e2e\n")
 		defer d.undoFile(e2eFile)

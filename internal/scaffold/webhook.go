@@ -3,6 +3,7 @@ package scaffold
 import (
 	"context"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -31,6 +32,10 @@ func (c Creator) Webhook(ctx context.Context, hook Webhook) (Changes, error) {
 		// Its webhook builder has been generic since then.
 		if err := c.needControllerRuntime("v0.23.0"); err != nil {
 			return nil, err
+		}
+		if d.usesTestenv() {
+			// kubebuilder would fail at adding Ginkgo specs to them. What a draft lacks stays as it is.
+			maps.DeleteFunc(d.after, func(name string, _ []byte) bool { return isTest(name) })
 		}
 		warnings, err = d.runKubebuilder(ctx, "webhook", hook.Resource, "--spoke="+strings.Join(hook.Spokes, ","),
 			fmt.Sprint("--defaulting=", hook.Defaulting), fmt.Sprint("--programmatic-validation=", hook.Validation), fmt.Sprint("--conversion=", hook.Conversion))
