@@ -22,6 +22,7 @@ var defaults = Options{Template: DefaultTemplate, Module: DefaultModule(DefaultT
 func TestRefusesNames(t *testing.T) {
 	for _, test := range []struct{ template, module, domain, want string }{
 		{template: "nope", want: `no template "nope"`},
+		{template: "common", want: "no template"},
 		{template: "markdownview/api", want: "no template"},
 		{module: "has space", want: "--module"},
 		{module: "a/../b", want: "--module"},

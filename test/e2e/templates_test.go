@@ -8,6 +8,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/ctrldev/ctrldev/internal/scaffold"
 	"github.com/ctrldev/ctrldev/test/harness"
@@ -19,6 +24,9 @@ const (
 	starterDomain = "my-books.example.org"
 )
 
+// reloadPatience allows for generating and compiling on a busy machine.
+const reloadPatience = 5 * time.Minute
+
 // starter is a template, and what is to be expected of it.
 type starter struct {
 	name, group string
@@ -28,7 +36,7 @@ type starter struct {
 	suites []string
 	// works checks a running operator that has its samples.
 	works func(*testing.T, *harness.Project)
-	// extend is more that `create` must be able to do to it.
+	// extend is more that `create` must be able to do to it. The first gives a kind its version v2.
 	extend []string
 }
 
@@ -37,8 +45,10 @@ var starters = []starter{
 		name: "markdownview", group: "view",
 		generated: []string{"api/*/zz_*", "config/crd/bases/*", "config/rbac/role.yaml", "config/webhook/manifests.yaml"},
 		suites:    []string{"internal/controller", "internal/webhook/v1"},
-		works:     func(t *testing.T, p *harness.Project) { p.Cluster(t).AwaitAvailable(t, "sample") },
-		extend:    []string{"api --kind MarkdownView --version v2", "webhook --kind MarkdownView --version v1 --conversion"},
+		works: func(t *testing.T, p *harness.Project) {
+			awaitField(t, p, "markdownview/sample", ".status.readyReplicas", "1")
+		},
+		extend: []string{"api --kind MarkdownView --version v2", "webhook --kind MarkdownView --version v1 --conversion"},
 	},
 	{
 		name: "home", group: "home",
@@ -97,7 +107,7 @@ func (s starter) test(t *testing.T, p *harness.Project) {
 			Contains(t, fmt.Sprintf("serverName: %s-metrics.%[1]s-system.svc", s.name), fmt.Sprintf("- %s-webhook-service.%[1]s-system.svc", s.name)).
 			Lacks(t, "NAMESPACE", "CERTIFICATE", "ISSUER")
 	})
-	t.Run("passes check", func(t *testing.T) { t.Log(p.Run(t, "check").Output) })
+	t.Run("passes check", func(t *testing.T) { p.Run(t, "check") })
 	t.Run("comes up, and takes an API and webhooks under dev", func(t *testing.T) { s.testDev(t, p) })
 
 	// From here on the project has the code of `create` beside the template's.
@@ -142,24 +152,31 @@ func (s starter) testDev(t *testing.T, p *harness.Project) {
 
 	create := func(args string) { p.With("GOPROXY=off").Run(t, strings.Fields("create "+args)...) }
 	create("api --group " + s.group + " --version v1 --kind Frigate")
-	awaitField(t, p, "frigate/frigate-sample", ".kind", "Frigate")
+	dev.WaitFor(t, "Frigate frigate-sample")
 	create("webhook --kind Frigate --defaulting --programmatic-validation")
 	for _, args := range s.extend {
 		create(args)
 	}
 
 	// The last reload shows in an answer that takes the API server through the new code.
-	p.Write(t, "frigate.json", `{"apiVersion": "`+s.group+"."+starterDomain+`/v1", "kind": "Frigate", "metadata": {"name": "new"}, "spec": {}}`)
 	p.Edit(t, "internal/webhook/v1/frigate_webhook.go", "// TODO(user): fill in your defaulting logic.", `if obj.Name == "new" {
 		obj.Spec.Foo = new("defaulted")
 	}`)
-	harness.Eventually(t, func() error {
-		if result := p.Try(t, "kubectl", "create", "--dry-run=server", "-f", "frigate.json", "-o", "jsonpath={.spec.foo}"); result.Stdout != "defaulted" {
-			return fmt.Errorf("%s\ndev says:\n%s", result, dev.Output())
+	frigates := schema.GroupVersionResource{Group: s.group + "." + starterDomain, Version: "v1", Resource: "frigates"}
+	client := p.Cluster(t).Dynamic.Resource(frigates).Namespace(metav1.NamespaceDefault)
+	frigate := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{}}}
+	frigate.SetGroupVersionKind(frigates.GroupVersion().WithKind("Frigate"))
+	frigate.SetName("new")
+	harness.EventuallyWithin(t, reloadPatience, func() error {
+		got, err := client.Create(t.Context(), frigate, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		if err != nil {
+			return err
+		}
+		if foo, _, _ := unstructured.NestedString(got.Object, "spec", "foo"); foo != "defaulted" {
+			return fmt.Errorf("spec.foo is %q", foo)
 		}
 		return nil
 	})
-	// The first entry gave a kind its version v2.
 	kind := strings.Fields(s.extend[0])[2]
 	awaitField(t, p, strings.ToLower(kind)+"s.v2."+s.group+"."+starterDomain, ".items[0].apiVersion", s.group+"."+starterDomain+"/v2")
 	dev.Interrupt(t)
