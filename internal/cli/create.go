@@ -127,7 +127,7 @@ func (a *app) createAndGenerate(cmd *cobra.Command, create func(scaffold.Creator
 	if err != nil {
 		return failure.Hint(err, "the files are written; `ctrldev generate` does the rest")
 	}
-	a.ui.Successf("Wrote the code and ran the generators")
+	a.ui.Successf("Wrote the code")
 	return nil
 }
 

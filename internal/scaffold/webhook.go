@@ -1,6 +1,7 @@
 package scaffold
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"maps"
@@ -47,9 +48,14 @@ func (c Creator) Webhook(ctx context.Context, hook Webhook) (Changes, error) {
 		dir := path.Join(project.dir("internal/webhook", hook.Resource), hook.Version)
 		if code := path.Join(dir, hook.fileName("webhook")); d.existed(code) {
 			d.undoFile(mainFile)
-			if !hook.Defaulting && !hook.Validation {
+			if hook.Defaulting || hook.Validation {
+				d.declareLogger(code, hook.Kind)
+			} else {
 				d.undoFile(code)
 			}
+		}
+		if !hook.Conversion {
+			d.undo(func(name string) bool { return strings.HasPrefix(name, "api/") || strings.HasPrefix(name, "config/crd/") })
 		}
 		if d.hasStorageVersion(project, project.own(Resource{Group: hook.Group, Kind: hook.Kind})) {
 			d.undoFile(project.typesFile(hook.Resource))
@@ -91,8 +97,23 @@ func (hook *Webhook) settle(project *record) error {
 	case len(hook.Spokes) > 0 && !slices.Equal(slices.Sorted(slices.Values(hook.Spokes)), others):
 		return failure.Hint(failure.Usage("--spoke must list every other version of %s: %s", hook.Kind, strings.Join(others, ",")), "leave it out for just those")
 	}
+	// A spoke's package imports the hub's, so two kinds cannot have them the other way round.
+	for _, hub := range project.own(Resource{Group: hook.Group}) {
+		if hub.Webhooks.Conversion && slices.Contains(others, hub.Version) && len(project.own(Resource{hook.Group, hook.Version, hub.Kind})) > 0 {
+			return failure.Hint(failure.Usage("%s converts through %s, so the hub %s would make an import cycle", hub.Kind, hub.Version, hook.Version),
+				"use --version %s", hub.Version)
+		}
+	}
 	hook.Spokes = others
 	return nil
+}
+
+// declareLogger adds the variable that kubebuilder takes for granted in a webhook's file.
+func (d *draft) declareLogger(name, kind string) {
+	kind = strings.ToLower(kind)
+	if logger := kind + "log"; !d.had(name, logger+" ") && bytes.Contains(d.after[name], []byte(logger+".Info(")) {
+		d.after[name] = fmt.Appendf(d.after[name], "\nvar %s = ctrl.Log.WithName(%q)\n", logger, kind+"-resource")
+	}
 }
 
 // keepTemplateManifests takes from kubebuilder only what a template's config/ lacks: a CRD's conversion.

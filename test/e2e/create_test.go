@@ -47,6 +47,14 @@ func TestCreate(t *testing.T) {
 		}
 	})
 
+	t.Run("refuses hubs that would import each other", func(t *testing.T) {
+		home := harness.New(t)
+		home.Run(t, "init", "--template", "home")
+		home.Write(t, "ctrldev.yaml", "version: 1\nno-generate: true\n")
+		home.Run(t, "create", "api", "--kind", "Room", "--version", "v1alpha1")
+		home.MustFail(t, 2, "create", "webhook", "--kind", "Room", "--version", "v1alpha1", "--conversion").Contains(t, "import cycle", "--version v1")
+	})
+
 	t.Run("needs PROJECT and the markers", func(t *testing.T) {
 		defer restore(t)
 		p.Edit(t, "cmd/main.go", "// +kubebuilder:scaffold:builder", "")
