@@ -11,7 +11,7 @@ VERSION :=
 DIST := dist
 
 .DEFAULT_GOAL := help
-.PHONY: help build install dist demo test lint lint-scripts bench
+.PHONY: help build install dist demo docs test lint lint-scripts bench
 
 help: ## List the targets.
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  %-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -37,6 +37,9 @@ demo: build demo/go.mod ## Scaffold the sample operator into demo/ and bring it 
 # Scaffolded once, so that your edits survive the next `make demo`.
 demo/go.mod: | build
 	bin/ctrldev init demo
+
+docs: ## Write docs/commands.md from the commands' help.
+	go test -count=1 -vet=off ./internal/cli -run=TestReferenceIsUpToDate -update-reference
 
 # Go's test cache cannot see that the binary under test has changed, hence -count=1.
 test: build ## Run the tests, and list those that this machine has to skip.

@@ -52,7 +52,7 @@ The check section of ctrldev.yaml can waive a property, and assert on external s
 		},
 	}
 	flags, c := cmd.Flags(), &a.config
-	flags.StringSliceVar(&c.Check.Only, "only", nil, "check only these, each as `[KIND/NAME:]PROPERTY[/CASE]`")
+	flags.StringSliceVar(&c.Check.Only, "only", nil, "check only these `PROPERTIES`, each as [KIND/NAME:]PROPERTY[/CASE]")
 	flags.StringVar(&c.Check.JUnit, "junit", "", "write a JUnit report to `FILE`")
 	flags.StringVar(&c.Check.Settle, "settle", check.DefaultSettle, "`DURATION` without a write after which a sample has settled")
 	flags.StringVar(&c.Check.Patience, "patience", check.DefaultPatience, "`DURATION` for which the manager may do nothing before a case fails")

@@ -81,3 +81,12 @@ func TestCompletionWithoutACluster(t *testing.T) {
 		})
 	}
 }
+
+func TestCompletionScripts(t *testing.T) {
+	for _, shell := range []string{"bash", "zsh", "fish"} {
+		var stdout, stderr strings.Builder
+		if code := Run(t.Context(), []string{"completion", shell}, &stdout, &stderr); code != 0 || !strings.Contains(stdout.String(), cobra.ShellCompRequestCmd) {
+			t.Errorf("%s: status %d, stdout %q, stderr %q", shell, code, &stdout, &stderr)
+		}
+	}
+}

@@ -15,9 +15,6 @@ func newCreateCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "create",
 		Short: "Add an API, a webhook or the test helper to this operator",
-		// Without these, cobra takes an unknown subcommand for a success.
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(newCreateAPICommand(a), newCreateWebhookCommand(a), newCreateTestenvCommand(a))
 	return cmd

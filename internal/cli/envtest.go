@@ -20,8 +20,6 @@ func newEnvtestCommand(a *app) *cobra.Command {
 The commands that need them fill it by themselves. It is shared with setup-envtest.
 
 A VERSION is written 1.37, 1.37.2 or latest, or as any other selector of setup-envtest.`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(newEnvtestUseCommand(a), newEnvtestListCommand(a), newEnvtestPruneCommand(a))
 	return cmd

@@ -16,10 +16,8 @@ import (
 // Run executes a command line and returns its exit status.
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	a := &app{ui: term.New(stdout, stderr), args: args}
-	root := newRootCommand(a)
+	root := newRootCommand(a, stdout, stderr)
 	root.SetArgs(args)
-	root.SetOut(stdout)
-	root.SetErr(stderr)
 
 	cmd, err := root.ExecuteContextC(ctx)
 	switch {
@@ -38,39 +36,53 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	return failure.ExitCode(err)
 }
 
-func newRootCommand(a *app) *cobra.Command {
+func newRootCommand(a *app, stdout, stderr io.Writer) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "ctrldev",
 		Short: "The inner loop for Kubernetes controllers",
 		Long: `ctrldev runs, reloads, debugs and tests the operator in the current Go module.
 
-Each flag can also be set as CTRLDEV_<FLAG> or as a key of ctrldev.yaml.`,
+Each flag can also be set as CTRLDEV_<FLAG>, and most as a key of ctrldev.yaml.`,
+		Example: `  ctrldev init demo && cd demo   # or change to an operator of your own
+  ctrldev dev                    # a cluster, the operator, and a reload on each save
+  ctrldev test
+  ctrldev down`,
 		Version:           ownVersion(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return a.start(cmd) },
 	}
+	root.SetOut(stdout)
+	root.SetErr(stderr)
 	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", "", "run as if started in `DIR`")
 	root.PersistentFlags().BoolVarP(&a.config.Verbose, "verbose", "v", false, "say more about what is done and why")
 
-	root.AddCommand(newInitCommand(a), newCreateCommand(a))
-
-	root.AddCommand(newUpCommand(a), newDevCommand(a), newDebugCommand(a), newDownCommand(a))
-	root.AddCommand(newStatusCommand(a), newLogsCommand(a), newKubectlCommand(a), newEnvCommand(a), newVersionCommand(a))
-
-	root.AddCommand(newTestCommand(a), newCheckCommand(a))
-
-	root.AddCommand(newGenerateCommand(a), newInspectCommand(a))
-
-	root.AddCommand(newLoadCommand(a), newMetricsCommand(a), newDoctorCommand(a))
-
-	root.AddCommand(newTraceCommand(a), newRBACCommand(a))
-
-	root.AddCommand(newEnvtestCommand(a))
-
-	root.AddCommand(newResetCommand(a), newUICommand(a))
-
+	addGroup(root, "Write", newInitCommand(a), newCreateCommand(a), newGenerateCommand(a))
+	addGroup(root, "Run", newUpCommand(a), newDevCommand(a), newDebugCommand(a), newResetCommand(a), newDownCommand(a))
+	addGroup(root, "Observe", newStatusCommand(a), newLogsCommand(a), newTraceCommand(a), newUICommand(a), newMetricsCommand(a))
+	addGroup(root, "Verify", newTestCommand(a), newCheckCommand(a), newRBACCommand(a))
+	addGroup(root, "Use the cluster", newKubectlCommand(a), newEnvCommand(a), newLoadCommand(a))
+	addGroup(root, "Set up", newInspectCommand(a), newDoctorCommand(a), newEnvtestCommand(a), newVersionCommand(a))
 	root.AddCommand(newInternalCommand(a))
 	a.addCompletion(root)
+
+	root.SetHelpCommandGroupID("Set up")
+	root.SetCompletionCommandGroupID("Set up")
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		if !cmd.Runnable() {
+			// Without these, cobra takes an unknown subcommand for a success.
+			cmd.Args, cmd.RunE = cobra.NoArgs, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+		}
+	}
 	return root
+}
+
+// addGroup lists commands under a heading of the help.
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+	}
+	root.AddCommand(commands...)
 }

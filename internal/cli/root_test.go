@@ -16,6 +16,8 @@ func TestMisuseAndFailure(t *testing.T) {
 		says            string
 	}{
 		{args: "upp", code: 2, says: "unknown command"},
+		{args: "completion bsh", code: 2, says: "unknown command"},
+		{args: "create apii", code: 2, says: "ctrldev create --help"},
 		{args: "up --clustr kind", code: 2, says: "ctrldev up --help"},
 		{args: "up stray", code: 2, says: "after --"},
 		{args: "status -o xml", code: 2, says: "text or json"},

@@ -42,7 +42,7 @@ func (a *app) addUpFlags(cmd *cobra.Command) {
 	flags.StringSliceVar(&c.Images, "images", nil, "more `IMAGES` or archives to load into a kind cluster")
 	flags.BoolVar(&c.NoGenerate, "no-generate", false, "run no generators")
 	flags.StringArrayVar(&c.Env, "env", nil, "`K=V` for the manager, or K to pass yours on; may be repeated")
-	flags.StringArrayVar(&c.Forward, "forward", nil, "keep a port forwarded, given as `[NAMESPACE/]TYPE/NAME:[LOCAL:]REMOTE`; may be repeated")
+	flags.StringArrayVar(&c.Forward, "forward", nil, "keep a `PORT` forwarded, given as [NAMESPACE/]TYPE/NAME:[LOCAL:]REMOTE; may be repeated")
 	flags.StringVar(&c.Webhooks, "webhooks", "", "`MODE` of the admission webhooks: fail (as declared), ignore (when they do not answer) or off")
 	flags.BoolVar(&c.AsAdmin, "as-admin", false, "let a manager on the host do anything, whatever its roles say")
 	flags.StringVar(&c.BaseImage, "base-image", "", "`IMAGE` to put the manager's binary in")
