@@ -136,7 +136,8 @@ func (r *recorder) run(ctx context.Context, arrivals <-chan arrival) error {
 		}
 		select {
 		case <-ctx.Done():
-			return r.flush(ctx, time.Now())
+			// What is held is still in the logs, for the next recorder.
+			return nil
 		case a := <-accepted:
 			r.hold(ctx, a)
 		case now := <-due:

@@ -21,8 +21,8 @@ type cursor struct {
 	files []*file
 	// next is the number of the segment after the last of files.
 	next int
-	// lost says that segments were dropped before they were read.
-	lost bool
+	// dropped says that segments went before they were read, and lost that the reader has yet to be told.
+	dropped, lost bool
 	// surveyed is true once the files need not be kept for another pass.
 	surveyed bool
 	// cut says that a saved file ends in the middle of a line.
@@ -69,7 +69,9 @@ func (c *cursor) openNew() error {
 		} else if err != nil {
 			return err
 		}
-		c.lost = c.lost || number > c.next
+		if number > c.next {
+			c.dropped, c.lost = true, true
+		}
 		c.files, c.next = append(c.files, &file{File: opened}), number+1
 	}
 	return nil

@@ -54,7 +54,7 @@ func (r *Recording) Read(ctx context.Context, q Query, emit func(Entry) error) e
 		return err
 	}
 	if q.Name != "" && !s.found && !follow {
-		return s.notRecorded()
+		return s.notRecorded(c)
 	}
 	t := newTimeline(s.tree, q.Name != "")
 	for {
@@ -113,7 +113,7 @@ func (r *Recording) Scan(ctx context.Context, q Query, emit func(Entry) error) e
 		return err
 	}
 	if q.Name != "" && !s.found {
-		return s.notRecorded()
+		return s.notRecorded(c)
 	}
 	return s.scan(ctx, c, skip, emit)
 }
@@ -168,10 +168,13 @@ func CheckDestination(path string) error {
 	return failure.Hint(failure.Usage("%s exists, and is not a trace that can be replaced", path), "choose another name")
 }
 
-func (s *selection) notRecorded() error {
+func (s *selection) notRecorded(c *cursor) error {
 	err := fmt.Errorf("%w about %s/%s", ErrNotRecorded, s.Kind, s.Name)
 	if s.Namespace != "" {
 		err = fmt.Errorf("%w in namespace %s", err, s.Namespace)
+	}
+	if c.dropped {
+		err = fmt.Errorf("%w, but the oldest part of the recording has been dropped", err)
 	}
 	return failure.Hint(err, "`ctrldev trace` with no object shows what there is")
 }

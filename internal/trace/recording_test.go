@@ -151,6 +151,9 @@ func TestStoreIsBounded(t *testing.T) {
 	if !strings.HasPrefix(got, "-- earlier entries were dropped") || !strings.HasSuffix(got, "line 1999.\nlog line 2000.\n") {
 		t.Errorf("the recording is\n%s", got)
 	}
+	if err := trace.Live(dir).Read(t.Context(), trace.Query{Kind: "pod", Name: "old"}, nil); !strings.Contains(fmt.Sprint(err), "has been dropped") {
+		t.Errorf("an object that may have been dropped: %v", err)
+	}
 }
 
 func TestFollowerCrossesSegmentsAndIsToldWhatItMissed(t *testing.T) {
