@@ -21,8 +21,9 @@ import (
 func TestPageAtScale(t *testing.T) {
 	tab := browser.Start(t)
 	p := upForTracing(t)
-	createPausedViews(t, p.Cluster(t))
+	// The replay goes first: it takes every request that mentions the sample, as these copies of it do.
 	replayForEachView(t, p)
+	createPausedViews(t, p.Cluster(t))
 	t.Run("live", func(t *testing.T) { timePage(t, tab, p.Start(t, "ui")) })
 	file := filepath.Join(t.TempDir(), "busy.trace")
 	p.Run(t, "trace", "--save", file)
