@@ -131,7 +131,7 @@ func (f *kustomizeFiles) ReadFile(path string) ([]byte, error) {
 	}
 	data = modernize(data)
 	var kustomization types.Kustomization
-	if kustomization.Unmarshal(data) == nil && len(*kustomization.CheckDeprecatedFields()) > 0 {
+	if kustomization.Unmarshal(data) == nil && (len(*kustomization.CheckDeprecatedFields()) > 0 || kustomization.SortOptions != nil) {
 		f.mute()
 	}
 	return data, nil
@@ -178,8 +178,8 @@ func modernize(data []byte) []byte {
 	return modern
 }
 
-// mute hides kustomize's warnings about deprecated fields, which it writes straight to the
-// process's stderr. They work, and a project that has them would be told so on every save.
+// mute hides the warnings that kustomize writes straight to the process's stderr: about deprecated fields, and
+// that sortOptions overrides a flag which nobody gave. Both work, and a project would be told so on every save.
 func (f *kustomizeFiles) mute() {
 	if f.stderr != nil {
 		return

@@ -39,6 +39,7 @@ func TestInspect(t *testing.T) {
 	for _, name := range []string{"flag", "variable", "file"} {
 		p.Write(t, "config/"+name+"/kustomization.yaml", "bases: [../default]\ncommonLabels: {from: "+name+"}\n")
 	}
+	p.Write(t, "config/sorted/kustomization.yaml", "resources: [../default]\nsortOptions: {order: fifo}\n")
 	p.Write(t, "ctrldev.yaml", "overlay: config/file\n")
 
 	t.Run("flag, then variable, then file", func(t *testing.T) {
@@ -55,9 +56,11 @@ func TestInspect(t *testing.T) {
 		}
 	})
 
-	t.Run("deprecated fields are no cause for noise", func(t *testing.T) {
-		if result := p.Run(t, "inspect"); result.Stderr != "" {
-			t.Error(result)
+	t.Run("deprecated fields and sortOptions are no cause for noise", func(t *testing.T) {
+		for _, overlay := range []string{"config/file", "config/sorted"} {
+			if result := p.Run(t, "inspect", "--overlay", overlay); result.Stderr != "" {
+				t.Error(result)
+			}
 		}
 	})
 
