@@ -55,10 +55,6 @@ func (w *Workspace) Dev(ctx context.Context, p *project.Project, mode manager.Mo
 	}
 	defer unlock()
 
-	if s.page, err = w.Page(ctx); err != nil {
-		return err
-	}
-	defer s.page.Close()
 	s.activity = w.beginActivity(command)
 	defer s.activity.end()
 
@@ -68,6 +64,11 @@ func (w *Workspace) Dev(ctx context.Context, p *project.Project, mode manager.Mo
 		}
 		defer s.debugger.close()
 	}
+	// After the debugger, whose port the page could otherwise be given as a free one.
+	if s.page, err = w.Page(ctx); err != nil {
+		return err
+	}
+	defer s.page.Close()
 	// Watching starts before anything is read, so that no save falls between the two.
 	if s.edits, err = watchEdits(ctx, s.stack); err != nil {
 		return err
