@@ -54,6 +54,10 @@ func (f *Finder) Find(tree *source.Tree) Sources {
 	marked = append(marked, f.findBeside(tree.Module, above)...)
 	sources := Sources{HasOutput: len(GeneratedCode(tree)) > 0}
 	if len(marked) == 0 {
+		// A broken configuration may hide the sources, and their output must not be taken for a leftover.
+		if sources.HasOutput {
+			sources.Configs, sources.Err = above.configs, aboveErr
+		}
 		return sources
 	}
 

@@ -69,6 +69,9 @@ func TestFind(t *testing.T) {
 		}, "nothing"},
 		"a broken buf.yaml": {map[string]string{"op/buf.yaml": "modules: 1", "op/w.proto": ""}, "buf.yaml: yaml: unmarshal errors:\n  line 1"},
 		"a later buf.yaml":  {map[string]string{"op/buf.yaml": "version: v3", "op/w.proto": ""}, `the version is "v3"`},
+		"a broken buf.yaml that hides the sources of some output": {map[string]string{
+			"buf.yaml": "modules: [{path: proto}", "proto/w.proto": "", "op/api/w.pb.go": "// " + protosource.Stamp("example.com/op", "api") + "\n\npackage api\n",
+		}, "buf.yaml: yaml: "},
 		"one name twice": {map[string]string{
 			"op/buf.yaml": "version: v2\nmodules: [{path: a}, {path: b}]", "op/a/w.proto": "", "op/b/w.proto": "",
 		}, "are both imported as w.proto"},
