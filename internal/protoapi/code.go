@@ -183,6 +183,11 @@ func (pkg *goPackage) addTypes(messages []*protogen.Message, enums []*protogen.E
 		if message.Desc.IsMapEntry() {
 			continue
 		}
+		for _, oneof := range message.Oneofs {
+			if slices.Contains(addedMethods, oneof.GoName) {
+				return protocrd.Errorf(oneof.Desc, "the oneof %s would be called %s in Go, as a generated method is; rename it", oneof.Desc.Name(), oneof.GoName)
+			}
+		}
 		for _, field := range message.Fields {
 			if slices.Contains(addedMethods, field.GoName) {
 				return protocrd.Errorf(field.Desc, "%s would be called %s in Go, as a generated method is; rename it, and keep its JSON with json_name", field.Desc.Name(), field.GoName)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"go/token"
 	"io"
 	"io/fs"
 	"os"
@@ -124,6 +125,12 @@ func (p Project) place(file protoreflect.FileDescriptor) (protoFile, error) {
 	}
 	if err := module.CheckImportPath(placed.importPath); err != nil {
 		return placed, protocrd.Errorf(file, "option go_package: %w", err)
+	}
+	if placed.packageName != "" && !token.IsIdentifier(placed.packageName) {
+		return placed, protocrd.Errorf(file, "option go_package: %q is not the name of a Go package", placed.packageName)
+	}
+	if strings.ContainsAny(file.Path(), ",=") {
+		return placed, failure.Hint(protocrd.Errorf(file, "protoc-gen-go cannot be told of a path that has a comma or an equals sign"), "rename the file")
 	}
 	dir, inModule := strings.CutPrefix(placed.importPath+"/", modulePath+"/")
 	if inModule && !slices.ContainsFunc(p.Tree.Nested, func(nested string) bool { return strings.HasPrefix(dir, nested+"/") }) {

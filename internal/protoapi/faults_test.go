@@ -34,6 +34,7 @@ func TestFaultsHaveFileAndLine(t *testing.T) {
 		"has extensions":           strings.Replace(header, "proto3", "proto2", 1) + "// +ctrldev:kind=Widget\n»message WidgetSpec { extensions 1 to 5; }\n",
 		"more than 50000 fields":   field("M0 m = 1;") + "»" + doubling + "message M20 {}\n",
 		"would be called DeepCopy": field("»bool deep_copy = 1;"),
+		"the oneof deep_copy":      field("»oneof deep_copy { bool b = 1; }"),
 
 		"needs a group":            "syntax = \"proto3\";\n»package things.v1;\n" + plain,
 		"needs a version":          "syntax = \"proto3\";\n// +groupName=example.com\n»package things;\n" + plain,
@@ -45,6 +46,8 @@ func TestFaultsHaveFileAndLine(t *testing.T) {
 		"needs the Go type Widget": header + "// +ctrldev:kind=Widget\n»message Widget {}\n",
 		"is not in the module":     strings.Replace(header, "package", "»package", 1) + "option go_package = \"example.com/m2/api\";\n" + plain,
 		"invalid path element":     strings.Replace(header, "package", "»package", 1) + "option go_package = \"example.com/m/../x\";\n" + plain,
+		"not the name of a Go":     strings.Replace(header, "package", "»package", 1) + "option go_package = \"example.com/m/api;v1,paths=import\";\n" + plain,
+		"has a comma":              kind("") + "-- api/v1/a,b.proto --\n" + strings.Replace(header, "package", "»package", 1) + "// +ctrldev:kind=Z\nmessage ZSpec {}\n",
 		"exactly one of them":      kind("") + second("things.v2", "// +ctrldev:kind=Widget\n»message WidgetSpec {}\n"),
 		"make the same CRD":        kind("") + second("things.v2", "// +ctrldev:kind=Widget\n// +kubebuilder:resource:scope=Cluster\n»message WidgetSpec {}\n"),
 		"already holds":            kind("") + second("things.v2", "option go_package = \"example.com/m/api/v1\";\n// +ctrldev:kind=Z\n»message ZSpec {}\n"),
@@ -74,6 +77,7 @@ func TestFaultsHaveFileAndLine(t *testing.T) {
 		"use XValidation with int":                        field("»" + v + "MultipleOf=2\nint64 i = 1;"),
 		"C is not a value":                                field("enum E { A = 0; B = 1; }\n»" + v + "Enum=B;C\nE e = 1;"),
 		"needs +listMapKey":                               field("»// +listType=map\nrepeated string s = 1;"),
+		"has the format date-time":                        field("»" + v + "Format=date\ngoogle.protobuf.Timestamp t = 1;"),
 		"must be required or have":                        field("message M { string k = 1; }\n// +listType=map\n»// +listMapKey=k\nrepeated M m = 1;"),
 		"a set holds scalars":                             field("message M {}\n»// +listType=set\nrepeated M m = 1;"),
 

@@ -28,6 +28,7 @@ package things.v1;
 func widget(markers, fields string) string {
 	return header + `import "google/protobuf/any.proto";
 import "google/protobuf/struct.proto";
+import "google/protobuf/timestamp.proto";
 
 // +ctrldev:kind=Widget
 ` + markers + "\nmessage WidgetSpec {\n" + fields + "\n}\n"

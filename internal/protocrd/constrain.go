@@ -200,8 +200,13 @@ func (n *node) addPattern(value string) error {
 }
 
 func (n *node) setFormat(value string) error {
+	own := n.Format
 	if err := cmp.Or(n.is("string"), store(value, &n.Format)); err != nil {
 		return err
+	}
+	// A Timestamp needs its own to refuse what protojson cannot read, such as a 13th month.
+	if own != "" && own != n.Format {
+		return fmt.Errorf("the field already has the format %s", own)
 	}
 	if !strfmt.Default.ContainsName(n.Format) {
 		return fmt.Errorf("the API server knows no format %q", n.Format)
