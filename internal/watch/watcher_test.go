@@ -84,6 +84,14 @@ func (d tree) expect(w *Watcher, names ...string) (batches int) {
 	return batches
 }
 
+// whileHeld keeps w from looking at a save that a busy machine has stopped halfway.
+func whileHeld(w *Watcher, do func()) {
+	hold := replacement{w.scope, make(chan error)}
+	w.replace <- hold
+	defer func() { <-hold.done }()
+	do()
+}
+
 func TestEdits(t *testing.T) {
 	for name, test := range map[string]struct {
 		edit func(tree)
@@ -122,7 +130,7 @@ func TestEdits(t *testing.T) {
 			d := newTree(t, map[string]string{"p/a.go": "a", "p/sub/deep/c.go": "c", "go.work": "", "lib/l.go": "l", "shared/target.go": "t"})
 			d.must(os.Symlink("../shared/target.go", d.path("p/link.go")))
 			w := d.watch(Set{Trees: []string{d.path("p")}, Paths: []string{d.path("go.work"), d.path("lib"), d.path("p/vendor/x/modules.txt")}})
-			test.edit(d)
+			whileHeld(w, func() { test.edit(d) })
 			d.expect(w, test.want...)
 		})
 	}

@@ -89,7 +89,7 @@ func (h *hostProject) testEditLoop(t *testing.T) {
 	dev.WaitFor(t, "Reconciled")
 
 	save(`log.Info("Second version",`)
-	dev.WaitFor(t, "Second version")
+	dev.WaitForBoth(t, "compiled, restarted", "Second version")
 	second := h.process(t)
 
 	save(`log.Info(undeclared,`)
@@ -100,14 +100,13 @@ func (h *hostProject) testEditLoop(t *testing.T) {
 
 	// controller-runtime recovers a panic in Reconcile itself.
 	save(`go func() { panic("third " + "version") }(); ` + line)
-	dev.WaitFor(t, "panic: third version")
-	dev.WaitFor(t, "exit status 2")
+	dev.WaitForBoth(t, "panic: third version", "exit status 2")
 	if status := hostStatus(t, h.Project); status.State != manager.Failing {
 		t.Errorf("after its panic, the manager is %+v", status)
 	}
 
 	save(`log.Info("Fourth version",`)
-	dev.WaitFor(t, "Fourth version")
+	dev.WaitForBoth(t, "compiled, restarted", "Fourth version")
 	for _, text := range []string{"panic: third version", "exit status 2"} {
 		if count := strings.Count(dev.Output(), text); count != 1 {
 			t.Errorf("%q is shown %d times:\n%s", text, count, dev.Output())

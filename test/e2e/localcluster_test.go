@@ -10,7 +10,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -151,7 +150,11 @@ func TestLocalCluster(t *testing.T) {
 	t.Run("garbage of a new kind is collected", func(t *testing.T) {
 		p.Write(t, "widgets.yaml", widgetCRD)
 		p.Write(t, "ctrldev.yaml", "manifests: [widgets.yaml]\n")
+		collector := localProcess(t, p, "kube-controller-manager")
 		upWithoutManager(t, p)
+		if collector.Alive() {
+			t.Error("the collector was left to find the kind by itself, which takes up to 30 seconds")
+		}
 		widgets := cluster.Dynamic.Resource(schema.GroupVersionResource{Group: "example.com", Version: "v1", Resource: "widgets"}).Namespace(metav1.NamespaceDefault)
 		owner := &unstructured.Unstructured{}
 		owner.SetAPIVersion("example.com/v1")
@@ -164,8 +167,7 @@ func TestLocalCluster(t *testing.T) {
 		}}, metav1.CreateOptions{})
 		harness.Must(t, err)
 		harness.Must(t, widgets.Delete(t.Context(), "owner", metav1.DeleteOptions{}))
-		// Left to itself, the collector finds the kind 30 seconds after its start.
-		harness.EventuallyWithin(t, 20*time.Second, func() error {
+		harness.Eventually(t, func() error {
 			if _, err := configMaps.Get(t.Context(), "child", metav1.GetOptions{}); !apierrors.IsNotFound(err) {
 				return fmt.Errorf("the child is still there (%w)", err)
 			}

@@ -328,8 +328,13 @@ func (p overlayProject) getsPastDeadWebhooks(t *testing.T) {
 
 func (p overlayProject) blocksNothingWithoutManager(t *testing.T) {
 	p.Run(t, "up", "--run", "none")
-	harness.Must(t, p.create(t, overlaySecrets, `{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "free"}}`))
-	harness.Must(t, p.create(t, overlayWidgetsV2, `{"apiVersion": "example.com/v2", "kind": "Widget", "metadata": {"name": "free"}}`))
+	for kind, object := range map[string]string{
+		overlaySecrets:   `{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "free"}}`,
+		overlayWidgetsV2: `{"apiVersion": "example.com/v2", "kind": "Widget", "metadata": {"name": "free"}}`,
+	} {
+		// The API server takes a moment to see that the webhooks have gone.
+		harness.Eventually(t, func() error { return p.create(t, kind, object) })
+	}
 
 	p.Run(t, "up", "--run", "host")
 	p.webhooksAnswer(t)

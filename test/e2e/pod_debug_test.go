@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/test/harness"
 	"github.com/ctrldev/ctrldev/test/harness/debugclient"
 )
@@ -59,7 +60,7 @@ func (p *podProject) debug(t *testing.T) {
 
 	t.Run("a long pause restarts nothing", func(t *testing.T) {
 		client := debugclient.DAP(t, port, inReconcile)
-		harness.Eventually(t, func() error { return p.tryTouch(t) })
+		p.causeReconcile(t)
 		expectStop(t, client, inReconcile)
 		paused := time.Now()
 		if name := client.Eval(t, "view.Name"); !strings.Contains(name, "sample") {
@@ -85,7 +86,7 @@ func (p *podProject) debug(t *testing.T) {
 	for name, attach := range debugclient.Protocols() {
 		t.Run(name+" keeps its breakpoints across a save", func(t *testing.T) {
 			client := attach(t, port, inReconcile)
-			harness.Eventually(t, func() error { return p.tryTouch(t) })
+			p.causeReconcile(t)
 			expectStop(t, client, inReconcile)
 
 			debug.Discard()
@@ -102,4 +103,15 @@ func (p *podProject) debug(t *testing.T) {
 	}
 	debug.Interrupt(t).Exited(t, 130)
 	p.MustFail(t, 1, "kubectl", "scale", "markdownview", "sample", "--replicas=1000").Contains(t, "must be from 1 to 5")
+}
+
+// causeReconcile touches the sample, unless an earlier pass has met the breakpoint and so holds up the webhooks.
+func (p *podProject) causeReconcile(t *testing.T) {
+	t.Helper()
+	harness.Eventually(t, func() error {
+		if err := p.tryTouch(t); err != nil && hostStatus(t, p.Project).State != manager.Paused {
+			return err
+		}
+		return nil
+	})
 }

@@ -2,10 +2,10 @@ package e2e_test
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/test/harness"
 )
 
@@ -20,7 +20,7 @@ func (p *podProject) dev(t *testing.T) {
 
 	run("a function body", func(t *testing.T) {
 		p.logAs(t, "second version")
-		podAwaitAll(t, dev, podReconciler+": compiled, restarted", "second version")
+		dev.WaitForBoth(t, podReconciler+": compiled, restarted", "second version")
 		p.MustFail(t, 1, "kubectl", "scale", "markdownview", "sample", "--replicas=1000").Contains(t, "must be from 1 to 5")
 	})
 
@@ -59,7 +59,13 @@ func (p *podProject) dev(t *testing.T) {
 	run("a crash is shown once", func(t *testing.T) {
 		undo := p.Edit(t, "cmd/main.go", "flag.Parse()", "flag.Parse()\n\tpanic(\"seeded \" + \"crash\")")
 		dev.WaitFor(t, "the manager has exited")
-		p.Run(t, "status").Contains(t, "failing")
+		// Status gives up on a supervisor that is slow to answer.
+		harness.Eventually(t, func() error {
+			if status := hostStatus(t, p.Project); status.State != manager.Failing {
+				return fmt.Errorf("after its panic, the manager is %+v", status)
+			}
+			return nil
+		})
 		undo()
 		dev.WaitFor(t, "burst 19 of 19")
 		if count := strings.Count(dev.Output(), "seeded crash"); count != 1 {
@@ -120,12 +126,12 @@ func (p *podProject) dev(t *testing.T) {
 
 	run("a change to the pod", func(t *testing.T) {
 		p.Edit(t, "config/manager/manager.yaml", "        ports:\n", "        env: [{name: TEXT, value: from-the-overlay}]\n        ports:\n")
-		podAwaitAll(t, dev, "manager.yaml: redeployed", `text="from-the-overlay"`)
+		dev.WaitForBoth(t, "manager.yaml: redeployed", `text="from-the-overlay"`)
 	})
 
 	run("leaving deploys the newest code", func(t *testing.T) {
 		p.logAs(t, "last version")
-		podAwaitAll(t, dev, "compiled, restarted", "last version")
+		dev.WaitForBoth(t, "compiled, restarted", "last version")
 		dev.Interrupt(t).Exited(t, 130)
 		if pod := p.pod(t); len(pod.Spec.InitContainers) > 0 || pod.Spec.Containers[0].LivenessProbe == nil {
 			t.Errorf("the pod is still that of dev: %+v", pod.Spec)
@@ -138,14 +144,4 @@ func (p *podProject) dev(t *testing.T) {
 		})
 		p.Run(t, "up").Lacks(t, "Built", "is ready")
 	})
-}
-
-// podAwaitAll waits for two texts in either order: a manager's first lines race with the report of its reload.
-func podAwaitAll(t *testing.T, process *harness.Process, one, other string) {
-	t.Helper()
-	if process.WaitForMatch(t, regexp.QuoteMeta(one)+"|"+regexp.QuoteMeta(other))[0] == one {
-		process.WaitFor(t, other)
-	} else {
-		process.WaitFor(t, one)
-	}
 }

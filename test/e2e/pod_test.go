@@ -99,8 +99,8 @@ func (p *podProject) badInput(t *testing.T) {
 	}
 
 	p.MustFail(t, 1, "up", "--env", "CRASH=1").Contains(t, "asked to crash", "next:")
-	// The crashed manager's webhooks must not block this.
-	p.touch(t)
+	// The crashed manager's webhooks must not block this, once the API server has seen them go.
+	harness.Eventually(t, func() error { return p.tryTouch(t) })
 }
 
 func (p *podProject) world(t *testing.T) {

@@ -185,7 +185,7 @@ func (s starter) testDev(t *testing.T, p *harness.Project) {
 // awaitField waits until `kubectl get` shows a value at a JSON path.
 func awaitField(t *testing.T, p *harness.Project, object, path, want string) {
 	t.Helper()
-	harness.Eventually(t, func() error {
+	harness.EventuallyWithin(t, reloadPatience, func() error {
 		if result := p.Try(t, "kubectl", "get", object, "-o", "jsonpath={"+path+"}"); result.Stdout != want {
 			return fmt.Errorf("want %s, got %s", want, result)
 		}

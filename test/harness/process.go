@@ -179,6 +179,16 @@ func (p *Process) WaitFor(t testing.TB, text string) {
 	p.WaitForMatch(t, regexp.QuoteMeta(text))
 }
 
+// WaitForBoth waits for two texts in either order, as a manager's lines race with those of ctrldev.
+func (p *Process) WaitForBoth(t testing.TB, one, other string) {
+	t.Helper()
+	if p.WaitForMatch(t, regexp.QuoteMeta(one)+"|"+regexp.QuoteMeta(other))[0] == one {
+		p.WaitFor(t, other)
+	} else {
+		p.WaitFor(t, one)
+	}
+}
+
 // WaitForMatch is WaitFor with a regular expression, and returns its match and submatches.
 func (p *Process) WaitForMatch(t testing.TB, pattern string) []string {
 	t.Helper()
