@@ -17,7 +17,7 @@ import (
 
 const (
 	// Limit is the size of a project's recording, in bytes.
-	Limit = 96 << 20
+	Limit = 144 << 20
 
 	// A store drops one of its segments at a time.
 	segmentCount  = 24
