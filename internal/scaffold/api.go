@@ -53,6 +53,8 @@ func (c Creator) API(ctx context.Context, api API) (Changes, error) {
 		if err != nil {
 			return nil, err
 		}
+		// kubebuilder writes a kind's roles for its users anew with each version, over any edits.
+		d.undo(func(name string) bool { return d.existed(name) && strings.HasSuffix(name, "_role.yaml") })
 		switch {
 		case len(siblings) > 0:
 			err = d.finishVersion(project, api.Resource, siblings)

@@ -55,7 +55,9 @@ func (c Creator) Webhook(ctx context.Context, hook Webhook) (Changes, error) {
 			}
 		}
 		if !hook.Conversion {
-			d.undo(func(name string) bool { return strings.HasPrefix(name, "api/") || strings.HasPrefix(name, "config/crd/") })
+			d.undo(func(name string) bool {
+				return strings.HasPrefix(name, "api/") || strings.HasPrefix(name, "config/crd/")
+			})
 		}
 		if d.hasStorageVersion(project, project.own(Resource{Group: hook.Group, Kind: hook.Kind})) {
 			d.undoFile(project.typesFile(hook.Resource))

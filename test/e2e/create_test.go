@@ -55,6 +55,17 @@ func TestCreate(t *testing.T) {
 		home.MustFail(t, 2, "create", "webhook", "--kind", "Room", "--version", "v1alpha1", "--conversion").Contains(t, "import cycle", "--version v1")
 	})
 
+	t.Run("keeps what the user has written", func(t *testing.T) {
+		defer restore(t)
+		p.Write(t, "ctrldev.yaml", "version: 1\nno-generate: true\n")
+		const role, mine = "config/rbac/markdownview_editor_role.yaml", "# Narrowed by hand.\n"
+		p.Write(t, role, mine)
+		p.Run(t, "create", "api", "--kind", "MarkdownView", "--version", "v2")
+		if got := p.Read(t, role); got != mine {
+			t.Errorf("%s has become:\n%s", role, got)
+		}
+	})
+
 	t.Run("needs PROJECT and the markers", func(t *testing.T) {
 		defer restore(t)
 		p.Edit(t, "cmd/main.go", "// +kubebuilder:scaffold:builder", "")
