@@ -92,7 +92,7 @@ func (d *draft) runKubebuilder(ctx context.Context, what string, resource Resour
 		defer d.undoFile(e2eFile)
 	}
 	for name, text := range d.after {
-		if err := create(filepath.Join(dir, name), text, new([]string)); err != nil {
+		if err := create(filepath.Join(dir, name), partBraces(name, text), new([]string)); err != nil {
 			return nil, err
 		}
 	}
@@ -110,8 +110,15 @@ func (d *draft) runKubebuilder(ctx context.Context, what string, resource Resour
 			warnings = append(warnings, strings.TrimSpace(entry.Msg))
 		}
 	}
-	d.after, err = readFiles(dir, ".")
-	return warnings, err
+	written, err := readFiles(dir, ".")
+	if err != nil {
+		return nil, err
+	}
+	for name, text := range written {
+		written[name] = joinBraces(name, text, d.after[name])
+	}
+	d.after = written
+	return warnings, nil
 }
 
 func (d *draft) existed(name string) bool {

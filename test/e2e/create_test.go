@@ -64,6 +64,15 @@ func TestCreate(t *testing.T) {
 		if got := p.Read(t, role); got != mine {
 			t.Errorf("%s has become:\n%s", role, got)
 		}
+
+		const webhook, braces = "internal/webhook/v2/markdownview_webhook.go", "\nvar table = [][]string{{\"{{ .Name }}\"}}\n"
+		p.Run(t, "create", "webhook", "--kind", "MarkdownView", "--version", "v2", "--defaulting")
+		p.Write(t, webhook, p.Read(t, webhook)+braces)
+		validation := strings.Fields("create webhook --kind MarkdownView --version v2 --programmatic-validation")
+		p.Run(t, validation...)
+		if got := p.Read(t, webhook); !strings.Contains(got, braces) || !strings.Contains(got, "WithValidator(") {
+			t.Errorf("%s has become:\n%s", webhook, got)
+		}
 	})
 
 	t.Run("needs PROJECT and the markers", func(t *testing.T) {
