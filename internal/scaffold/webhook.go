@@ -48,6 +48,9 @@ func (c Creator) Webhook(ctx context.Context, hook Webhook) (Changes, error) {
 		dir := path.Join(project.dir("internal/webhook", hook.Resource), hook.Version)
 		if code := path.Join(dir, hook.fileName("webhook")); d.existed(code) {
 			d.undoFile(mainFile)
+			if err := hook.checkServed(code, d.after[code]); err != nil {
+				return nil, err
+			}
 			if hook.Defaulting || hook.Validation {
 				d.declareLogger(code, hook.Kind)
 			} else {
@@ -107,6 +110,14 @@ func (hook *Webhook) settle(project *record) error {
 		}
 	}
 	hook.Spokes = others
+	return nil
+}
+
+// checkServed refuses code that declares a webhook and does not serve it, for which the API server would reject every object.
+func (hook *Webhook) checkServed(name string, code []byte) error {
+	if hook.Defaulting && !bytes.Contains(code, []byte("WithDefaulter(")) || hook.Validation && !bytes.Contains(code, []byte("WithValidator(")) {
+		return failure.Hint(fmt.Errorf("kubebuilder finds no place for the new webhook in %s", name), "nothing was written; put the builder's Complete() on a line of its own")
+	}
 	return nil
 }
 

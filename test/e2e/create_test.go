@@ -69,6 +69,9 @@ func TestCreate(t *testing.T) {
 		p.Run(t, "create", "webhook", "--kind", "MarkdownView", "--version", "v2", "--defaulting")
 		p.Write(t, webhook, p.Read(t, webhook)+braces)
 		validation := strings.Fields("create webhook --kind MarkdownView --version v2 --programmatic-validation")
+		undo := p.Edit(t, webhook, ".\n\t\tComplete()", ".Complete()")
+		p.MustFail(t, 1, validation...).Contains(t, "a line of its own")
+		undo()
 		p.Run(t, validation...)
 		if got := p.Read(t, webhook); !strings.Contains(got, braces) || !strings.Contains(got, "WithValidator(") {
 			t.Errorf("%s has become:\n%s", webhook, got)
