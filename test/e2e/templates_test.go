@@ -73,7 +73,15 @@ var starters = []starter{
 	{
 		name: "empty", group: "ship",
 		suites: []string{"internal/controller"},
-		works:  func(t *testing.T, p *harness.Project) { p.Run(t, "metrics").Contains(t, "go_goroutines") },
+		works: func(t *testing.T, p *harness.Project) {
+			// A manager can be ready before its metrics server listens.
+			harness.Eventually(t, func() error {
+				if result := p.Try(t, "metrics"); !strings.Contains(result.Stdout, "go_goroutines") {
+					return errors.New(result.String())
+				}
+				return nil
+			})
+		},
 		extend: []string{"api --kind Frigate --version v2", "webhook --kind Frigate --version v2 --conversion --spoke v1"},
 	},
 }
