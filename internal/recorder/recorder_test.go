@@ -80,6 +80,28 @@ func TestChangesAreMaskedBeforeTheyAreCut(t *testing.T) {
 	}
 }
 
+func TestReasonsThatCouldQuoteASecretAreLeftOut(t *testing.T) {
+	const denial = `admission webhook "check.example.com" denied the request: hush-hush is taken`
+	for _, test := range []struct {
+		code    int
+		message string
+		kept    bool
+	}{
+		{409, `secrets "login" already exists`, true},
+		{404, `secrets "login" not found`, true},
+		{422, `Invalid value: "hush-hush"`, false},
+		{409, denial, false},
+		{404, denial, false},
+	} {
+		event := parseAudit(fmt.Appendf(nil, `{"stage": "ResponseComplete", "verb": "update", "requestReceivedTimestamp": "2026-01-02T10:00:00Z",
+			"objectRef": {"resource": "secrets", "name": "login"}, "responseStatus": {"code": %d, "message": %q}}`, test.code, test.message))
+		got := newRequests("manager", nil, compacted{}).entries(t.Context(), event, mask.New(nil))[0].Request.Message
+		if (got == test.message) != test.kept {
+			t.Errorf("%d %s is recorded as %q", test.code, test.message, got)
+		}
+	}
+}
+
 func TestSecretVersionsArePairedInOrder(t *testing.T) {
 	v := newVault(nil)
 	// The second was asked for ahead of the watch.

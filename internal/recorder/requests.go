@@ -97,8 +97,9 @@ func (r *requests) explainFailure(event *auditEvent, e trace.Entry, masker *mask
 		create.Verb = "create"
 		request.Outcome, request.Missing = trace.Refused, []trace.Permission{create}
 		message += "applying an object that does not exist needs create"
-	case event.isSecret() && request.Code != http.StatusConflict && request.Code != http.StatusNotFound:
+	case event.isSecret() && (request.Outcome == trace.Rejected || request.Outcome == trace.Failed && request.Code != http.StatusNotFound):
 		// The values of a Secret that was never stored are not known, so they could not be masked.
+		// A webhook may give its denial any code.
 		message = "the reason is not recorded, as it could quote the Secret"
 	}
 	request.Message = term.Shorten(masker.Text(message), messageLimit)
