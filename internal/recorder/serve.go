@@ -79,8 +79,11 @@ func Serve(ctx context.Context, project *state.Project, sources Sources) error {
 		return err
 	}
 	defer unlock()
-	if _, err := daemon(project).Record(os.Getpid()); err != nil {
-		return err
+	// While the note is being written, others take the recorder for dead, so one that is right is left alone.
+	if noted, running := daemon(project).Running(); !running || noted.PID != os.Getpid() {
+		if _, err := daemon(project).Record(os.Getpid()); err != nil {
+			return err
+		}
 	}
 	client, err := deploy.Connect(project.Kubeconfig())
 	if err != nil {
@@ -213,11 +216,11 @@ func (r *recorder) flush(ctx context.Context, ripe time.Time) error {
 		}
 	}
 	slices.SortStableFunc(entries, func(a, b trace.Entry) int { return a.Time.Compare(b.Time) })
+	r.hurried = slices.ContainsFunc(r.held, func(a arrival) bool { return a.audit != nil && a.audit.syncMark() != 0 })
 	if err := r.store.Append(entries...); err != nil || synced == r.synced {
 		return err
 	}
 	r.synced = synced
-	r.hurried = slices.ContainsFunc(r.held, func(a arrival) bool { return a.audit != nil && a.audit.syncMark() != 0 })
 	return state.WriteFile(syncFile(r.project), strconv.AppendInt(nil, synced, 10), 0o600)
 }
 
