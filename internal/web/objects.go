@@ -18,6 +18,9 @@ const (
 	maxBranches = 500
 )
 
+// formerValues is how many values that no Secret holds any longer are still masked.
+const formerValues = 1000
+
 // objects holds a summary of every object in the cluster.
 type objects struct {
 	trouble
@@ -33,6 +36,8 @@ type shelf struct {
 	mu   sync.Mutex
 	// items is nil until the first list. An item is replaced, never changed.
 	items map[types.UID]*object
+	// former has the values that Secrets had, which a condition may go on quoting. The latest is last.
+	former []string
 }
 
 // track makes kinds the only ones that have a shelf.
@@ -65,6 +70,7 @@ func (s *shelf) Update(item any) error {
 	if err == nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
+		s.retire(s.items[summary.UID], summary)
 		s.items[summary.UID] = summary
 	}
 	return err
@@ -75,6 +81,7 @@ func (s *shelf) Delete(item any) error {
 	if err == nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
+		s.retire(s.items[summary.UID], nil)
 		delete(s.items, summary.UID)
 	}
 	return err
@@ -92,8 +99,32 @@ func (s *shelf) Replace(list []any, _ string) error {
 	s.report(nil)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	for uid, old := range s.items {
+		s.retire(old, items[uid])
+	}
 	s.items = items
 	return nil
+}
+
+// retire keeps the values of old that its successor lacks. Either may be nil.
+func (s *shelf) retire(old, successor *object) {
+	if old == nil {
+		return
+	}
+	for _, value := range old.values {
+		if successor == nil || !slices.Contains(successor.values, value) {
+			s.former = append(s.former[max(0, len(s.former)+1-formerValues):], value)
+		}
+	}
+}
+
+func (s *shelf) secretValues() (values []string, listed bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, secret := range s.items {
+		values = append(values, secret.values...)
+	}
+	return append(values, s.former...), s.items != nil
 }
 
 func (s *shelf) Resync() error { return nil }
@@ -110,11 +141,7 @@ func (o *objects) masker() *mask.Masker {
 		if !s.kind.isSecret() {
 			continue
 		}
-		if secrets, listed := s.snapshot(); listed {
-			var values []string
-			for _, secret := range secrets {
-				values = append(values, secret.values...)
-			}
+		if values, listed := s.secretValues(); listed {
 			return mask.New(values)
 		}
 	}
@@ -140,7 +167,7 @@ type resourcesView struct {
 
 // list returns the project's custom resources.
 func (o *objects) list() resourcesView {
-	shelves := o.allShelves()
+	shelves, masker := o.allShelves(), o.masker()
 	view := resourcesView{Rows: []headline{}, Loading: len(shelves) == 0, Problem: o.problem()}
 	for _, s := range shelves {
 		if !s.kind.custom {
@@ -149,7 +176,7 @@ func (o *objects) list() resourcesView {
 		items, listed := s.snapshot()
 		view.Loading, view.Problem = view.Loading || !listed, cmp.Or(view.Problem, s.problem())
 		for _, item := range items {
-			view.Rows = append(view.Rows, item.headline)
+			view.Rows = append(view.Rows, item.concealed(masker))
 		}
 	}
 	slices.SortFunc(view.Rows, headline.compare)
@@ -180,10 +207,20 @@ func (o *objects) tree(query url.Values) treeView {
 		return treeView{Loading: masker == nil || o.list().Loading}
 	}
 	for _, c := range root.conditions {
-		c.Message = masker.Text(c.Message)
+		c.Reason, c.Message = masker.Known(c.Reason), masker.Text(c.Message)
 		root.Conditions = append(root.Conditions, c)
 	}
+	root.conceal(masker)
 	return treeView{Root: root}
+}
+
+func (b *branch) conceal(masker *mask.Masker) {
+	masked := *b.object
+	masked.headline = masked.concealed(masker)
+	b.object = &masked
+	for _, child := range b.Children {
+		child.conceal(masker)
+	}
 }
 
 func (o *objects) branchOf(wanted reference) *branch {

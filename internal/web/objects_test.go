@@ -1,7 +1,11 @@
 package web
 
 import (
+	"encoding/base64"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -94,5 +98,39 @@ func TestTree(t *testing.T) {
 	}
 	if view := o.list(); view.Loading || len(view.Rows) != len(items) || view.Rows[0].Name != "a" {
 		t.Errorf("the list is %+v", view)
+	}
+}
+
+func TestPresentAndFormerSecretValuesAreMasked(t *testing.T) {
+	things, secrets := kind{name: "Thing", custom: true}, kind{name: "Secret", resource: schema.GroupVersionResource{Resource: "secrets"}}
+	var o objects
+	o.track([]kind{things, secrets})
+	secret := func(uid, value string) any {
+		return decode(t, fmt.Sprintf(`{metadata: {uid: %s}, data: {word: %q}}`, uid, base64.StdEncoding.EncodeToString([]byte(value))))
+	}
+	shown := func(changes ...error) string {
+		text, err := json.Marshal([]any{o.list(), o.tree(url.Values{"kind": {"Thing"}, "name": {"a"}})})
+		if err := errors.Join(append(changes, err)...); err != nil {
+			t.Fatal(err)
+		}
+		return string(text)
+	}
+
+	early := shown(o.shelfOf(things).Replace([]any{
+		decode(t, `{metadata: {name: a, uid: a}, status: {conditions: [{type: Ready, status: "False", reason: hush-changed, message: hush-deleted hush-missed}]}}`),
+		decode(t, `{metadata: {name: b, uid: b, ownerReferences: [{uid: a}]}, status: {phase: hush-present}}`),
+	}, ""))
+	if strings.Contains(early, "hush") {
+		t.Errorf("before the Secrets are listed, the page gets %s", early)
+	}
+	shelf := o.shelfOf(secrets)
+	later := shown(
+		shelf.Replace([]any{secret("s1", "hush-changed"), secret("s2", "hush-deleted"), secret("s3", "hush-missed")}, ""),
+		shelf.Update(secret("s1", "hush-present")),
+		shelf.Delete(secret("s2", "hush-deleted")),
+		shelf.Replace([]any{secret("s1", "hush-present")}, ""),
+	)
+	if strings.Contains(later, "hush") || !strings.Contains(later, `"message":"REDACTED REDACTED"`) {
+		t.Errorf("the page gets %s", later)
 	}
 }

@@ -42,6 +42,16 @@ func (h headline) compare(other headline) int {
 		strings.Compare(h.Namespace, other.Namespace), strings.Compare(h.Name, other.Name))
 }
 
+// concealed masks the state, which may be a reason or a phase in a controller's own words. With no masker it is held back.
+func (h headline) concealed(masker *mask.Masker) headline {
+	if masker == nil {
+		h.State = ""
+	} else {
+		h.State = masker.Known(h.State)
+	}
+	return h
+}
+
 // object is all that the page learns of one: no spec, data, labels or annotations.
 type object struct {
 	headline
