@@ -328,7 +328,7 @@ func (p *traced) followAndSave(t *testing.T) {
 	follower.WaitFor(t, `"outcome":"created"`)
 	follower.WaitFor(t, `"type":"settled"`)
 	follower.Interrupt(t).Contains(t, "Saved the trace")
-	p.Run(t, "trace", "--from", "later.trace").Contains(t, "create ConfigMap default/later", "hello").Lacks(t, "\x1b", "MarkdownView")
+	p.Run(t, "trace", "--from", "later.trace").Contains(t, "create ConfigMap default/later", "hello").Lacks(t, "\x1b", "default/sample")
 
 	p.Run(t, "trace", "--save", "all.trace")
 	goMod := p.Read(t, "go.mod")

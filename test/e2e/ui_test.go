@@ -92,10 +92,17 @@ func TestPage(t *testing.T) {
 		tab.Type(t, kb.Escape+"talkative")
 		tab.Await(t, ".entry", "I know REDACTED")
 		for _, path := range []string{"api/tree?kind=Secret&namespace=default&name=owned", "api/timeline?limit=5000"} {
-			answer := browser.Eval[string](t, tab, `fetch(%q).then((response) => response.text())`, path)
-			if !strings.Contains(answer, `"owned"`) || strings.Contains(answer, secretValue) || strings.Contains(answer, encodedValue) {
-				t.Errorf("want the Secret's name and not its value from %s, but got %s", path, answer)
-			}
+			// A first answer may only say that it is loading.
+			harness.Eventually(t, func() error {
+				answer := browser.Eval[string](t, tab, `fetch(%q).then((response) => response.text())`, path)
+				if strings.Contains(answer, secretValue) || strings.Contains(answer, encodedValue) {
+					t.Fatalf("%s has the Secret's value: %s", path, answer)
+				}
+				if !strings.Contains(answer, `"owned"`) {
+					return fmt.Errorf("%s lacks the Secret's name: %s", path, answer)
+				}
+				return nil
+			})
 		}
 	})
 
@@ -139,9 +146,12 @@ func TestPage(t *testing.T) {
 			t.Errorf("light and dark are both %s", backgrounds[0])
 		}
 		tab.Do(t, chromedp.EmulateViewport(400, 800))
-		if width := browser.Eval[int](t, tab, `document.documentElement.scrollWidth`); width > 400 {
-			t.Errorf("the page is %d pixels wide in a window of 400", width)
-		}
+		harness.Eventually(t, func() error {
+			if width := browser.Eval[int](t, tab, `document.documentElement.scrollWidth`); width > 400 {
+				return fmt.Errorf("the page is %d pixels wide in a window of 400", width)
+			}
+			return nil
+		})
 		tab.Do(t, chromedp.EmulateReset())
 	})
 
