@@ -50,15 +50,15 @@ func (o *observer) Write(request proxy.Request, send func() *proxy.Answer) *prox
 	o.world.follow(o.lifetime, request.Resource)
 	before, exists := o.world.named(request.Resource.GroupResource(), request.Namespace, request.Name)
 	due, isDue := o.journal.takeFault(siteOf(request))
-	switch {
-	case due.kind == conflict:
+	switch due.kind {
+	case conflict:
 		o.journal.strike("the next write meets a conflict")
 		if exists {
 			o.touch(o.lifetime, before)
 		}
 		send = failWith(apierrors.NewConflict(request.Resource.GroupResource(), request.Name,
 			errors.New("the object has been modified; please apply your changes to the latest version and try again")))
-	case due.kind == serverError:
+	case serverError:
 		o.journal.strike("the next write fails")
 		send = failWith(apierrors.NewInternalError(errors.New("a fault injected by ctrldev check")))
 	}

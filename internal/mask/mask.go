@@ -97,7 +97,7 @@ func spellingsOf(value string) []string {
 	if len(value) <= longestSpelled {
 		inJSON, _ := json.Marshal(trimmed) // a string always encodes
 		spellings = append(spellings, unquote(string(inJSON)), unquote(strconv.Quote(unquote(strconv.Quote(trimmed)))),
-			url.QueryEscape(trimmed), fmt.Sprint([]byte(value)))
+			url.QueryEscape(trimmed), fmt.Sprintf("%d", []byte(value)))
 	}
 	for line := range strings.Lines(trimmed) {
 		// The armour of a key is left to credentialPatterns, which need it.

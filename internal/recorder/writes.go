@@ -49,7 +49,7 @@ func (r *requests) judge(ctx context.Context, event *auditEvent, e *trace.Entry)
 	case request.Code == http.StatusCreated && request.Subresource == "":
 		request.Outcome = trace.Created
 		// What the cluster makes from a template repeats that template.
-		if whole && (request.Manager || !strings.HasPrefix(request.User, "system:")) {
+		if whole && !request.ByCluster() {
 			request.Changes = creationOf(after)
 		}
 	case before.version() != 0 && before.version() == after.version():

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/config"
 	"github.com/ctrldev/ctrldev/internal/envtest"
 	"github.com/ctrldev/ctrldev/internal/failure"
@@ -230,7 +231,7 @@ func (r *Runner) goCommand(ctx context.Context, args ...string) *exec.Cmd {
 
 func goError(err error) error {
 	if errors.Is(err, exec.ErrNotFound) {
-		return failure.Hint(errors.New("there is no go command on PATH"), "install Go")
+		return cmp.Or(build.FindGo(), err)
 	}
 	return failure.Hint(err, "correct what the go command reports above")
 }

@@ -65,7 +65,7 @@ func (p Printer) changesShown(r *Request) int {
 	switch {
 	case p.Verbose:
 		return len(r.Changes)
-	case r.byCluster():
+	case r.ByCluster():
 		return shownOfCluster
 	case r.Outcome == Created:
 		return shownOfCreated
@@ -77,7 +77,7 @@ func (p Printer) changesShown(r *Request) int {
 // isMinor is true of the cluster's own retries, and of what a manager says as it starts.
 func (e Entry) isMinor() bool {
 	if r := e.Request; r != nil {
-		return r.byCluster() && (r.Outcome == Conflict || r.Outcome == Unchanged)
+		return r.ByCluster() && (r.Outcome == Conflict || r.Outcome == Unchanged)
 	}
 	return e.Log != nil && e.Object.Name == "" && e.Log.ReconcileID == "" && (e.Log.Level == "debug" || e.Log.Level == "info")
 }

@@ -121,11 +121,12 @@ func isCustom(ref Ref) bool {
 	return strings.Contains(ref.Group, ".") && !strings.HasSuffix(ref.Group, ".k8s.io")
 }
 
-func (r *Request) byCluster() bool { return !r.Manager && strings.HasPrefix(r.User, "system:") }
+// ByCluster reports whether one of Kubernetes' own components made the request.
+func (r *Request) ByCluster() bool { return !r.Manager && strings.HasPrefix(r.User, "system:") }
 
 // byPerson reports whether a request came from neither the manager, the cluster nor ctrldev's own housekeeping.
 func (r *Request) byPerson() bool {
-	return !r.Manager && !r.byCluster() && !slices.Contains([]string{"ctrldev", "kubeadm", "skaffold"}, r.Actor)
+	return !r.Manager && !r.ByCluster() && !slices.Contains([]string{"ctrldev", "kubeadm", "skaffold"}, r.Actor)
 }
 
 func (f *family) noteChange(e Entry) {

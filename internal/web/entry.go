@@ -86,7 +86,7 @@ func noticeTone(notice trace.NoticeType) tone {
 func (row *entryRow) describeRequest(r *trace.Request) {
 	row.Type, row.Actor, row.Manager, row.Action = "request", r.Actor, r.Manager, r.Verb
 	row.Aside, row.Message, row.Omitted = cmp.Or(r.Subresource, r.URL), r.Message, r.Omitted
-	row.Builtin = !r.Manager && strings.HasPrefix(r.User, "system:")
+	row.Builtin = r.ByCluster()
 	if r.DryRun {
 		row.Aside = strings.TrimSpace(row.Aside + " (dry run)")
 	}
