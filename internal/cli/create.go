@@ -41,6 +41,7 @@ the generators. It needs a PROJECT file, asks no questions, and works while "ctr
 	flags.BoolVar(&api.Namespaced, "namespaced", true, "put the kind's objects in namespaces")
 	flags.BoolVar(&api.Types, "resource", true, "write the kind's types")
 	flags.BoolVar(&api.Controller, "controller", true, "write a controller, unless another version of the kind has one")
+	a.addControllerGenFlag(cmd)
 	a.addOutputFlag(cmd)
 	return cmd
 }
@@ -65,6 +66,7 @@ It needs a PROJECT file, and works while "ctrldev dev" runs.`,
 	flags.BoolVar(&hook.Validation, "programmatic-validation", false, "write a webhook that validates")
 	flags.BoolVar(&hook.Conversion, "conversion", false, "convert the kind's other versions through this one")
 	flags.StringSliceVar(&hook.Spokes, "spoke", nil, "`VERSIONS` to convert (default all others)")
+	a.addControllerGenFlag(cmd)
 	a.addOutputFlag(cmd)
 	return cmd
 }
