@@ -145,6 +145,12 @@ func copySuites(t *testing.T, p *harness.Project, count int) (patterns []string)
 		dir := fmt.Sprintf("%s_%02d", original, i)
 		if !p.Exists(dir) {
 			harness.Must(t, os.CopyFS(p.Path(dir), os.DirFS(p.Path(original))))
+			// External tests must import the copy, or both it and the original would register their metrics.
+			files, err := filepath.Glob(p.Path(dir + "/*_test.go"))
+			harness.Must(t, err)
+			for _, file := range files {
+				p.Write(t, file, strings.ReplaceAll(p.Read(t, file), "/"+original+`"`, "/"+dir+`"`))
+			}
 		}
 		editSuite(t, p, dir)
 		patterns = append(patterns, "./"+dir)
