@@ -1,13 +1,26 @@
 package build
 
-import "github.com/ctrldev/ctrldev/internal/machine"
+import (
+	"slices"
+	"strconv"
+	"strings"
 
-// DeferGC trades memory for time: the go command and the linker spend much of theirs collecting garbage.
-const DeferGC = "GOGC=400"
+	"github.com/ctrldev/ctrldev/internal/machine"
+)
 
-// CanDeferGC reports whether the machine has the memory for DeferGC on every CPU.
-func CanDeferGC() bool {
-	const perCPU = 3 << 30
-	granted := machine.Granted()
-	return granted.Memory/uint64(granted.CPUs) >= perCPU
+// DeferGC returns the variables to add to env, a go command's, to trade memory for time: it, the compiler and the linker
+// then collect garbage only on reaching their share of the memory. There are none if memory is short or the user has chosen.
+func DeferGC(env []string, granted machine.Resources) []string {
+	// Below this, the linker of a large program would reach its share and then do little but collect.
+	const leastShare = 2 << 30
+	// The last third is for the go command itself, the tests and their control planes.
+	share := granted.Memory / uint64(granted.CPUs) * 2 / 3
+	chosen := slices.ContainsFunc(env, func(entry string) bool {
+		name, value, _ := strings.Cut(entry, "=")
+		return (name == "GOGC" || name == "GOMEMLIMIT") && value != ""
+	})
+	if chosen || share < leastShare {
+		return nil
+	}
+	return []string{"GOGC=off", "GOMEMLIMIT=" + strconv.FormatUint(share>>20, 10) + "MiB"}
 }

@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/machine"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
@@ -72,9 +73,7 @@ func Manager(ctx context.Context, opts Options) (Binary, error) {
 	args := append(append([]string{"build", "-buildvcs=false", "-o", path}, flags...), opts.Package)
 	cmd := Go(ctx, opts.Root, opts.Platform, args...)
 	cmd.Env = append(cmd.Env, "GOTMPDIR="+work)
-	if os.Getenv("GOGC") == "" && CanDeferGC() {
-		cmd.Env = append(cmd.Env, DeferGC)
-	}
+	cmd.Env = append(cmd.Env, DeferGC(cmd.Env, machine.Granted())...)
 	if opts.Platform == Host() && os.Getenv("CGO_ENABLED") == "1" {
 		cmd.Env = append(cmd.Env, "CGO_ENABLED=1")
 	}

@@ -328,9 +328,9 @@ func (e *execution) testCommand(ctx context.Context, w *world, batch []target, p
 	}
 	// The launcher takes these out again.
 	var forGoAlone []string
-	if !sets(cmd.Env, "GOGC") && build.CanDeferGC() {
-		cmd.Env = append(cmd.Env, build.DeferGC)
-		forGoAlone = append(forGoAlone, "GOGC")
+	for _, entry := range build.DeferGC(cmd.Env, machine.Granted()) {
+		name, _, _ := strings.Cut(entry, "=")
+		cmd.Env, forGoAlone = append(cmd.Env, entry), append(forGoAlone, name)
 	}
 	if e.workDir != "" && !sets(cmd.Env, "GOTMPDIR") && !first.flags.has("work") && !e.ambient.has("work") {
 		cmd.Env = append(cmd.Env, "GOTMPDIR="+e.workDir)

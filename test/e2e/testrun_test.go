@@ -233,7 +233,7 @@ func unitProject(t *testing.T) *harness.Project {
 	test("a", "", "", `if t.TempDir(); One() != 1 { t.Error("not one") }`)
 	test("b", "", "\"example.com/units/a\"\n", `_ = a.One()`)
 	test("c", "", "\"os\"\n\"strings\"\n", `for _, path := range []string{os.Getenv("KUBECONFIG"), os.Getenv("HOME") + "/.kube/config"} {
-if text, _ := os.ReadFile(path); strings.Contains(string(text), "server") || os.Getenv("GOGC")+os.Getenv("GOTMPDIR")+os.Getenv("USE_EXISTING_CLUSTER") != "" { t.Error("leaked") } }`)
+if text, _ := os.ReadFile(path); strings.Contains(string(text), "server") || os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT")+os.Getenv("GOTMPDIR")+os.Getenv("USE_EXISTING_CLUSTER") != "" { t.Error("leaked") } }`)
 	test("tagged", "//go:build slow\n\n", "\"os\"\n", `if os.Getenv("MODE") != "slow" || !testing.Short() { t.Error("not configured") }`)
 	test("test/system", "", "\"os\"\n\"os/exec\"\n\"strings\"\n", `out, err := exec.Command("kubectl", "get", "nodes", "--kubeconfig", os.Getenv("HOME") + "/.kube/config").CombinedOutput()
 if err == nil { err = exec.Command("kubectl", "get", "nodes").Run() }
