@@ -4,19 +4,18 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io/fs"
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ctrldev/ctrldev/internal/config"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/manifest"
-	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/source"
 	"github.com/ctrldev/ctrldev/internal/state"
@@ -45,21 +44,20 @@ func (p *plan) has(kind project.SuiteKind) bool {
 	return slices.ContainsFunc(p.targets, func(t target) bool { return t.kind == kind || t.mixed && kind == project.EnvtestSuite })
 }
 
-type listedPackage struct{ ImportPath, Dir string }
-
 // plan decides, for each package that the patterns match, whether and how it is tested.
 func (r *Runner) plan(ctx context.Context, patterns []string) (*plan, error) {
+	scan := sync.OnceValues(func() (*source.Tree, error) { return source.Scan(ctx, r.project.Root, nil) })
 	var packages []listedPackage
 	var tree *source.Tree
 	result := &plan{}
 	suitesByTags := map[string][]project.Suite{}
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		packages, err = r.listPackages(groupCtx, patterns)
+		packages, err = r.findPackages(groupCtx, patterns, scan)
 		return err
 	})
 	group.Go(func() (err error) {
-		if tree, err = source.Scan(groupCtx, r.project.Root, nil); err != nil {
+		if tree, err = scan(); err != nil {
 			return err
 		}
 		result.manifests = digestManifests(append([]string{r.project.Root}, tree.Module.LocalDependencies()...))
@@ -105,39 +103,6 @@ func (r *Runner) plan(ctx context.Context, patterns []string) (*plan, error) {
 		return nil, failure.Hint(failure.Usage("no package matches %s", strings.Join(patterns, " ")), "name packages as for go test, such as ./internal/...")
 	}
 	return result, nil
-}
-
-func (r *Runner) listPackages(ctx context.Context, patterns []string) ([]listedPackage, error) {
-	args := []string{"list", "-e", "-find", "-json=ImportPath,Dir", "-tags=" + strings.Join(r.tags, ",")}
-	for _, name := range []string{"mod", "modfile", "overlay"} {
-		if value := r.flags.value(name); value != "" {
-			args = append(args, "-"+name+"="+value)
-		}
-	}
-	output, err := proc.Output(r.goCommand(ctx, append(append(args, "--"), patterns...)...))
-	if err != nil {
-		return nil, goError(err)
-	}
-	var packages []listedPackage
-	for decoder := json.NewDecoder(bytes.NewReader(output)); decoder.More(); {
-		var pkg listedPackage
-		if err := decoder.Decode(&pkg); err != nil {
-			return nil, fmt.Errorf("reading what go list printed: %w", err)
-		}
-		if pkg.Dir == "" || !isDir(pkg.Dir) {
-			return nil, failure.Hint(failure.Usage("there is no package %s", pkg.ImportPath), "name packages as for go test, and put its flags after --")
-		}
-		// A directory whose files all need a tag may come back under the name that it was asked for by.
-		if !strings.HasPrefix(pkg.ImportPath, ".") {
-			packages = append(packages, pkg)
-		}
-	}
-	return packages, nil
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }
 
 // configure applies ctrldev.yaml's suites to a package.
