@@ -5,12 +5,18 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/ctrldev/ctrldev/internal/machine"
 )
 
-// planeMemory is a generous figure for an unused etcd and API server.
-const planeMemory = 400 << 20
+const (
+	// planeMemory is a generous figure for an unused etcd and API server.
+	planeMemory = 400 << 20
+	// headStart is how long a suite that ctrldev did not start may run before its plane is replaced.
+	// Even a boot at low priority slows it, and a small suite is over by then.
+	headStart = 2 * time.Second
+)
 
 // limits bound the planes that nobody has asked for yet.
 type limits struct {
@@ -39,6 +45,8 @@ type stock struct {
 	spare   []*plane
 	booting int
 	inUse   int
+	// lastTaken is when a suite last asked for a plane.
+	lastTaken time.Time
 	// broken has the recipes that failed to boot since the latest run began.
 	broken map[string]error
 	closed bool
@@ -92,6 +100,8 @@ func (s *stock) reserve(r recipe, record func(*demand)) (*plane, error) {
 	}
 	s.dropDead()
 	s.inUse++
+	s.lastTaken = time.Now()
+	time.AfterFunc(headStart, func() { s.update(func(*demand) {}) })
 	// The oldest comes first, and is the furthest along.
 	i := slices.IndexFunc(s.spare, func(p *plane) bool { return p.recipe.key() == r.key() })
 	if i < 0 {
@@ -144,7 +154,7 @@ func (s *stock) balance() {
 	if !running {
 		count, boots = s.limits.spare, 1
 	}
-	if s.closed || !running && !s.refill {
+	if s.closed || !running && (!s.refill || s.inUse > 0 && time.Since(s.lastTaken) < headStart) {
 		return
 	}
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/ctrldev/ctrldev/internal/machine"
@@ -100,6 +101,28 @@ func TestStockRemembersWhatAPackageTook(t *testing.T) {
 	}
 	if want := []string{recipe{}.key(), custom.key(), custom.key()}; !slices.Equal(keys, want) {
 		t.Errorf("got %q, want %q", keys, want)
+	}
+}
+
+func TestStockGivesASuiteAHeadStartOnItsReplacement(t *testing.T) {
+	for name, end := range map[string]func(*yard, *plane){
+		"a short suite": func(y *yard, p *plane) { y.release(p) },
+		"a long suite":  func(*yard, *plane) { time.Sleep(headStart) },
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			y := newYard(true)
+			p, err := y.reserve(recipe{}, func(d *demand) { d.record("", suiteKey{dir: "a"}, 1, recipe{}) })
+			if err != nil {
+				t.Fatal(err)
+			}
+			if boots := y.settle(nil); boots != 1 {
+				t.Errorf("%s: %d boots as it starts, want its own alone", name, boots)
+			}
+			end(y, p)
+			if synctest.Wait(); y.settle(nil) != 1 {
+				t.Errorf("%s: its plane was not replaced: %+v", name, y.status())
+			}
+		})
 	}
 }
 
