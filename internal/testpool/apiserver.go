@@ -61,15 +61,19 @@ func (s *server) serveCold(ctx context.Context, l *lease, start *Start) error {
 		args = append(args, "--client-ca-file="+authorities)
 		defer s.startControllers(ctx, l, net.JoinHostPort(loopback, flagValue(args, "--secure-port")), start)()
 	}
-	return l.runReal(ctx, args, start.Logs)
+	return s.runReal(ctx, l, args, start.Logs)
 }
 
 // serveWarm stands in for the API server until the suite stops it, or returns at once why it cannot.
 func (s *server) serveWarm(ctx context.Context, l *lease, o order, r recipe, st *store, start *Start) error {
+	listener, err := s.listen(l.Suite, o.address)
+	if err != nil {
+		return err
+	}
 	// envtest's health check is held until the plane is ready, which spares it a wait for its next attempt.
 	var p *plane
 	adopted := make(chan struct{})
-	front, err := openGate(ctx, o.address, func(ctx context.Context, client net.Conn) {
+	front := openGate(ctx, listener, func(ctx context.Context, client net.Conn) {
 		select {
 		case <-ctx.Done():
 		case <-adopted:
@@ -78,9 +82,6 @@ func (s *server) serveWarm(ctx context.Context, l *lease, o order, r recipe, st 
 			}
 		}
 	})
-	if err != nil {
-		return err
-	}
 	defer front.close()
 	p, waited, err := s.stock.take(ctx, r, func(d *demand) { d.record(l.Run, suiteKey{r.programs, l.Package}, l.Suite, r) })
 	if err != nil {

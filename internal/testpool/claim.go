@@ -64,7 +64,8 @@ func (l *lease) coldReason() error {
 }
 
 // runReal has the shim run the real program until it sends notice. It returns an error if the program ended unasked.
-func (l *lease) runReal(ctx context.Context, args []string, logs string) error {
+func (s *server) runReal(ctx context.Context, l *lease, args []string, logs string) error {
+	s.amend(func() { s.endHold(l.Suite, "") })
 	answer := verdict{Args: args}
 	if !l.Attached {
 		answer.Log = filepath.Join(logs, string(l.Program)+".log")
@@ -100,7 +101,7 @@ func (s *server) newStart(l *lease) *Start {
 	return start
 }
 
-// amend changes a Start that a run may be reading.
+// amend changes what s.mu guards, such as a Start that a run may be reading.
 func (s *server) amend(change func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

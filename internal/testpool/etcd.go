@@ -34,11 +34,9 @@ type store struct {
 func (s *server) serveEtcd(ctx context.Context, l *lease) {
 	st := &store{start: s.newStart(l)}
 	address, err := etcdAddress(l.claim)
-	var front *gate
+	var listener net.Listener
 	if st.cold = cmp.Or(l.coldReason(), err); st.cold == nil {
-		front, st.cold = openGate(ctx, address, func(connCtx context.Context, client net.Conn) {
-			serveEtcdClient(connCtx, client, func() (*etcd, error) { return s.etcdOf(ctx, st, l) })
-		})
+		listener, st.cold = s.listen(l.Suite, address)
 	}
 
 	url := flagValue(l.Args, "--advertise-client-urls")
@@ -52,10 +50,14 @@ func (s *server) serveEtcd(ctx context.Context, l *lease) {
 		}
 	})
 	if st.cold != nil {
-		s.reportProblem(st.start, l.runReal(ctx, l.Args, st.start.Logs))
+		s.reportProblem(st.start, s.runReal(ctx, l, l.Args, st.start.Logs))
 		return
 	}
 
+	// Not before the store can be found: once its health check is answered, the suite claims an API server.
+	front := openGate(ctx, listener, func(connCtx context.Context, client net.Conn) {
+		serveEtcdClient(connCtx, client, func() (*etcd, error) { return s.etcdOf(ctx, st, l) })
+	})
 	l.shim.send(verdict{Served: true})
 	select {
 	case <-ctx.Done():

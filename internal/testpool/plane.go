@@ -90,14 +90,15 @@ func (p *plane) boot(ctx context.Context) (storage *gate, err error) {
 	if p.etcd, err = startEtcd(ctx, p.recipe, p.dir, p.logs); err != nil {
 		return nil, err
 	}
-	storage, err = openGate(ctx, net.JoinHostPort(loopback, "0"), func(ctx context.Context, client net.Conn) {
+	listener, err := net.Listen("tcp", net.JoinHostPort(loopback, "0"))
+	if err != nil {
+		return nil, err
+	}
+	storage = openGate(ctx, listener, func(ctx context.Context, client net.Conn) {
 		if server, err := p.etcd.dial(ctx); err == nil {
 			relay(ctx, client, backdater{client}, server)
 		}
 	})
-	if err != nil {
-		return nil, err
-	}
 	for range portTries {
 		if err = p.startAPIServer(ctx, storage.listener.Addr().String()); err == nil {
 			err = p.awaitHealth(ctx)

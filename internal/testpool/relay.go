@@ -14,12 +14,8 @@ type gate struct {
 	handlers sync.WaitGroup
 }
 
-// openGate calls handle for each connection to address, and closes the connection afterwards.
-func openGate(ctx context.Context, address string, handle func(context.Context, net.Conn)) (*gate, error) {
-	listener, err := net.Listen("tcp", address)
-	if err != nil {
-		return nil, err
-	}
+// openGate calls handle for each connection to listener, and closes the connection afterwards.
+func openGate(ctx context.Context, listener net.Listener, handle func(context.Context, net.Conn)) *gate {
 	ctx, cancel := context.WithCancel(ctx)
 	g := &gate{listener: listener, cancel: cancel}
 	g.handlers.Go(func() {
@@ -35,7 +31,7 @@ func openGate(ctx context.Context, address string, handle func(context.Context, 
 			})
 		}
 	})
-	return g, nil
+	return g
 }
 
 // close frees the port at once, so that a restarted Environment can have it.

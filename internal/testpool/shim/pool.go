@@ -25,6 +25,11 @@ type (
 		Env      []string `json:"env"`
 		Attached bool     `json:"attached"`
 	}
+	hold struct {
+		Suite   int    `json:"suite"`
+		Network string `json:"network"`
+		Ports   []int  `json:"ports"`
+	}
 	verdict struct {
 		Served bool     `json:"served"`
 		Args   []string `json:"args"`
@@ -52,11 +57,10 @@ func (s *shim) claim() (*connection, verdict, error) {
 		return nil, verdict{}, err
 	}
 	dir, _ := os.Getwd()
-	network, _ := os.Readlink("/proc/self/ns/net")
 	pool := &connection{Conn: conn, released: make(chan struct{})}
 	pool.send(map[string]claim{"claim": {
 		Setup: s.dir, Run: os.Getenv("CTRLDEV_TEST_RUN"), Package: cmp.Or(os.Getenv("CTRLDEV_TEST_PACKAGE"), dir),
-		Suite: s.suite, Network: network, Program: s.program, Args: s.args, Env: os.Environ(),
+		Suite: s.suite, Network: network(), Program: s.program, Args: s.args, Env: os.Environ(),
 		Attached: !isNull(os.Stdout) || !isNull(os.Stderr),
 	}})
 
@@ -103,6 +107,11 @@ func dialPrivate(socket string) (net.Conn, error) {
 		return nil, fmt.Errorf("%s is not yours", filepath.Dir(socket))
 	}
 	return net.Dial("unix", socket)
+}
+
+func network() string {
+	name, _ := os.Readlink("/proc/self/ns/net")
+	return name
 }
 
 func isNull(file *os.File) bool {

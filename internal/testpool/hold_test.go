@@ -1,0 +1,77 @@
+package testpool
+
+import (
+	"context"
+	"io"
+	"net"
+	"strconv"
+	"testing"
+
+	"github.com/ctrldev/ctrldev/internal/proc"
+)
+
+// holdTwo has a server hold two free ports for a suite. ended is closed when the hold is over.
+func holdTwo(t *testing.T, h hold) (s *server, addresses []string, ended chan struct{}) {
+	t.Helper()
+	for len(h.Ports) < 2 {
+		port, err := proc.FreePort()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if len(h.Ports) == 0 || h.Ports[0] != port {
+			h.Ports, addresses = append(h.Ports, port), append(addresses, net.JoinHostPort(loopback, strconv.Itoa(port)))
+		}
+	}
+	s, ended = &server{holds: map[int]*heldPorts{}}, make(chan struct{})
+	shim, pool := net.Pipe()
+	go func() {
+		defer close(ended)
+		defer func() { _ = pool.Close() }()
+		s.serveHold(t.Context(), peer{conn: pool}, &h)
+	}()
+	_, _ = io.Copy(io.Discard, shim)
+	return s, addresses, ended
+}
+
+func isFree(address string) bool {
+	listener, err := net.Listen("tcp", address)
+	return err == nil && listener.Close() == nil
+}
+
+func TestHeldPortKeepsAnEarlyConnectionForTheClaim(t *testing.T) {
+	s, addresses, ended := holdTwo(t, hold{Suite: 1, Network: network()})
+	early, err := net.Dial("tcp", addresses[0])
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = early.Close() }()
+	if _, err := s.listen(2, addresses[1]); err == nil {
+		t.Error("another suite was given a held port")
+	}
+
+	listener, err := s.listen(1, addresses[0])
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !isFree(addresses[1]) {
+		t.Error("the port that was not claimed is still held")
+	}
+	<-ended
+	defer openGate(t.Context(), listener, func(_ context.Context, conn net.Conn) { _, _ = io.WriteString(conn, "ok") }).close()
+	if answer, err := io.ReadAll(early); string(answer) != "ok" {
+		t.Errorf("the early connection got %q, %v", answer, err)
+	}
+}
+
+func TestHoldWithoutAClaimEnds(t *testing.T) {
+	_, addresses, ended := holdTwo(t, hold{Suite: 1, Network: network()})
+	if <-ended; !isFree(addresses[0]) || !isFree(addresses[1]) {
+		t.Error("a port is still held")
+	}
+}
+
+func TestNothingIsHeldForAnotherNetwork(t *testing.T) {
+	if _, addresses, _ := holdTwo(t, hold{Suite: 1, Network: "net:[0]"}); !isFree(addresses[0]) {
+		t.Error("a port is held")
+	}
+}
