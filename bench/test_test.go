@@ -56,7 +56,7 @@ func TestSuites(t *testing.T) {
 
 // timeWarmSuite gives two figures: the test binary's run time, and the time from an edit to the verdict.
 func timeWarmSuite(t *testing.T, p *harness.Project, dir string, small bool) {
-	const rounds, verdictTarget = 3, 2.5
+	const rounds, verdictTarget = 7, 2.5
 	binaryTarget := 1.0
 	if small {
 		binaryTarget = 10

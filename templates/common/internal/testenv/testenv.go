@@ -102,6 +102,8 @@ func (e *Environment) around(tests func()) (err error) {
 	}
 	plane := &envtest.Environment{
 		CRDDirectoryPaths: []string{filepath.Join(root, crdPath)},
+		// envtest's own interval would leave it idle for most of a tenth of a second.
+		CRDInstallOptions: envtest.CRDInstallOptions{PollInterval: interval},
 		// False, whatever USE_EXISTING_CLUSTER says: these tests do not clean up after themselves.
 		UseExistingCluster: new(bool),
 	}
