@@ -193,6 +193,11 @@ func TestConnectionToDelveDrops(t *testing.T) {
 		c := attach("visit")
 		r.awaitRunning("one")
 		r.whileCut(func() { r.awaitRunning("one") })
+		// The proxy halts the program to set the breakpoints again, and answers the client only after that.
+		r.awaitDial()
+		c.Pause(t)
+		c.AwaitStop(t)
+		c.Continue(t)
 		r.awaitRunning("one")
 
 		t.Log("a breakpoint hits meanwhile")

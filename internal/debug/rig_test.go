@@ -122,9 +122,14 @@ func (r *rig) locked(do func()) {
 	do()
 }
 
+// install replaces the program in one step, since Delve may still be starting it.
 func (r *rig) install(version string) error {
-	_ = os.Remove(r.path("program"))
-	return os.Link(filepath.Join(targets, version), r.path("program"))
+	// A rename between two links to one file leaves both.
+	_ = os.Remove(r.path("staged"))
+	if err := os.Link(filepath.Join(targets, version), r.path("staged")); err != nil {
+		return err
+	}
+	return os.Rename(r.path("staged"), r.path("program"))
 }
 
 func (r *rig) startDelve() {
@@ -164,9 +169,19 @@ func (r *rig) whileCut(do func()) {
 		for _, conn := range r.conns {
 			_ = conn.Close()
 		}
+		r.conns = nil
 	})
 	do()
 	r.locked(func() { r.cut = false })
+}
+
+// awaitDial waits until the proxy has made both of its connections since the last cut.
+func (r *rig) awaitDial() {
+	r.t.Helper()
+	eventually(r.t, "the proxy connects again", func() (both bool) {
+		r.locked(func() { both = len(r.conns) >= 2 })
+		return both
+	})
 }
 
 func (r *rig) restart(version string) {
