@@ -26,6 +26,7 @@ func checkFixture(t *testing.T) *harness.Project {
 }
 
 func TestCheck(t *testing.T) {
+	harness.HostPorts.Enter(t)
 	t.Run("seeded bugs", func(t *testing.T) {
 		t.Parallel()
 		checkSeededBugs(t, checkFixture(t))

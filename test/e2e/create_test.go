@@ -12,6 +12,7 @@ import (
 
 // TestTemplates has the cases in which the new code runs on a cluster.
 func TestCreate(t *testing.T) {
+	harness.Others.Enter(t)
 	p := harness.Sample(t)
 	p.Setenv("GOPROXY", "off")
 	p.Commit(t)

@@ -7,6 +7,7 @@ import (
 )
 
 func TestWhatDevGeneratesAtItsStartIsNoEdit(t *testing.T) {
+	harness.HostPorts.Enter(t)
 	p := harness.Sample(t)
 	const marker = "// +kubebuilder:rbac:groups=view.example.com,resources=markdownviews/status,verbs=update"
 	p.Edit(t, harness.SampleController, marker, marker+";patch")

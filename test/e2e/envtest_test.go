@@ -113,6 +113,7 @@ func TestEnvtestStore(t *testing.T) {
 
 // TestBuildFromModules takes many minutes unless Go's build cache has Kubernetes.
 func TestBuildFromModules(t *testing.T) {
+	harness.Others.Enter(t)
 	if testing.Short() {
 		t.Skip("it compiles Kubernetes")
 	}

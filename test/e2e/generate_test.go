@@ -11,6 +11,7 @@ import (
 )
 
 func TestGenerate(t *testing.T) {
+	harness.Others.Enter(t)
 	const crd = "config/crd/bases/view.example.com_markdownviews.yaml"
 	p := harness.Sample(t)
 	p.Write(t, p.Bin+"/controller-gen", "#!/bin/sh\necho this is not the pinned controller-gen\nexit 1\n")
@@ -67,6 +68,7 @@ func TestGenerate(t *testing.T) {
 // TestGenerateThroughMake has a Makefile that only make can run, with a rule that would install
 // over the program that it is handed.
 func TestGenerateThroughMake(t *testing.T) {
+	harness.Others.Enter(t)
 	p := harness.Sample(t)
 	pin := regexp.MustCompile(`(?m)^CONTROLLER_TOOLS_VERSION.*`).FindString(p.Read(t, "Makefile"))
 	p.Write(t, p.Bin+"/controller-gen", "#!/bin/sh\nexit 1\n")

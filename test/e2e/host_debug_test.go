@@ -9,6 +9,7 @@ import (
 )
 
 func TestSaveUnderDebugOnTheHost(t *testing.T) {
+	harness.HostPorts.Enter(t)
 	p := harness.Sample(t)
 	session := p.Start(t, "debug", "--cluster=local", "--port=0", "--webhooks=ignore")
 	port, err := strconv.Atoi(session.WaitForMatch(t, `Delve is listening on 127\.0\.0\.1:(\d+)`)[1])

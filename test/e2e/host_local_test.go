@@ -156,6 +156,7 @@ func hostSquat(t *testing.T) (squatter net.Listener, port int) {
 }
 
 func TestHostManagerMadeOnlyForAPod(t *testing.T) {
+	harness.HostPorts.Enter(t)
 	hostNeedNamespaces(t)
 	p := harness.Fixture(t, "testdata/host/stubborn")
 	p.Setenv("CTRLDEV_CLUSTER", "local")

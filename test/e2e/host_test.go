@@ -25,6 +25,7 @@ import (
 )
 
 func TestHostOnLocal(t *testing.T) {
+	harness.HostPorts.Enter(t)
 	h := hostSample(t)
 	h.Setenv("AWS_SECRET_ACCESS_KEY", "stays-outside")
 	h.Setenv("PASSED", "on request")

@@ -30,6 +30,7 @@ func cloneCheckout(t *testing.T, p *harness.Project) *harness.Project {
 
 // TestInstall gets ctrldev in each way that a user can, from a clone that is gone by the time that it runs.
 func TestInstall(t *testing.T) {
+	harness.HostPorts.Enter(t)
 	p := harness.New(t)
 	releases, installed, unpacked := p.Path("releases"), p.Path("installed"), p.Path("unpacked")
 	dist := filepath.Join(releases, "download", installVersion)

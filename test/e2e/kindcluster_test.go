@@ -67,6 +67,7 @@ spec:
 
 // TestKindCluster follows one cluster through its life. Each step builds on those before it.
 func TestKindCluster(t *testing.T) {
+	harness.Others.Enter(t)
 	p := harness.Sample(t)
 	images := p.UseKind(t)
 	p.Write(t, "kind.yaml", kindUserConfig)

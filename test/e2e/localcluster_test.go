@@ -125,6 +125,7 @@ func wrapAPIServer(t *testing.T, p *harness.Project, script string) string {
 }
 
 func TestLocalCluster(t *testing.T) {
+	harness.Others.Enter(t)
 	p := harness.Sample(t)
 	p.Setenv("KUBEBUILDER_ASSETS", harness.Assets(t))
 	// What the user has set for other purposes must not reach the servers.

@@ -11,6 +11,7 @@ import (
 )
 
 func TestOverlayInAPod(t *testing.T) {
+	harness.Others.Enter(t)
 	project := harness.Fixture(t, "testdata/overlay")
 	images := project.UseKind(t)
 	project.Run(t, "up")

@@ -104,6 +104,7 @@ spec:
 }
 
 func TestOverlay(t *testing.T) {
+	harness.HostPorts.Enter(t)
 	project := harness.Fixture(t, "testdata/overlay")
 	project.Setenv("CTRLDEV_CLUSTER", "local")
 	project.Run(t, "up").Contains(t,

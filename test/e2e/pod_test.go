@@ -31,6 +31,7 @@ type podProject struct {
 
 // The subtests share one cluster, and each leaves the project's files working.
 func TestPod(t *testing.T) {
+	harness.Others.Enter(t)
 	p := &podProject{Project: harness.Sample(t)}
 	p.images = p.UseKind(t)
 	p.Setenv("CTRLDEV_IMAGES", p.images.MDBook)

@@ -11,6 +11,7 @@ import (
 // TestProto adds APIs with every type and marker to the proto template. The tests
 // in testdata/proto/roundtrip send their generated types through the API server.
 func TestProto(t *testing.T) {
+	harness.HostPorts.Enter(t)
 	const (
 		enclosures = "config/crd/bases/zoo.example.com_enclosures.yaml"
 		imported   = "proto/shared/shared.proto"

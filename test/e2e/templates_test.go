@@ -87,6 +87,7 @@ var starters = []starter{
 }
 
 func TestTemplates(t *testing.T) {
+	harness.HostPorts.Enter(t)
 	// One directory serves all in turn, because the linter's cache holds for one go.mod at one path.
 	p := harness.New(t)
 	p.Setenv("CTRLDEV_CLUSTER", "local")

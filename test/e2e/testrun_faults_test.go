@@ -45,6 +45,7 @@ func awaitGone(t *testing.T, processes []proc.ID) {
 }
 
 func TestSuiteLeavesNoOrphans(t *testing.T) {
+	harness.Others.Enter(t)
 	p := suitesProject(t)
 	interrupt := func(t *testing.T, run *harness.Process, _ int) {
 		p.MustFail(t, 1, "down").Contains(t, fmt.Sprintf("`ctrldev test` (process %d) is using", run.PID()))
@@ -102,6 +103,7 @@ func TestSuiteLeavesNoOrphans(t *testing.T) {
 }
 
 func TestControlPlaneStarts(t *testing.T) {
+	harness.Others.Enter(t)
 	p := suitesProject(t).With("CI=true")
 	start := []string{"./faults", "--", "-run", "TestStart", "-count=1"}
 	// wrap puts a script before the real API server, except for --help and --version.
@@ -141,6 +143,7 @@ func TestControlPlaneStarts(t *testing.T) {
 }
 
 func TestEightSuitesInCI(t *testing.T) {
+	harness.Others.Enter(t)
 	p := suitesProject(t).With("CI=true")
 	for i := range 8 {
 		p.Write(t, fmt.Sprintf("p%d/p_test.go", i), `package p

@@ -80,6 +80,7 @@ func awaitWarmPlane(t *testing.T, p *harness.Project) {
 }
 
 func TestVerdictsMatchGoTest(t *testing.T) {
+	harness.Others.Enter(t)
 	p := suitesProject(t)
 	packages := []string{"./cases", "./issuer", "./specs"}
 
@@ -132,6 +133,7 @@ func TestVerdictsMatchGoTest(t *testing.T) {
 }
 
 func TestOldestControllerRuntime(t *testing.T) {
+	harness.Others.Enter(t)
 	p := harness.Fixture(t, "testdata/oldest").With("GOFLAGS=-vet=off", "CI=true")
 	harness.Must(t, os.CopyFS(p.Path("crds"), os.DirFS("testdata/suites/crds")))
 	ran, _ := runTests(t, p, 0, "--", "-count=1")
@@ -156,6 +158,7 @@ func junitCases(t *testing.T, text string) map[string][]string {
 }
 
 func TestWarmPool(t *testing.T) {
+	harness.Others.Enter(t)
 	p := suitesProject(t)
 	p.Write(t, "ctrldev.yaml", "test:\n  suites:\n  - packages: ./specs\n    env: [SHAPE=round]\n")
 	// Go's test cache outlives this test, and must not hold this content.
@@ -185,6 +188,18 @@ func TestWarmPool(t *testing.T) {
 		ran, _ = runTests(t, p, 0, "./faults", "--controllers", "all", "--", "-run", "TestPods", "-count=1")
 		wantStarts(t, ran["faults"], "warm")
 		p.MustFail(t, 2, "test", "--controllers", "gc,nope").Contains(t, `no controller "nope"`)
+	})
+	t.Run("debug", func(t *testing.T) {
+		session := p.Start(t, "test", "-v", "--debug", "./faults", "--port", "0", "--", "-run", "TestStart")
+		port, err := strconv.Atoi(session.WaitForMatch(t, `attaches to 127\.0\.0\.1:(\d+)`)[1])
+		harness.Must(t, err)
+		client := debugclient.DAP(t, port, debugclient.Location{File: p.Path("plane/plane.go"), Line: p.Line(t, "plane/plane.go", "return Client(t, config)")})
+		client.AwaitStop(t)
+		if host := client.Eval(t, "config.Host"); !strings.HasPrefix(host, "https://127.0.0.1:") || poolStatus(t, p).InUse != 1 {
+			t.Errorf("the suite is paused with the server %q, and the pool has %+v", host, poolStatus(t, p))
+		}
+		client.Continue(t)
+		session.Wait(t).Exited(t, 0).Contains(t, "--- PASS: TestStart", "./faults: warm control plane")
 	})
 	t.Run("plain go test gets the planes from env", func(t *testing.T) {
 		variables := map[string]string{}
@@ -242,6 +257,7 @@ if name := os.Getenv("KIND_CLUSTER"); err != nil || name == "" || !strings.Conta
 }
 
 func TestRunWithoutEnvtest(t *testing.T) {
+	harness.Others.Enter(t)
 	p := unitProject(t)
 
 	t.Run("suites that do not run are listed", func(t *testing.T) {
@@ -309,6 +325,7 @@ func TestRunWithoutEnvtest(t *testing.T) {
 }
 
 func TestThrowawayCluster(t *testing.T) {
+	harness.Others.Enter(t)
 	p := unitProject(t)
 	p.UseKind(t)
 	p.Run(t, "test", "--e2e", "./test/...").Contains(t, "ok   ./test/system")

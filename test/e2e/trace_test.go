@@ -59,6 +59,7 @@ type traced struct {
 
 // The subtests share one `dev` on a local cluster, and depend on those before them.
 func TestTrace(t *testing.T) {
+	harness.HostPorts.Enter(t)
 	p := &traced{Project: harness.Sample(t)}
 	p.Setenv("KUBEBUILDER_ASSETS", harness.Assets(t))
 	p.Setenv("CTRLDEV_CLUSTER", "local")

@@ -21,6 +21,7 @@ import (
 const pageAddress = `http://127\.0\.0\.1:\d+/\w+/`
 
 func TestPage(t *testing.T) {
+	harness.HostPorts.Enter(t)
 	const markup = `<img src=x onerror=alert(1)><b>bold</b>`
 	const secretValue, encodedValue = "open-sesame-1", "b3Blbi1zZXNhbWUt"
 	tab := browser.Start(t)

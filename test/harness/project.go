@@ -3,7 +3,6 @@ package harness
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -46,9 +45,7 @@ func New(t testing.TB, label ...string) *Project {
 	t.Helper()
 	name := strings.Join(append([]string{t.Name()}, label...), "-")
 	name = regexp.MustCompile(`[^A-Za-z0-9]+`).ReplaceAllString(name, "-")
-	temp, err := filepath.EvalSymlinks(os.TempDir())
-	Must(t, err)
-	base := filepath.Join(temp, fmt.Sprintf("ctrldev-e2e-%d", os.Getuid()), name)
+	base := filepath.Join(baseDir(t), name)
 	unlock, err := state.Lock(t.Context(), base+".lock", nil)
 	Must(t, err)
 	t.Cleanup(unlock)
