@@ -13,8 +13,8 @@ import (
 func DeferGC(env []string, granted machine.Resources) []string {
 	// Below this, the linker of a large program would reach its share and then do little but collect.
 	const leastShare = 2 << 30
-	// The last third is for the go command itself, the tests and their control planes.
-	share := granted.Memory / uint64(granted.CPUs) * 2 / 3
+	// The go command and a tool on each CPU leave a quarter to the tests and their control planes.
+	share := granted.Memory / 4 * 3 / uint64(granted.CPUs+1)
 	chosen := slices.ContainsFunc(env, func(entry string) bool {
 		name, value, _ := strings.Cut(entry, "=")
 		return (name == "GOGC" || name == "GOMEMLIMIT") && value != ""

@@ -9,7 +9,7 @@ import (
 )
 
 func TestDeferGC(t *testing.T) {
-	roomy := machine.Resources{CPUs: 4, Memory: 12 << 30}
+	roomy := machine.Resources{CPUs: 5, Memory: 16 << 30}
 	for name, test := range map[string]struct {
 		env     string
 		granted machine.Resources

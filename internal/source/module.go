@@ -84,16 +84,27 @@ func (m *Module) LocalDependencies() []string {
 	return dirs
 }
 
-func (m *Module) workspace() (dir string, work *modfile.WorkFile) {
-	path := os.Getenv("GOWORK")
-	for dir := m.Dir; path == ""; dir = filepath.Dir(dir) {
+// WorkspaceFile returns the go.work that the go command uses in dir, or "".
+func WorkspaceFile(dir string) string {
+	switch path := os.Getenv("GOWORK"); path {
+	case "off":
+		return ""
+	case "", "auto":
+	default:
+		return path
+	}
+	for ; ; dir = filepath.Dir(dir) {
 		if _, err := os.Stat(filepath.Join(dir, "go.work")); err == nil {
-			path = filepath.Join(dir, "go.work")
+			return filepath.Join(dir, "go.work")
 		} else if dir == filepath.Dir(dir) {
-			path = "off"
+			return ""
 		}
 	}
-	if data, err := os.ReadFile(path); err == nil && path != "off" {
+}
+
+func (m *Module) workspace() (dir string, work *modfile.WorkFile) {
+	path := WorkspaceFile(m.Dir)
+	if data, err := os.ReadFile(path); err == nil {
 		if work, err := modfile.ParseWork(path, data, nil); err == nil {
 			return filepath.Dir(path), work
 		}

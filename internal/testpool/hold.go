@@ -7,9 +7,6 @@ import (
 	"time"
 )
 
-// holdLimit ends a hold whose claim never comes. One usually follows within milliseconds.
-const holdLimit = time.Second
-
 // heldPorts are listeners that nobody accepts from yet.
 //
 // envtest sends its first health check before it starts a server, and waits 100 ms after one that is refused.
@@ -19,23 +16,25 @@ type heldPorts struct {
 	cancel    func()
 }
 
-// serveHold listens on the ports until the suite's next claim.
+// serveHold listens on the ports until the suite's next claim, or the end of the hold.
 func (s *server) serveHold(ctx context.Context, shim peer, h *hold) {
-	if h.Network != network() {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, holdLimit)
+	ctx, cancel := context.WithDeadline(ctx, h.Until)
 	defer cancel()
 	held := &heldPorts{listeners: map[string]net.Listener{}, cancel: cancel}
-	for _, port := range h.Ports {
-		address := net.JoinHostPort(loopback, strconv.Itoa(port))
-		if listener, err := net.Listen("tcp", address); err == nil {
-			held.listeners[address] = listener
-		}
-	}
+	// In one step, because a shim that has stopped waiting may already have sent its claim.
 	s.amend(func() {
+		if h.Network != network() || !time.Now().Before(h.Until) {
+			cancel()
+			return
+		}
 		s.endHold(h.Suite, "")
 		s.holds[h.Suite] = held
+		for _, port := range h.Ports {
+			address := net.JoinHostPort(loopback, strconv.Itoa(port))
+			if listener, err := net.Listen("tcp", address); err == nil {
+				held.listeners[address] = listener
+			}
+		}
 	})
 	_ = shim.conn.Close()
 

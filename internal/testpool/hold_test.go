@@ -6,6 +6,7 @@ import (
 	"net"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/ctrldev/ctrldev/internal/proc"
 )
@@ -33,18 +34,19 @@ func holdTwo(t *testing.T, h hold) (s *server, addresses []string, ended chan st
 	return s, addresses, ended
 }
 
-func isFree(address string) bool {
-	listener, err := net.Listen("tcp", address)
-	return err == nil && listener.Close() == nil
+func listens(address string) bool {
+	conn, err := net.Dial("tcp", address)
+	return err == nil && conn.Close() == nil
 }
 
 func TestHeldPortKeepsAnEarlyConnectionForTheClaim(t *testing.T) {
-	s, addresses, ended := holdTwo(t, hold{Suite: 1, Network: network()})
+	s, addresses, ended := holdTwo(t, hold{Suite: 1, Network: network(), Until: time.Now().Add(time.Hour)})
 	early, err := net.Dial("tcp", addresses[0])
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer func() { _ = early.Close() }()
+	_ = early.SetDeadline(time.Now().Add(time.Minute))
 	if _, err := s.listen(2, addresses[1]); err == nil {
 		t.Error("another suite was given a held port")
 	}
@@ -53,7 +55,7 @@ func TestHeldPortKeepsAnEarlyConnectionForTheClaim(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if !isFree(addresses[1]) {
+	if listens(addresses[1]) {
 		t.Error("the port that was not claimed is still held")
 	}
 	<-ended
@@ -63,15 +65,29 @@ func TestHeldPortKeepsAnEarlyConnectionForTheClaim(t *testing.T) {
 	}
 }
 
-func TestHoldWithoutAClaimEnds(t *testing.T) {
-	_, addresses, ended := holdTwo(t, hold{Suite: 1, Network: network()})
-	if <-ended; !isFree(addresses[0]) || !isFree(addresses[1]) {
-		t.Error("a port is still held")
+func TestPortsAreFreeWithoutAClaim(t *testing.T) {
+	for name, test := range map[string]struct {
+		network string
+		lasts   time.Duration
+	}{
+		"at the end of the hold": {network(), 100 * time.Millisecond},
+		"in another network":     {"net:[0]", time.Hour},
+	} {
+		_, addresses, ended := holdTwo(t, hold{Suite: 1, Network: test.network, Until: time.Now().Add(test.lasts)})
+		select {
+		case <-ended:
+		case <-time.After(time.Minute):
+		}
+		if listens(addresses[0]) || listens(addresses[1]) {
+			t.Errorf("%s: a port is held", name)
+		}
 	}
 }
 
-func TestNothingIsHeldForAnotherNetwork(t *testing.T) {
-	if _, addresses, _ := holdTwo(t, hold{Suite: 1, Network: "net:[0]"}); !isFree(addresses[0]) {
-		t.Error("a port is held")
+func TestLateHoldDoesNothing(t *testing.T) {
+	s, addresses, _ := holdTwo(t, hold{Suite: 1, Network: network(), Until: time.Now().Add(time.Hour)})
+	shim, _ := net.Pipe()
+	if s.serveHold(t.Context(), peer{conn: shim}, &hold{Suite: 1, Network: network(), Until: time.Now()}); !listens(addresses[0]) {
+		t.Error("it replaced the hold that came after it")
 	}
 }

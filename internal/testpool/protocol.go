@@ -3,6 +3,7 @@ package testpool
 import (
 	"os"
 	"strconv"
+	"time"
 
 	"github.com/ctrldev/ctrldev/internal/envtest"
 	"github.com/ctrldev/ctrldev/internal/proc"
@@ -43,6 +44,8 @@ type hold struct {
 	Suite   int    `json:"suite"`
 	Network string `json:"network"`
 	Ports   []int  `json:"ports"`
+	// Until is when the shim stops waiting for the pool, and the pool for the claim.
+	Until time.Time `json:"until"`
 }
 
 // verdict says that the pool serves the claim, or else how the shim is to run the real program.

@@ -5,17 +5,14 @@ import (
 	"cmp"
 	"context"
 	"embed"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"golang.org/x/sync/errgroup"
 
@@ -23,7 +20,6 @@ import (
 	"github.com/ctrldev/ctrldev/internal/machine"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/project"
-	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/term"
 	"github.com/ctrldev/ctrldev/internal/testpool"
 )
@@ -286,74 +282,6 @@ func (e *execution) goTest(ctx context.Context, w *world, batch []target, progre
 		e.profile = appendProfile(e.profile, text)
 	}
 	return nil
-}
-
-func (e *execution) testCommand(ctx context.Context, w *world, batch []target, profile string) (*exec.Cmd, error) {
-	first := batch[0]
-	// Go's cache misses the variables and files that a suite reads before m.Run, but it does key on -exec.
-	key := append([]string{e.manifests}, first.env...)
-	if w.setup != nil {
-		key = append(key, w.setup.Dir)
-	}
-	launcher, err := quoteForGo(e.launcher)
-	if err != nil {
-		return nil, err
-	}
-	launcher = strings.TrimSpace(launcher + " " + state.Digest(key...) + " " + e.ambient.with(first.flags).value("exec"))
-	args := append([]string{"test", "-json", "-exec=" + launcher}, w.flags...)
-	if len(first.tags) > 0 {
-		args = append(args, "-tags="+strings.Join(first.tags, ","))
-	}
-	if profile != "" {
-		args = append(args, "-coverprofile="+profile)
-	}
-	var ginkgo []string
-	for _, t := range batch {
-		if args = append(args, t.importPath); t.ginkgo {
-			ginkgo = append(ginkgo, t.dir)
-		}
-	}
-
-	cmd := e.goCommand(ctx, append(args, first.flags.without("exec", "json", "coverprofile").words()...)...)
-	cmd.Env = slices.Concat(w.env, first.env, []string{
-		"PWD=" + e.opts.Dir,
-		"CTRLDEV_TEST_OWNER=" + strconv.Itoa(os.Getpid()),
-		"CTRLDEV_TEST_GINKGO=" + strings.Join(ginkgo, string(filepath.ListSeparator)),
-	})
-	for _, entry := range w.testEnv {
-		// A suite's own setting wins.
-		if name, _, _ := strings.Cut(entry, "="); !sets(first.env, name) {
-			cmd.Env = append(cmd.Env, "CTRLDEV_TEST_SET_"+entry)
-		}
-	}
-	// The launcher takes these out again.
-	var forGoAlone []string
-	for _, entry := range build.DeferGC(cmd.Env, machine.Granted()) {
-		name, _, _ := strings.Cut(entry, "=")
-		cmd.Env, forGoAlone = append(cmd.Env, entry), append(forGoAlone, name)
-	}
-	if e.workDir != "" && !sets(cmd.Env, "GOTMPDIR") && !first.flags.has("work") && !e.ambient.has("work") {
-		cmd.Env = append(cmd.Env, "GOTMPDIR="+e.workDir)
-		forGoAlone = append(forGoAlone, "GOTMPDIR")
-	}
-	cmd.Env = append(cmd.Env, "CTRLDEV_TEST_UNSET="+strings.Join(forGoAlone, " "))
-	// On this signal go test removes its work directory, and Ginkgo runs its clean-up.
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGINT) }
-	return cmd, nil
-}
-
-func sets(env []string, name string) bool {
-	return slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
-}
-
-// quoteForGo makes path one word of -exec, which knows quotes but no escapes.
-func quoteForGo(path string) (string, error) {
-	for _, quote := range []string{`'`, `"`} {
-		if !strings.Contains(path, quote) {
-			return quote + path + quote, nil
-		}
-	}
-	return "", errors.New("go test cannot run a program whose path has both kinds of quotation mark: " + path)
 }
 
 // record adds a finished package to the report, and shows it.

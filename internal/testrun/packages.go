@@ -21,7 +21,9 @@ type listedPackage struct{ ImportPath, Dir string }
 // findPackages returns the packages that the patterns match. Asking the go command takes a tenth of a second,
 // which is spared when each pattern names one of the module's packages.
 func (r *Runner) findPackages(ctx context.Context, patterns []string, scan func() (*source.Tree, error)) ([]listedPackage, error) {
-	if strings.Contains(strings.Join(patterns, " "), "...") || r.ambient.with(r.flags).has("modfile", "overlay") {
+	// With any of these, an import path may lead elsewhere than go.mod says.
+	redirected := source.WorkspaceFile(r.opts.Dir) != "" || r.ambient.with(r.flags).has("modfile", "overlay")
+	if redirected || strings.Contains(strings.Join(patterns, " "), "...") {
 		return r.listPackages(ctx, patterns)
 	}
 	tree, err := scan()

@@ -217,6 +217,10 @@ func TestWarmPool(t *testing.T) {
 			t.Errorf("the pool has %+v", status)
 		}
 		p.Run(t, "status").Contains(t, "1 in use")
+		t.Run("beside another project", func(t *testing.T) {
+			ran, _ := runTests(t, suitesProject(t).With("CI=true"), 0, "./faults", "--", "-run", "TestStart", "-count=1")
+			wantStarts(t, ran["faults"], "warm")
+		})
 		hanging.Interrupt(t)
 		p.Run(t, "down")
 	})

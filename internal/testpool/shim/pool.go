@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"syscall"
+	"time"
 )
 
 // The messages are documented with their twins in the pool's protocol.go, which this program cannot import.
@@ -26,9 +27,10 @@ type (
 		Attached bool     `json:"attached"`
 	}
 	hold struct {
-		Suite   int    `json:"suite"`
-		Network string `json:"network"`
-		Ports   []int  `json:"ports"`
+		Suite   int       `json:"suite"`
+		Network string    `json:"network"`
+		Ports   []int     `json:"ports"`
+		Until   time.Time `json:"until"`
 	}
 	verdict struct {
 		Served bool     `json:"served"`

@@ -24,9 +24,11 @@ func (s *shim) holdPorts() {
 		return
 	}
 	defer func() { _ = conn.Close() }()
-	_ = conn.SetDeadline(time.Now().Add(time.Second))
+	// The claim usually follows within milliseconds.
+	until := time.Now().Add(time.Second)
+	_ = conn.SetReadDeadline(until)
 	pool := &connection{Conn: conn}
-	pool.send(map[string]hold{"hold": {Suite: s.suite, Network: network(), Ports: ports}})
+	pool.send(map[string]hold{"hold": {Suite: s.suite, Network: network(), Ports: ports, Until: until}})
 	_, _ = io.Copy(io.Discard, conn)
 }
 

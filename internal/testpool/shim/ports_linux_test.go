@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+	"time"
 )
 
 func TestPortsAreHeldForTheFirstControlPlaneAlone(t *testing.T) {
@@ -32,6 +33,7 @@ func TestPortsAreHeldForTheFirstControlPlaneAlone(t *testing.T) {
 			t.Setenv("CTRLDEV_TEST_POOL", socket)
 			pool, err := net.Listen("unix", socket)
 			must(t, err)
+			must(t, pool.(*net.UnixListener).SetDeadline(time.Now().Add(time.Minute)))
 			received := make(chan hold)
 			go func() {
 				var request struct{ Hold hold }
@@ -43,7 +45,10 @@ func TestPortsAreHeldForTheFirstControlPlaneAlone(t *testing.T) {
 			}()
 
 			(&shim{settings: settings{Cold: test.cold}, program: test.program, suite: os.Getpid()}).holdPorts()
-			must(t, pool.Close())
+			defer func() { _ = pool.Close() }()
+			if !test.held {
+				must(t, pool.Close())
+			}
 			got := <-received
 			if slices.Sort(got.Ports); test.held && !slices.Equal(got.Ports, test.ports) || !test.held && got.Ports != nil {
 				t.Errorf("the pool was asked for %+v", got)
