@@ -32,19 +32,22 @@ func (e *editor) timeSkaffold(t *testing.T) []time.Duration {
 	p := e.forPeer(t, func(*corev1.PodSpec) {})
 	p.Write(t, filepath.Join(p.UserHome, ".skaffold", "config"), "global:\n  collect-metrics: false\n")
 	skaffold := p.Start(t, proc.ToolCommand, "skaffold", "dev", "--filename", peerDir+"/skaffold.yaml", "--update-check=false", "--interactive=false")
-	awaitReconcile(t, skaffold, e.body)
-	deployments := 1
-	settle := func() {
+	// Skaffold drops what a pod prints while it deploys, so the line is read from the pod.
+	await := func(t *testing.T, skaffold *harness.Process, mark string) (reconciled time.Time) {
+		skaffold.WaitFor(t, "Watching for changes")
 		harness.Eventually(t, func() error {
-			if strings.Count(skaffold.Output(), "Watching for changes") < deployments {
-				return fmt.Errorf("skaffold is still at deployment %d", deployments)
+			log := e.Try(t, "kubectl", "logs", "--namespace", harness.SampleNamespace, "deployment/"+harness.SampleDeployment)
+			match := regexp.MustCompile(reconcileLine + mark).FindStringSubmatch(log.Stdout)
+			if match == nil {
+				return fmt.Errorf("no %s in %s", mark, log)
 			}
+			reconciled = reconcileTime(t, match)
 			return nil
 		})
-		deployments++
+		return reconciled
 	}
-	settle()
-	return e.timeReloads(t, skaffold, e.editBody, settle)
+	await(t, skaffold, e.body)
+	return e.timeReloads(t, skaffold, e.editBody, await)
 }
 
 // timeTilt runs Tilt's live update with ctrldev's linker flags, on a pod that has lost everything
@@ -76,7 +79,7 @@ func (e *editor) timeTilt(t *testing.T) []time.Duration {
 	}
 	tilt := p.With("TILT_DISABLE_ANALYTICS=1").StartProgram(t, program, "up", "--stream", "--port=0", "--file", peerDir+"/Tiltfile")
 	awaitReconcile(t, tilt, e.body)
-	times := e.timeReloads(t, tilt, e.editBody, nil)
+	times := e.timeReloads(t, tilt, e.editBody, awaitReconcile)
 	if updates := strings.Count(tilt.Output(), "Will copy 1 file(s) to container"); updates < len(times) {
 		t.Fatalf("only %d of the edits were live updates:\n%s", updates, tilt.Output())
 	}

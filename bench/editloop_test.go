@@ -33,8 +33,8 @@ func TestEditLoop(t *testing.T) {
 		})
 	}
 	side("GoBuild", func(t *testing.T) []time.Duration { return e.timeGoBuild(t, e.editBody) })
-	side("Host", func(t *testing.T) []time.Duration { return e.timeReloads(t, e.startDev(t, "host"), e.editBody, nil) })
-	side("Pod", func(t *testing.T) []time.Duration { return e.timeReloads(t, e.startDev(t, "pod"), e.editBody, nil) })
+	side("Host", func(t *testing.T) []time.Duration { return e.timeReloads(t, e.startDev(t, "host"), e.editBody, awaitReconcile) })
+	side("Pod", func(t *testing.T) []time.Duration { return e.timeReloads(t, e.startDev(t, "pod"), e.editBody, awaitReconcile) })
 	side("FieldGoBuild", func(t *testing.T) []time.Duration { return e.timeGoBuild(t, e.addField) })
 	side("FieldHost", func(t *testing.T) []time.Duration { return e.timeNewFields(t, "host") })
 	side("FieldPod", func(t *testing.T) []time.Duration { return e.timeNewFields(t, "pod") })
@@ -119,15 +119,15 @@ func (e *editor) startDev(t *testing.T, run string) *harness.Process {
 	return dev
 }
 
-// timeReloads ends the tool when it has its times. If settle is not nil, it waits until the tool is done with an edit.
-func (e *editor) timeReloads(t *testing.T, tool *harness.Process, edit sampleEdit, settle func()) (times []time.Duration) {
+// reconcileWait returns when the code with a mark first reconciled under a tool.
+type reconcileWait func(t *testing.T, tool *harness.Process, mark string) time.Time
+
+// timeReloads ends the tool when it has its times.
+func (e *editor) timeReloads(t *testing.T, tool *harness.Process, edit sampleEdit, await reconcileWait) (times []time.Duration) {
 	for range *editCount {
 		time.Sleep(afterReload)
 		saved := time.Now()
-		times = append(times, awaitReconcile(t, tool, edit(t)).Sub(saved).Round(time.Millisecond))
-		if settle != nil {
-			settle()
-		}
+		times = append(times, await(t, tool, edit(t)).Sub(saved).Round(time.Millisecond))
 	}
 	tool.Interrupt(t)
 	return times
@@ -151,9 +151,17 @@ func (e *editor) timeNewFields(t *testing.T, run string) (times []time.Duration)
 	return times
 }
 
+// reconcileLine, with a mark after it, matches what the edited Reconcile prints.
+const reconcileLine = `reconciled at (\d+) by .*`
+
 func awaitReconcile(t *testing.T, tool *harness.Process, mark string) time.Time {
 	t.Helper()
-	nanoseconds, err := strconv.ParseInt(tool.WaitForMatch(t, `reconciled at (\d+) by .*`+mark)[1], 10, 64)
+	return reconcileTime(t, tool.WaitForMatch(t, reconcileLine+mark))
+}
+
+func reconcileTime(t *testing.T, match []string) time.Time {
+	t.Helper()
+	nanoseconds, err := strconv.ParseInt(match[1], 10, 64)
 	harness.Must(t, err)
 	return time.Unix(0, nanoseconds)
 }
