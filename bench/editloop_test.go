@@ -33,8 +33,12 @@ func TestEditLoop(t *testing.T) {
 		})
 	}
 	side("GoBuild", func(t *testing.T) []time.Duration { return e.timeGoBuild(t, e.editBody) })
-	side("Host", func(t *testing.T) []time.Duration { return e.timeReloads(t, e.startDev(t, "host"), e.editBody, awaitReconcile) })
-	side("Pod", func(t *testing.T) []time.Duration { return e.timeReloads(t, e.startDev(t, "pod"), e.editBody, awaitReconcile) })
+	side("Host", func(t *testing.T) []time.Duration {
+		return e.timeReloads(t, e.startDev(t, "host"), e.editBody, awaitReconcile)
+	})
+	side("Pod", func(t *testing.T) []time.Duration {
+		return e.timeReloads(t, e.startDev(t, "pod"), e.editBody, awaitReconcile)
+	})
 	side("FieldGoBuild", func(t *testing.T) []time.Duration { return e.timeGoBuild(t, e.addField) })
 	side("FieldHost", func(t *testing.T) []time.Duration { return e.timeNewFields(t, "host") })
 	side("FieldPod", func(t *testing.T) []time.Duration { return e.timeNewFields(t, "pod") })
