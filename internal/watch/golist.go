@@ -17,6 +17,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/proc"
+	"github.com/ctrldev/ctrldev/internal/source"
 )
 
 const listFields = "Dir,ImportPath,Standard,DepOnly,ForTest,Module,Imports,TestImports,XTestImports," +
@@ -137,18 +138,13 @@ func (in *Inputs) addModule(dir string) {
 	}
 }
 
-// addWorkspace finds go.work as the go command does. Each of its modules has a say in which versions are built.
+// addWorkspace adds go.work, and its modules, each of which has a say in which versions are built.
 func (in *Inputs) addWorkspace() {
-	work := os.Getenv("GOWORK")
-	if work == "off" {
+	if os.Getenv("GOWORK") == "off" {
 		return
 	}
 	in.moduleFiles[filepath.Join(in.root, "go.work")] = true
-	for dir := in.root; work == "" && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "go.work")); err == nil {
-			work = filepath.Join(dir, "go.work")
-		}
-	}
+	work := source.WorkspaceFile(in.root)
 	text, err := os.ReadFile(work)
 	if err != nil {
 		return
