@@ -19,7 +19,7 @@ type Lane string
 const (
 	// HostPorts is for tests that run a manager on the host, where each would want the same ports.
 	HostPorts Lane = "host-ports"
-	// Others is for the rest. It keeps to one the number of kind clusters, and of test pools.
+	// Others is for the rest. It keeps the number of kind clusters to one.
 	Others Lane = "others"
 )
 
