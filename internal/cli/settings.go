@@ -23,6 +23,7 @@ func (a *app) addProjectFlags(cmd *cobra.Command) {
 	flags.StringArrayVar(&a.config.Values, "values", nil, "`FILE` of values for --chart; may be repeated")
 	flags.StringVar(&a.config.Deployment, "deployment", "", "`NAME` of the manager's Deployment")
 	flags.StringVar(&a.config.Container, "container", "", "`NAME` of the manager's container")
+	flags.StringSliceVar(&a.config.Kinds, "kinds", nil, "other projects' `KINDS` to install although the manager can do without them")
 	a.addControllerGenFlag(cmd)
 }
 

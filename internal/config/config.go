@@ -47,9 +47,11 @@ type Config struct {
 	Webhooks      string   `yaml:"webhooks"`
 
 	Manifests []string `yaml:"manifests" path:"true"`
+	Kinds     []string `yaml:"kinds"`
 	Images    []string `yaml:"images"`
 	Samples   []string `yaml:"samples" path:"true"`
 	NoSamples bool     `yaml:"no-samples"`
+	Ready     string   `yaml:"ready"`
 	Forward   []string `yaml:"forward"`
 	Hooks     Hooks    `yaml:"hooks"`
 

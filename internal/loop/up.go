@@ -241,17 +241,6 @@ func (s *stack) install(ctx context.Context) (deploy.Changes, error) {
 	return changes, err
 }
 
-func (s *stack) installPrerequisites(ctx context.Context) (deploy.Changes, error) {
-	if len(s.Config.Manifests) == 0 {
-		return deploy.Changes{}, nil
-	}
-	objects, err := manifest.Read(s.Config.Manifests...)
-	if err != nil {
-		return deploy.Changes{}, err
-	}
-	return s.deployer.Prerequisites(ctx, objects)
-}
-
 // note tells the user each thing once, however often the manifests are read.
 func (s *stack) note(notes ...string) {
 	for _, note := range notes {
