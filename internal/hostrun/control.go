@@ -54,7 +54,9 @@ type report struct {
 	// Exit says how the last process ended, if it did so by itself.
 	Exit string `json:"exit,omitempty"`
 	// Missing says what keeps the manager from being started.
-	Missing  string `json:"missing,omitempty"`
+	Missing string `json:"missing,omitempty"`
+	// Absent says why the cluster lacks the manager's Deployment or its Pod.
+	Absent   string `json:"absent,omitempty"`
 	Restarts int    `json:"restarts"`
 }
 

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -34,13 +35,13 @@ type draft struct {
 	notes []string
 }
 
-// draft is quick and changes nothing, so that a manager that is up to date can be left alone.
+// draft is quick and disturbs nothing, so that a manager that is up to date can be left alone.
 func (r *Runner) draft(ctx context.Context, plan *manifest.Plan) (*draft, error) {
 	client, err := r.connect()
 	if err != nil {
 		return nil, err
 	}
-	d := &draft{spec: spec{Pod: podOf(plan), Server: cmp.Or(r.opts.Server, client.Config.Host), Dir: r.opts.Root}, notes: omissions(plan)}
+	d := &draft{spec: spec{Pod: podOf(plan), Workload: workloadOf(plan), Server: cmp.Or(r.opts.Server, client.Config.Host), Dir: r.opts.Root}, notes: omissions(plan)}
 	if d.env, err = environment(d.Pod, clusterReader(ctx, client.Core, d.Pod.Namespace)); err != nil {
 		return nil, failure.Hint(err, "add it to the overlay, or to the manifests of ctrldev.yaml")
 	}
@@ -61,7 +62,15 @@ func (r *Runner) draft(ctx context.Context, plan *manifest.Plan) (*draft, error)
 		d.RelayHost = host.Listen
 	}
 	// A token dies with its account, even if another of that name takes its place.
-	account, err := client.Core.CoreV1().ServiceAccounts(d.Pod.Namespace).Get(ctx, d.Pod.Spec.ServiceAccountName, metav1.GetOptions{})
+	accounts, name := client.Core.CoreV1().ServiceAccounts(d.Pod.Namespace), d.Pod.Spec.ServiceAccountName
+	account, err := accounts.Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) && name == "default" {
+		// The controller that makes this one may not have started.
+		account, err = accounts.Create(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+		if apierrors.IsAlreadyExists(err) {
+			account, err = accounts.Get(ctx, name, metav1.GetOptions{})
+		}
+	}
 	if err != nil && !apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("reading the manager's ServiceAccount: %w", err)
 	}

@@ -2,6 +2,7 @@ package hostrun
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/clientcmd"
@@ -34,6 +36,10 @@ type mirror struct {
 	dir    dir
 	pod    *corev1.Pod
 	client *deploy.Client
+
+	// uid is that of the Pod in the cluster, and live holds that Pod as it was last seen.
+	uid  types.UID
+	live cache.Store
 
 	tokens  map[string]token
 	written contents
@@ -66,7 +72,7 @@ func newMirror(d dir, pod *corev1.Pod, server string, client *deploy.Client) (*m
 	return &mirror{dir: d, pod: pod, client: client, tokens: map[string]token{}}, state.WriteFile(d.kubeconfig(), kubeconfig, 0o600)
 }
 
-// watch signals changed whenever a mounted Secret or ConfigMap does, until ctx ends.
+// watch signals changed whenever the Pod, or a mounted Secret or ConfigMap, does, until ctx ends.
 func (m *mirror) watch(ctx context.Context, changed chan<- struct{}) {
 	signal := func(any) {
 		select {
@@ -74,19 +80,44 @@ func (m *mirror) watch(ctx context.Context, changed chan<- struct{}) {
 		default:
 		}
 	}
-	for from := range mountedSources(m.pod) {
-		resource, object := "configmaps", runtime.Object(&corev1.ConfigMap{})
-		if from.kind == secretKind {
-			resource, object = "secrets", &corev1.Secret{}
-		}
-		byName := fields.OneTermEqualSelector("metadata.name", from.name)
-		_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
+	follow := func(resource, name string, object runtime.Object) cache.Store {
+		byName := fields.OneTermEqualSelector("metadata.name", name)
+		store, informer := cache.NewInformerWithOptions(cache.InformerOptions{
 			ListerWatcher: cache.NewListWatchFromClient(m.client.Core.CoreV1().RESTClient(), resource, m.pod.Namespace, byName),
 			ObjectType:    object,
 			Handler:       cache.ResourceEventHandlerFuncs{AddFunc: signal, DeleteFunc: signal, UpdateFunc: func(_, now any) { signal(now) }},
 		})
 		go informer.RunWithContext(ctx)
+		return store
 	}
+	m.live = follow("pods", m.pod.Name, &corev1.Pod{})
+	for from := range mountedSources(m.pod) {
+		if from.kind == secretKind {
+			follow("secrets", from.name, &corev1.Secret{})
+		} else {
+			follow("configmaps", from.name, &corev1.ConfigMap{})
+		}
+	}
+}
+
+// livePod is nil if the cluster has no Pod for the manager, or is deleting it.
+func (m *mirror) livePod() *corev1.Pod {
+	for _, object := range m.live.List() {
+		if pod, ok := object.(*corev1.Pod); ok && pod.UID == m.uid && pod.DeletionTimestamp == nil {
+			return pod
+		}
+	}
+	return nil
+}
+
+// current is the pod that the downward API describes, with the labels and annotations that it has now.
+func (m *mirror) current() *corev1.Pod {
+	pod := *m.pod
+	pod.UID = cmp.Or(m.uid, pod.UID)
+	if live := m.livePod(); live != nil {
+		pod.Labels, pod.Annotations = live.Labels, live.Annotations
+	}
+	return &pod
 }
 
 // stale reports whether a token is due to be renewed.
@@ -101,7 +132,7 @@ func (m *mirror) sync(ctx context.Context) error {
 		return err
 	}
 	files, err := volumeInputs{
-		pod:       m.pod,
+		pod:       m.current(),
 		read:      clusterReader(ctx, m.client.Core, m.pod.Namespace),
 		token:     func(audience string) ([]byte, error) { return m.token(ctx, audience) },
 		clusterCA: config.CAData,

@@ -24,11 +24,11 @@ const (
 	serviceAccountDir = "/var/run/secrets/kubernetes.io/serviceaccount"
 )
 
-// podOf returns the pod that the host process stands for. No such pod is created.
+// podOf returns the pod as the host process sees it. The supervisor replaces its UID, once the cluster has given one.
 func podOf(plan *manifest.Plan) *corev1.Pod {
 	template := plan.Deployment.Spec.Template.DeepCopy()
 	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
-	pod.Name, pod.Namespace = plan.Deployment.Name+"-host", plan.Deployment.Namespace
+	pod.Name, pod.Namespace = podName(plan.Deployment.Name), plan.Deployment.Namespace
 	digest := state.Digest(pod.Namespace, pod.Name)
 	pod.UID = types.UID("00000000-0000-4000-" + digest[:4] + "-" + digest[4:])
 	pod.Spec.NodeName = "host"

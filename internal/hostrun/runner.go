@@ -152,28 +152,35 @@ func (r *Runner) Close() {
 	r.endSession()
 }
 
-// Stop ends the manager and its supervisor, frees its Leases, and removes its credentials. Its log stays.
+// Stop is Remove, and also takes the manager's workload out of the cluster and frees its Leases.
 func (r *Runner) Stop(ctx context.Context) error {
+	last, _ := loadSpec(r.dir) // only the Leases need it
+	if err := r.Remove(ctx); err != nil {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	client, err := r.connect()
+	if err != nil {
+		return err
+	}
+	if last.Pod != nil {
+		if err := releaseLeases(ctx, client); err != nil {
+			r.ui.Debugf("The manager's Leases were not freed: %v", err)
+		}
+	}
+	return presence{client}.withdraw(ctx)
+}
+
+// Remove ends the manager and its supervisor, and removes its credentials. Its log stays. It needs no cluster.
+func (r *Runner) Remove(ctx context.Context) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err := r.shutDown(ctx); err != nil {
 		return err
 	}
-	if last, err := loadSpec(r.dir); err == nil && last.Pod != nil {
-		client, err := r.connect()
-		if err == nil {
-			err = releaseLeases(ctx, client)
-		}
-		// The cluster may well be stopped or broken, and then nobody waits for a Lease.
-		if err != nil {
-			r.ui.Debugf("The manager's Leases were not freed: %v", err)
-		}
-	}
 	return errors.Join(os.RemoveAll(r.dir.spec()), os.RemoveAll(r.dir.tree()), os.RemoveAll(r.dir.kubeconfig()))
 }
-
-// Remove is Stop, which needs no cluster.
-func (r *Runner) Remove(ctx context.Context) error { return r.Stop(ctx) }
 
 // DialDelve connects to Delve, under Debug.
 func (r *Runner) DialDelve(ctx context.Context) (net.Conn, error) {

@@ -1,7 +1,12 @@
 package hostrun
 
 import (
+	"cmp"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ctrldev/ctrldev/internal/hostrun/fixedpath"
 	"github.com/ctrldev/ctrldev/internal/state"
@@ -15,6 +20,8 @@ type spec struct {
 	Inputs string `json:"inputs"`
 	// Pod is the pod that the process stands for. Its one container is the manager's.
 	Pod *corev1.Pod `json:"pod"`
+	// Workload is the Deployment that the cluster holds for it.
+	Workload *appsv1.Deployment `json:"workload,omitempty"`
 	// Server is the URL at which it finds the API server.
 	Server string `json:"server"`
 
@@ -41,6 +48,20 @@ func loadSpec(d dir) (*spec, error) {
 }
 
 func (s *spec) container() *corev1.Container { return &s.Pod.Spec.Containers[0] }
+
+// inPod returns the spec with the UID that the cluster gave the Pod, if any, in place of the made-up one.
+func (s *spec) inPod(uid types.UID) *spec {
+	filled := *s
+	filled.Args, filled.Env = s.withUID(s.Args, uid), s.withUID(s.Env, uid)
+	return &filled
+}
+
+func (s *spec) withUID(texts []string, uid types.UID) (filled []string) {
+	for _, text := range texts {
+		filled = append(filled, strings.ReplaceAll(text, string(s.Pod.UID), string(cmp.Or(uid, s.Pod.UID))))
+	}
+	return filled
+}
 
 // hostPort says where one of the pod's ports is on the host.
 func (s *spec) hostPort(port int) int {

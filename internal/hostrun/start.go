@@ -62,6 +62,9 @@ func (r *Runner) converge(ctx context.Context, binary build.Binary) (changed boo
 	if err != nil {
 		return !reusable, err
 	}
+	if run.Absent != "" && run.Missing == "" {
+		r.sayOnce(r.ui.Warnf, "The manager may not find itself in the cluster: "+run.Absent)
+	}
 	return !reusable || run.Run != before.Run, r.await(ctx, r.spec, run, readyLimit)
 }
 
@@ -88,10 +91,7 @@ func (r *Runner) replaceSupervisor(ctx context.Context, wanted *draft) error {
 		return err
 	}
 	for _, note := range wanted.notes {
-		if !r.noted[note] {
-			r.noted[note] = true
-			r.ui.Notef("%s", note)
-		}
+		r.sayOnce(r.ui.Notef, note)
 	}
 	r.spec = &wanted.spec
 	if err := state.Save(r.dir.spec(), specVersion, r.spec); err != nil {
@@ -114,6 +114,13 @@ func (r *Runner) replaceSupervisor(ctx context.Context, wanted *draft) error {
 		if err := proc.Sleep(ctx, 5*time.Millisecond); err != nil {
 			return err
 		}
+	}
+}
+
+func (r *Runner) sayOnce(say func(string, ...any), text string) {
+	if !r.noted[text] {
+		r.noted[text] = true
+		say("%s", text)
 	}
 }
 

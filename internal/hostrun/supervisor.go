@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
@@ -27,6 +29,8 @@ const (
 	upkeepPeriod = 5 * time.Second
 	// clusterLimit keeps an API server that hangs from holding up the supervisor.
 	clusterLimit = 5 * time.Second
+	// repairAttempts keeps a workload that the cluster refuses from being offered for ever.
+	repairAttempts = 3
 )
 
 // call is a request, and the connection that takes its answer.
@@ -53,6 +57,9 @@ type supervisor struct {
 	backoff time.Duration
 	// behind is true while the mirror has changes to catch up with.
 	behind bool
+	// podUID is that of the manager's Pod, and repairs is how many more times its workload is to be put right.
+	podUID  types.UID
+	repairs int
 	// holdUntil is the Unix time until which the relays wait for a manager that is on its way.
 	holdUntil atomic.Int64
 }
@@ -90,7 +97,7 @@ func newSupervisor(project *state.Project) (s *supervisor, err error) {
 	if s.spec, err = loadSpec(s.dir); err != nil {
 		return nil, err
 	}
-	if s.spec.Pod == nil {
+	if s.spec.Pod == nil || s.spec.Workload == nil {
 		return nil, fmt.Errorf("%s is missing", s.dir.spec())
 	}
 	if s.client, err = deploy.Connect(project.Kubeconfig()); err != nil {
@@ -126,9 +133,16 @@ func (s *supervisor) serve(ctx context.Context, control net.Listener) {
 		case <-changed:
 			s.behind = true
 			_ = s.catchUp(ctx) // tried again at the next upkeep
+			// This waits for the upkeep, so that whatever deletes the Pod starts no race.
+			if s.mirror.livePod() == nil {
+				s.repairs = repairAttempts
+			}
 		case <-upkeep.C:
 			if _, err := os.Stat(s.dir.spec()); errors.Is(err, fs.ErrNotExist) {
 				return
+			}
+			if s.repair(ctx) && s.process != nil && !s.report.Delve {
+				s.start(ctx)
 			}
 			_ = s.catchUp(ctx)
 		}
@@ -151,7 +165,8 @@ func (s *supervisor) handle(ctx context.Context, c call) {
 		s.attendee = c.conn
 	case opRun:
 		same := s.process != nil && c.Binary == s.wanted.Binary && slices.Equal(c.Delve, s.wanted.Delve)
-		if s.wanted = c.request; !same {
+		s.repairs = repairAttempts
+		if s.wanted = c.request; s.repair(ctx) || !same {
 			s.backoff = 0
 			s.start(ctx)
 		}
@@ -181,6 +196,9 @@ func (s *supervisor) start(ctx context.Context) {
 	s.hold(webhookPatience)
 	s.stop(ctx)
 	s.restart, s.report.Exit, s.report.Missing = nil, "", ""
+	if s.report.Absent == "" {
+		s.repair(ctx)
+	}
 	// Files that are only out of date do not keep the manager down.
 	if err := s.catchUp(ctx); err != nil && s.mirror.written == nil {
 		s.report.Missing, s.restart = err.Error(), time.After(missingRetry)
@@ -188,9 +206,25 @@ func (s *supervisor) start(ctx context.Context) {
 		return
 	}
 	s.releaseLeases(ctx)
-	s.process = startProcess(ctx, s.project, s.spec, s.wanted.Delve)
+	s.process = startProcess(ctx, s.project, s.spec.inPod(s.podUID), s.spec.withUID(s.wanted.Delve, s.podUID))
 	s.report.Run++
 	s.report.PID, s.report.Started, s.report.Delve = s.process.pid, time.Now(), s.wanted.Delve != nil
+}
+
+// repair puts the manager's workload right, if that is due. It reports a new Pod, which calls for a new process.
+func (s *supervisor) repair(ctx context.Context) (newPod bool) {
+	if s.repairs == 0 {
+		return false
+	}
+	uid, err := presence{s.client}.ensure(ctx, s.spec.Workload)
+	if err != nil {
+		s.repairs, s.report.Absent = s.repairs-1, err.Error()
+		return false
+	}
+	newPod = uid != s.podUID
+	s.repairs, s.report.Absent, s.podUID = 0, "", uid
+	s.mirror.uid, s.behind = uid, s.behind || newPod
+	return newPod
 }
 
 func (s *supervisor) stop(ctx context.Context) {

@@ -178,6 +178,7 @@ func TestHostManagerMadeOnlyForAPod(t *testing.T) {
 	}
 	h := &hostProject{p, p.Cluster(t)}
 	h.awaitLog(t, "leading")
+	h.awaitWorkload(t, "stubborn", "stubborn")
 
 	create := func() error {
 		guarded := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{GenerateName: "guarded-", Labels: map[string]string{"guarded": "true"}}}

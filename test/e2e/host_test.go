@@ -72,12 +72,13 @@ func TestHostOnKind(t *testing.T) {
 		h.testConversion(t)
 
 		h.Run(t, "up")
+		own := h.awaitWorkload(t, harness.SampleNamespace, "markdownview-controller-manager")
 		pods, err := h.cluster.Core.CoreV1().Pods(harness.SampleNamespace).List(t.Context(), metav1.ListOptions{})
 		harness.Must(t, err)
 		for _, pod := range pods.Items {
 			// The kubelet takes a moment more to remove a deleted pod whose containers have ended.
 			running := slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.State.Running != nil })
-			if running || pod.DeletionTimestamp == nil {
+			if pod.UID != own.UID && (running || pod.DeletionTimestamp == nil) {
 				t.Errorf("pod %s is %s beside the host manager", pod.Name, pod.Status.Phase)
 			}
 		}
@@ -113,6 +114,7 @@ func (h *hostProject) up(t *testing.T) {
 
 // testAsInAPod checks what must hold on every cluster and for every user.
 func (h *hostProject) testAsInAPod(t *testing.T) {
+	t.Run("workload", func(t *testing.T) { h.awaitWorkload(t, harness.SampleNamespace, "markdownview-controller-manager") })
 	t.Run("admission", h.testAdmission)
 	t.Run("conversion", h.testConversion)
 	t.Run("children go with their owner", h.testGarbageCollection)

@@ -60,7 +60,9 @@ func issueCertificate(ctx context.Context, client kubernetes.Interface) {
 	configurations := client.AdmissionregistrationV1().ValidatingWebhookConfigurations()
 	configuration, err := configurations.Get(ctx, "stubborn", metav1.GetOptions{})
 	must(err)
-	configuration.Webhooks[0].ClientConfig.CABundle = certificate
+	for i := range configuration.Webhooks {
+		configuration.Webhooks[i].ClientConfig.CABundle = certificate
+	}
 	_, err = configurations.Update(ctx, configuration, metav1.UpdateOptions{})
 	must(err)
 

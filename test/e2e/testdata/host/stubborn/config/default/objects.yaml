@@ -31,6 +31,13 @@ webhooks:
   rules: [{operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [configmaps]}]
   clientConfig:
     service: {namespace: stubborn, name: stubborn, path: /deny}
+- name: workloads.stubborn.example.com
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Fail
+  rules: [{operations: ["*"], apiGroups: ["", apps], apiVersions: [v1], resources: [pods, pods/status, replicasets, deployments]}]
+  clientConfig:
+    service: {namespace: stubborn, name: stubborn, path: /deny}
 ---
 apiVersion: apps/v1
 kind: Deployment

@@ -1,0 +1,93 @@
+package e2e_test
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/ctrldev/ctrldev/test/harness"
+)
+
+const inward = "inward"
+
+func TestHostManagerFindsItself(t *testing.T) {
+	harness.HostPorts.Enter(t)
+	p := harness.Fixture(t, "testdata/host/inward")
+	p.Setenv("CTRLDEV_CLUSTER", "local")
+	h := &hostProject{Project: p}
+	h.up(t)
+	core := h.cluster.Core.CoreV1()
+	found := func(t *testing.T, image string) types.UID {
+		t.Helper()
+		uid := h.awaitWorkload(t, inward, inward).UID
+		h.awaitLog(t, fmt.Sprintf("I am %s inward blue example.com/inward:%s example.com/helper:v2\n", uid, image))
+		return uid
+	}
+	first := found(t, "v1")
+	certificate, err := core.Secrets(inward).Get(t.Context(), "certificate", metav1.GetOptions{})
+	harness.Must(t, err)
+
+	t.Run("nothing changed", func(t *testing.T) {
+		process := h.process(t)
+		h.Run(t, "up")
+		if found(t, "v1") != first || !process.Alive() {
+			t.Error("the Pod or the process was replaced")
+		}
+	})
+	t.Run("a new template, which Pod Security refuses", func(t *testing.T) {
+		h.Edit(t, "config/default/objects.yaml", "inward:v1", "inward:v3\n        securityContext: {privileged: true}")
+		h.Run(t, "up").Lacks(t, "may not find itself")
+		found(t, "v3")
+		deployment, err := h.cluster.Core.AppsV1().Deployments(inward).Get(t.Context(), inward, metav1.GetOptions{})
+		harness.Must(t, err)
+		if !metav1.IsControlledBy(certificate, deployment) {
+			t.Error("the Deployment was replaced, and took the certificate with it")
+		}
+	})
+	t.Run("a deleted Pod comes back", func(t *testing.T) {
+		deleted := found(t, "v3")
+		harness.Must(t, core.Pods(inward).Delete(t.Context(), "inward-host", metav1.DeleteOptions{}))
+		if found(t, "v3") == deleted {
+			t.Error("the Pod is the same")
+		}
+	})
+	t.Run("no manager, no workload", func(t *testing.T) {
+		h.Run(t, "up", "--run", "none")
+		harness.Eventually(t, func() error {
+			if left := h.Run(t, "kubectl", "get", "deployments,replicasets,pods", "-n", inward, "-o", "name").Stdout; left != "" {
+				return errors.New("left behind: " + left)
+			}
+			return nil
+		})
+	})
+}
+
+// awaitWorkload returns the Pod of a host manager, once the cluster's controllers count it as its Deployment's only one.
+func (h *hostProject) awaitWorkload(t *testing.T, namespace, name string) (pod *corev1.Pod) {
+	t.Helper()
+	core, apps := h.cluster.Core.CoreV1(), h.cluster.Core.AppsV1()
+	harness.Eventually(t, func() (err error) {
+		if pod, err = core.Pods(namespace).Get(t.Context(), name+"-host", metav1.GetOptions{}); err != nil {
+			return err
+		}
+		set, setErr := apps.ReplicaSets(namespace).Get(t.Context(), name+"-host", metav1.GetOptions{})
+		deployment, deploymentErr := apps.Deployments(namespace).Get(t.Context(), name, metav1.GetOptions{})
+		switch status := deployment.Status; {
+		case setErr != nil || deploymentErr != nil:
+			return errors.Join(setErr, deploymentErr)
+		case pod.DeletionTimestamp != nil || !metav1.IsControlledBy(pod, set) || !metav1.IsControlledBy(set, deployment):
+			return fmt.Errorf("the owners of %+v do not lead to the Deployment", pod.ObjectMeta)
+		case status.Replicas != 1 || status.UpdatedReplicas != 1 || status.AvailableReplicas != 1:
+			return fmt.Errorf("the Deployment is %+v", status)
+		}
+		return nil
+	})
+	if pod.Spec.NodeName != "" || pod.Status.PodIP != "" {
+		t.Errorf("the Pod is on node %q at %q, where it would run and draw traffic", pod.Spec.NodeName, pod.Status.PodIP)
+	}
+	return pod
+}

@@ -1,0 +1,49 @@
+// This manager looks for itself in the cluster, and ends if it finds anything amiss.
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"os"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+	ctrl "sigs.k8s.io/controller-runtime"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+)
+
+const namespace = "inward"
+
+func main() {
+	config := ctrl.GetConfigOrDie()
+	ctx := ctrl.SetupSignalHandler()
+	findSelf(ctx, kubernetes.NewForConfigOrDie(config))
+	mgr := must(ctrl.NewManager(config, ctrl.Options{Metrics: metricsserver.Options{BindAddress: "0"}}))
+	log.Fatal(mgr.Start(ctx))
+}
+
+func findSelf(ctx context.Context, client kubernetes.Interface) {
+	pod := must(client.CoreV1().Pods(namespace).Patch(ctx, os.Getenv("POD_NAME"), types.MergePatchType,
+		[]byte(`{"metadata":{"labels":{"role":"leader"},"finalizers":["example.com/mine"]}}`), metav1.PatchOptions{}))
+	set := must(client.AppsV1().ReplicaSets(namespace).Get(ctx, metav1.GetControllerOf(pod).Name, metav1.GetOptions{}))
+	labelled := must(client.AppsV1().Deployments(namespace).List(ctx, metav1.ListOptions{LabelSelector: "part=operator"})).Items
+	if len(labelled) != 1 || !metav1.IsControlledBy(set, &labelled[0]) || string(pod.UID) != os.Getenv("POD_UID") || pod.Name != os.Getenv("HOSTNAME") {
+		log.Fatalf("this is not me: %v, %v, %v", pod, set, labelled)
+	}
+	owned := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "certificate", OwnerReferences: set.OwnerReferences}}
+	if _, err := client.CoreV1().Secrets(namespace).Create(ctx, owned, metav1.CreateOptions{}); err != nil && !apierrors.IsAlreadyExists(err) {
+		log.Fatal(err)
+	}
+	fmt.Println("I am", pod.UID, pod.Spec.ServiceAccountName, pod.Annotations["example.com/team"], pod.Spec.Containers[0].Image, pod.Spec.Containers[1].Image)
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		log.Fatal(err)
+	}
+	return value
+}
