@@ -169,7 +169,9 @@ const (
 	Settled NoticeType = "settled"
 	// Unsettled says that they go on, or that they stopped at a failure.
 	Unsettled NoticeType = "unsettled"
-	HotLoop   NoticeType = "hot-loop"
+	// Unanswered says that they have stopped with no sign that the manager saw a change that calls for an answer.
+	Unanswered NoticeType = "unanswered"
+	HotLoop    NoticeType = "hot-loop"
 	// Dropped says that a part of the timeline is missing.
 	Dropped NoticeType = "dropped"
 )

@@ -7,10 +7,11 @@ import (
 	"time"
 )
 
-// A hot loop is loopWrites writes of the same field within loopWindow, for which nobody else gave a reason.
+// A hot loop is loopWrites writes of the same field within LoopWindow, for which nobody else gave a reason.
 const (
 	loopWrites = 12
-	loopWindow = 15 * time.Second
+	// LoopWindow is also the pause after which a loop is over.
+	LoopWindow = 15 * time.Second
 	// namedFields is how many of a loop's fields its message names.
 	namedFields = 3
 )
@@ -47,7 +48,7 @@ func (d *loopDetector) observe(e Entry, f *family) *Notice {
 		return nil
 	}
 	s := d.objects[e.Object.Ref]
-	if s == nil || e.Time.Sub(s.last) > loopWindow {
+	if s == nil || e.Time.Sub(s.last) > LoopWindow {
 		s = &loopState{streaks: map[string][]time.Time{}}
 		d.objects[e.Object.Ref] = s
 	}
@@ -65,7 +66,7 @@ func (d *loopDetector) observe(e Entry, f *family) *Notice {
 		if slices.Contains(s.reported, effect) {
 			continue
 		}
-		streak := slices.DeleteFunc(s.streaks[effect], func(at time.Time) bool { return e.Time.Sub(at) > loopWindow })
+		streak := slices.DeleteFunc(s.streaks[effect], func(at time.Time) bool { return e.Time.Sub(at) > LoopWindow })
 		streak = append(streak, e.Time)
 		if s.streaks[effect] = streak; len(streak) >= loopWrites {
 			looping, since = append(looping, effect), streak[0]
@@ -108,12 +109,12 @@ func effectsOf(r *Request) []string {
 }
 
 func (d *loopDetector) sweep(now time.Time) {
-	if now.Sub(d.swept) < loopWindow {
+	if now.Sub(d.swept) < LoopWindow {
 		return
 	}
 	d.swept = now
 	for ref, s := range d.objects {
-		if now.Sub(s.last) > loopWindow {
+		if now.Sub(s.last) > LoopWindow {
 			delete(d.objects, ref)
 		}
 	}

@@ -20,6 +20,8 @@ type Query struct {
 	Since time.Time
 	// Last, unless it is 0, leaves out all but that many of the entries that are already stored.
 	Last int
+	// Routine has Read emit the manager's reads too.
+	Routine bool
 	// Follow waits for further entries of a live recording.
 	Follow bool
 	// CaughtUp, unless it is nil, is called once Read has emitted what was stored. cut says that Last left some out.

@@ -23,6 +23,7 @@ var ErrNotRecorded = errors.New("nothing is recorded")
 type Recording struct {
 	// One of the two is set.
 	dir, file string
+	saved     time.Time
 }
 
 // Live returns the recording that a Store keeps in dir, which need not exist yet.
@@ -36,8 +37,13 @@ func Open(path string) (*Recording, error) {
 		return nil, err
 	}
 	defer c.close()
-	return r, c.files[0].readHeader()
+	err = c.files[0].readHeader()
+	r.saved = c.files[0].header.Saved
+	return r, err
 }
+
+// Saved is when the file was saved, and zero for a live recording.
+func (r *Recording) Saved() time.Time { return r.saved }
 
 // Read calls emit with the timeline that q selects, in order, with likely triggers and notices added.
 // Under Query.Follow it carries on until ctx ends, unless the recording is a saved one.
@@ -57,6 +63,7 @@ func (r *Recording) Read(ctx context.Context, q Query, emit func(Entry) error) e
 		return s.notRecorded(c)
 	}
 	t := newTimeline(s.tree, q.Name != "")
+	t.showRoutine = q.Routine
 	for {
 		slices.SortStableFunc(entries, func(a, b Entry) int { return a.Time.Compare(b.Time) })
 		for _, e := range entries {
@@ -64,7 +71,7 @@ func (r *Recording) Read(ctx context.Context, q Query, emit func(Entry) error) e
 		}
 		switch {
 		case !follow:
-			t.finish(r.end(c))
+			t.finish(r.end())
 		case len(entries) == 0:
 			t.idle(time.Now())
 		}
@@ -93,11 +100,11 @@ func (r *Recording) Read(ctx context.Context, q Query, emit func(Entry) error) e
 }
 
 // end is the time up to which the recording is complete.
-func (r *Recording) end(c *cursor) time.Time {
+func (r *Recording) end() time.Time {
 	if r.dir != "" {
 		return time.Now()
 	}
-	return c.files[0].header.Saved
+	return r.saved
 }
 
 // Scan calls emit with the entries that q selects as they were stored: routine requests too, and nothing concluded.
@@ -123,18 +130,7 @@ func (r *Recording) Save(ctx context.Context, q Query, path string) error {
 	if err := CheckDestination(path); err != nil {
 		return err
 	}
-	saved := time.Now()
-	if r.file != "" {
-		c, err := r.open()
-		if err != nil {
-			return err
-		}
-		defer c.close()
-		if err := c.files[0].readHeader(); err != nil {
-			return err
-		}
-		saved = r.end(c)
-	}
+	saved := r.end()
 	staged, err := os.CreateTemp(filepath.Dir(path), ".ctrldev-trace-*")
 	if err != nil {
 		return fmt.Errorf("saving the trace: %w", err)

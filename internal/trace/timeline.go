@@ -21,8 +21,9 @@ const (
 type timeline struct {
 	tree *tree
 	// showAll keeps the entries that concern only the cluster itself.
-	showAll  bool
-	families map[Ref]*family
+	showAll     bool
+	showRoutine bool
+	families    map[Ref]*family
 	// busy are the families that have not settled.
 	busy    []*family
 	checked time.Time
@@ -33,14 +34,16 @@ type timeline struct {
 // family is an object that has no owner, with all that it owns.
 type family struct {
 	root Ref
-	// managed says that the manager has had to do with it.
-	managed bool
+	// managed says that it is shown, and touched that the manager has had to do with it.
+	managed, touched bool
 
 	// first and last are the times of the writes since it last settled.
 	first, last time.Time
 	writes      int
 	// failure is the manager's last word, if that was one.
 	failure *Entry
+	// due is the last change that calls for an answer, until there is a sign that the manager has seen it.
+	due *Entry
 
 	// unanswered counts the changes by others since the manager's last pass began. cause is the latest.
 	unanswered int
@@ -72,9 +75,13 @@ func (t *timeline) take() []Entry {
 
 func (t *timeline) add(e Entry) {
 	if e.Request != nil && e.Request.Outcome == Routine {
+		if t.noteSign(e); t.showRoutine {
+			t.out = append(t.out, e)
+		}
 		return
 	}
 	t.settle(e.Time)
+	t.noteSign(e)
 	byManager := e.Log != nil || e.Request != nil && e.Request.Manager
 	root := t.tree.root(e.Object)
 	if root.Name == "" {
@@ -85,9 +92,10 @@ func (t *timeline) add(e Entry) {
 	}
 	f := t.families[root]
 	if f == nil {
-		f = &family{root: root, managed: t.showAll || isCustom(root)}
+		f = &family{root: root, managed: t.showAll || root.IsCustom()}
 		t.families[root] = f
 	}
+	f.touched = f.touched || byManager
 	if f.managed = f.managed || byManager; !f.managed {
 		if e.Request != nil && e.Request.byPerson() {
 			t.out = append(t.out, e)
@@ -116,9 +124,9 @@ func (t *timeline) add(e Entry) {
 	}
 }
 
-// isCustom reports whether a kind is not one of Kubernetes's own.
-func isCustom(ref Ref) bool {
-	return strings.Contains(ref.Group, ".") && !strings.HasSuffix(ref.Group, ".k8s.io")
+// IsCustom reports whether the kind is not one of Kubernetes's own.
+func (r Ref) IsCustom() bool {
+	return strings.Contains(r.Group, ".") && !strings.HasSuffix(r.Group, ".k8s.io")
 }
 
 // ByCluster reports whether one of Kubernetes' own components made the request.
@@ -140,6 +148,7 @@ func (f *family) noteChange(e Entry) {
 	// Controllers watch their objects and what those own directly, and seldom anything further down.
 	if e.Object.Ref == f.root || slices.Contains(e.Object.Owners, Ref{Group: f.root.Group, Kind: f.root.Kind, Name: f.root.Name}) {
 		f.unanswered, f.cause = f.unanswered+1, e
+		f.noteDue(e)
 	}
 }
 
@@ -223,7 +232,9 @@ func (t *timeline) settle(now time.Time) {
 			return false
 		}
 		notice := f.notice(Settled, "settled after %s")
-		if f.failure != nil {
+		if f.due != nil {
+			notice = f.silence()
+		} else if f.failure != nil {
 			notice = f.notice(Unsettled, "fell quiet after %s, at a failure")
 		}
 		notices = append(notices, Entry{Object: Object{Ref: f.root}, Time: f.last.Add(quietPeriod), Notice: notice})
@@ -244,8 +255,10 @@ func (t *timeline) finish(end time.Time) {
 	}
 }
 
+func (f *family) took() time.Duration { return f.last.Sub(f.first).Round(time.Millisecond) }
+
 func (f *family) notice(kind NoticeType, format string) *Notice {
-	took := f.last.Sub(f.first).Round(time.Millisecond)
+	took := f.took()
 	message := fmt.Sprintf("%s %s; writes by the manager: %d", f.root, fmt.Sprintf(format, took), f.writes)
 	return &Notice{Type: kind, Seconds: took.Seconds(), Message: message}
 }

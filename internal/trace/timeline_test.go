@@ -70,7 +70,7 @@ func TestTriggersAndSettling(t *testing.T) {
 		"merged changes":  {time.Millisecond, []trace.Entry{edit, edit, edit, status}, "change settled"},
 		"retries":         {time.Millisecond, []trace.Entry{edit, conflict, conflict}, "change retry unsettled"},
 		"a retry works":   {time.Millisecond, []trace.Entry{edit, conflict, write("manager", child(), trace.Changed, "spec.port")}, "change retry settled"},
-		"a timer":         {time.Minute, []trace.Entry{edit, logged("1"), logged("2")}, "settled change unseen"},
+		"a timer":         {time.Minute, []trace.Entry{edit, logged("1"), logged("2")}, "unanswered change unseen"},
 		"a child changes": {time.Second, []trace.Entry{logged("1"), write("kubelet", child(), trace.Changed, "status.ip"), status}, "unseen change settled"},
 	} {
 		var got []string
@@ -84,6 +84,45 @@ func TestTriggersAndSettling(t *testing.T) {
 		if strings.Join(got, " ") != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
+	}
+}
+
+func TestChangesThatTheManagerNeverSaw(t *testing.T) {
+	edit, answer := write("kubectl", app(), trace.Changed, "spec.size"), write("manager", child(), trace.Created, "")
+	read := write("manager", app(), trace.Routine, "")
+	event := trace.Entry{Object: app(), Event: &trace.Event{Type: "Normal"}}
+	kindless := trace.Entry{Object: trace.Object{Ref: trace.Ref{Namespace: "ns", Name: "a"}}, Log: &trace.Log{Level: "info"}}
+	rollout := write("kubelet", child(), trace.Changed, "status.ready")
+	for name, test := range map[string]struct {
+		entries []trace.Entry
+		want    trace.NoticeType
+	}{
+		"a new object":                 {[]trace.Entry{write("kubectl", app(), trace.Created, "")}, trace.Unanswered},
+		"an edit":                      {[]trace.Entry{answer, edit}, trace.Unanswered},
+		"an edit, and the cluster":     {[]trace.Entry{edit, rollout, rollout, rollout}, trace.Unanswered},
+		"a deletion with a finalizer":  {[]trace.Entry{write("kubectl", app(), trace.Deleting, "")}, trace.Unanswered},
+		"a child that is deleted":      {[]trace.Entry{answer, write("kubectl", child(), trace.Deleted, "")}, trace.Unanswered},
+		"answered by a write":          {[]trace.Entry{edit, answer}, trace.Settled},
+		"answered by a line":           {[]trace.Entry{edit, logged("1")}, trace.Settled},
+		"answered by a kindless line":  {[]trace.Entry{edit, kindless}, trace.Settled},
+		"answered by a read":           {[]trace.Entry{edit, read}, trace.Settled},
+		"answered by an Event":         {[]trace.Entry{edit, event}, trace.Settled},
+		"another controller's object":  {[]trace.Entry{edit, write("issuer", app(), trace.Changed, "status.ready")}, trace.Settled},
+		"a label":                      {[]trace.Entry{answer, write("kubectl", app(), trace.Changed, "metadata.labels.team")}, trace.Settled},
+		"a deletion that nothing bars": {[]trace.Entry{edit, write("kubectl", app(), trace.Deleted, "")}, trace.Settled},
+		"a child's status":             {[]trace.Entry{answer, rollout}, trace.Settled},
+	} {
+		timeline := timelineOf(t, time.Second, test.entries)
+		last := timeline[len(timeline)-1]
+		if last.Notice == nil || last.Notice.Type != test.want {
+			t.Errorf("%s: the timeline ends with %q, want a notice %q", name, last.Summary(), test.want)
+		}
+	}
+
+	timeline := timelineOf(t, time.Minute, []trace.Entry{edit, rollout})
+	const want = "no sign that the manager saw kubectl's update App ns/a: it has written and logged nothing about App ns/a since"
+	if len(timeline) != 4 || timeline[1].Summary() != want || timeline[3].Summary() != want {
+		t.Errorf("after each pause, want %q in %+v", want, timeline)
 	}
 }
 
