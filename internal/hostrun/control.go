@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -53,6 +54,8 @@ type report struct {
 	Delve   bool      `json:"delve"`
 	// Exit says how the last process ended, if it did so by itself.
 	Exit string `json:"exit,omitempty"`
+	// LastExit outlasts the restart that follows it.
+	LastExit manager.Exit `json:"lastExit,omitzero"`
 	// Missing says what keeps the manager from being started.
 	Missing string `json:"missing,omitempty"`
 	// Absent says why the cluster lacks the manager's Deployment or its Pod.

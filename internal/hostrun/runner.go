@@ -204,7 +204,7 @@ func (r *Runner) Status(ctx context.Context) (manager.Status, error) {
 		return status, nil
 	}
 	run, err := ask(ctx, r.project, request{Op: opReport})
-	status.Restarts = run.Restarts
+	status.Restarts, status.LastExit = run.Restarts, run.LastExit
 	switch {
 	case err != nil:
 		status.State, status.Reason = manager.Failing, err.Error()

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -167,10 +168,11 @@ func (s *supervisor) handle(ctx context.Context, c call) {
 		same := s.process != nil && c.Binary == s.wanted.Binary && slices.Equal(c.Delve, s.wanted.Delve)
 		s.repairs = repairAttempts
 		if s.wanted = c.request; s.repair(ctx) || !same {
-			s.backoff = 0
+			s.backoff, s.report.LastExit = 0, manager.Exit{}
 			s.start(ctx)
 		}
 	case opSwap:
+		s.report.LastExit = manager.Exit{}
 		if s.wanted.Binary = c.Binary; s.process != nil && s.report.Delve {
 			s.hold(webhookPatience)
 			s.releaseLeases(ctx)
@@ -239,7 +241,7 @@ func (s *supervisor) stop(ctx context.Context) {
 }
 
 func (s *supervisor) exited(ctx context.Context) {
-	s.report.Exit = s.process.outcome
+	s.report.Exit, s.report.LastExit = s.process.outcome, manager.Exit{How: s.process.outcome, At: time.Now()}
 	s.stop(ctx)
 	s.hold(0)
 	if s.attendee != nil {

@@ -1,7 +1,10 @@
 // Package manager holds the terms that the pod runner and the host runner share.
 package manager
 
-import "errors"
+import (
+	"errors"
+	"time"
+)
 
 // ErrExited says that the manager ended while it was starting, and that Options.OnExit has been told.
 var ErrExited = errors.New("the manager exited")
@@ -55,6 +58,14 @@ type Status struct {
 	// Where is its pod or its process.
 	Where    string `json:"where,omitempty"`
 	Restarts int    `json:"restarts"`
+	// LastExit is the last time that this code ended by itself, even if it runs again.
+	LastExit Exit `json:"lastExit,omitzero"`
 	// Ports maps the names of its ports, such as "metrics", to where they are on the host.
 	Ports map[string]int `json:"ports,omitempty"`
+}
+
+// Exit is how a manager has ended, as in "exit status 2". At is zero if that is not known.
+type Exit struct {
+	How string    `json:"how"`
+	At  time.Time `json:"at,omitzero"`
 }

@@ -1,8 +1,10 @@
 package podrun
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -46,7 +48,11 @@ func (r *Runner) Status(ctx context.Context) (manager.Status, error) {
 		return status, nil
 	}
 	status.Where = pod.Namespace + "/" + pod.Name
-	status.Restarts = int(containerStatus(pod, last.Manager.Container).RestartCount)
+	container := containerStatus(pod, last.Manager.Container)
+	status.Restarts = int(container.RestartCount)
+	if ended := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated); ended != nil {
+		status.LastExit = manager.Exit{How: fmt.Sprintf("exit status %d, %s", ended.ExitCode, ended.Reason), At: ended.FinishedAt.Time}
+	}
 	if last.Supervised {
 		if !r.project.Locked() {
 			status.State, status.Reason = manager.Failing, "it is left from a dev or debug that was killed; `ctrldev up` replaces it"
@@ -60,6 +66,7 @@ func (r *Runner) Status(ctx context.Context) (manager.Status, error) {
 		for state := range supervisor.states(ctx) {
 			if state.Exit != "" {
 				status.State, status.Reason = manager.Failing, "it ended with "+state.Exit+", and waits for the next save"
+				status.LastExit = manager.Exit{How: state.Exit}
 			}
 			break
 		}
