@@ -54,6 +54,19 @@ func (a *app) printInspection(cmd *cobra.Command, report project.Report) {
 			row("", paint(term.Yellow, fmt.Sprintf("also possible: %s; choose with %s", strings.Join(others, ", "), setting)))
 		}
 	}
+	for _, kind := range report.Kinds {
+		switch {
+		case !kind.Install:
+			row("other kind", fmt.Sprintf("%s, left absent", kind))
+		case kind.From == "":
+			row("other kind", fmt.Sprintf("%s, installed only if the project has a copy of its CRD", kind))
+		default:
+			row("other kind", fmt.Sprintf("%s, installed from %s", kind, kind.From))
+		}
+		if row("", paint(term.Dim, kind.Evidence)); !kind.Install {
+			row("", paint(term.Yellow, fmt.Sprintf("%s; ask for it with --kinds %s", kind.Reason, cmp.Or(kind.Kind, kind.String()))))
+		}
+	}
 	plain := 0
 	for _, suite := range report.Suites {
 		name := suite.Dir

@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ctrldev/ctrldev/internal/config"
+	"github.com/ctrldev/ctrldev/internal/kinds"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/source"
 )
@@ -17,8 +18,10 @@ import (
 type Report struct {
 	Root     string    `json:"root"`
 	Findings []Finding `json:"findings"`
-	Suites   []Suite   `json:"suites"`
-	Notes    []string  `json:"notes"`
+	// Kinds are those of other projects.
+	Kinds  []kinds.Kind `json:"kinds"`
+	Suites []Suite      `json:"suites"`
+	Notes  []string     `json:"notes"`
 }
 
 // subjects is the order of a Report's findings.
@@ -35,6 +38,10 @@ func (p *Project) Inspect(ctx context.Context) (Report, error) {
 		Findings: slices.Concat(p.Findings, rendered.Findings),
 		Suites:   append([]Suite{}, Suites(p.tree, p.Config.Tags)...),
 		Notes:    append([]string{}, slices.Concat(p.Notes, rendered.Notes)...),
+	}
+	survey, kindsErr := p.SurveyKinds(ctx, &kinds.Finder{Root: p.Root, ReadOnly: true}, p.tree, rendered)
+	if report.Kinds = []kinds.Kind{}; kindsErr == nil {
+		report.Kinds = append(report.Kinds, survey.Kinds...)
 	}
 	for i, finding := range report.Findings {
 		if finding.Subject == "manifests" && finding.Evidence != bySetting {
@@ -64,7 +71,7 @@ func (p *Project) Inspect(ctx context.Context) (Report, error) {
 	}
 	report.Findings = append(report.Findings, kubernetes)
 	slices.SortStableFunc(report.Findings, func(a, b Finding) int { return slices.Index(subjects, a.Subject) - slices.Index(subjects, b.Subject) })
-	return report, cmp.Or(p.managerErr, err)
+	return report, cmp.Or(p.managerErr, err, kindsErr)
 }
 
 // scaffoldLayout is only shown: projects outgrow what their PROJECT file says.

@@ -1,0 +1,126 @@
+package deploy
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	foreign "github.com/ctrldev/ctrldev/internal/kinds"
+	"github.com/ctrldev/ctrldev/internal/manifest"
+)
+
+const (
+	// borrower is the field manager of other projects' CRDs. They are in no inventory, since they are not the project's.
+	borrower          = fieldManager + "-kinds"
+	editionAnnotation = "ctrldev/edition"
+	sourceAnnotation  = "ctrldev/source"
+)
+
+// Loan is the outcome for a kind that the cluster lacked, or had from an earlier version of its module.
+type Loan struct {
+	Kind foreign.Kind
+	// Err says why the cluster is as it was.
+	Err error
+}
+
+// Borrow installs the CRDs of other projects' kinds, and returns once they are served.
+// It calls find only for those that it would write, and never writes over a CRD that anything else provides.
+func (d *Deployer) Borrow(
+	ctx context.Context, wanted []foreign.Kind, find func(context.Context, foreign.Kind) (foreign.Definition, error),
+) (loans []*Loan, changes Changes, err error) {
+	if len(wanted) == 0 {
+		return nil, Changes{}, nil
+	}
+	changes, err = d.takeTurn(ctx, func(r *run) error {
+		list, err := r.client.Metadata.Resource(crdResource).List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return err
+		}
+		live := map[string]*metav1.PartialObjectMetadata{}
+		for i := range list.Items {
+			live[list.Items[i].Name] = &list.Items[i]
+		}
+		for _, kind := range wanted {
+			crd := live[kind.Resource+"."+kind.Group]
+			if crd == nil && !r.kinds.has(kind) || crd != nil && isBorrowed(crd) && crd.Annotations[editionAnnotation] != kind.Edition() {
+				loans = append(loans, &Loan{Kind: kind})
+			}
+		}
+		applied := make(chan *unstructured.Unstructured, len(loans))
+		err = each(ctx, loans, func(ctx context.Context, loan *Loan) error {
+			var found foreign.Definition
+			if found, loan.Err = find(ctx, loan.Kind); loan.Err != nil {
+				return ctx.Err()
+			}
+			if crd := live[found.CRD.GetName()]; crd == nil || isBorrowed(crd) {
+				if loan.Err = r.applyBorrowed(ctx, found, loan.Kind.Edition()); loan.Err == nil {
+					applied <- found.CRD
+				}
+			}
+			return ctx.Err()
+		})
+		close(applied)
+		var crds manifest.Set
+		for crd := range applied {
+			crds = append(crds, crd)
+			r.changes.Applied = append(r.changes.Applied, manifest.Describe(crd))
+			r.changes.NewKinds = r.changes.NewKinds || live[crd.GetName()] == nil
+		}
+		if slices.Sort(r.changes.Applied); err != nil {
+			return err
+		}
+		return r.awaitKinds(ctx, crds)
+	})
+	return loans, changes, err
+}
+
+func (k kinds) has(wanted foreign.Kind) bool {
+	for kind, resource := range k {
+		if wanted.Is(kind.Group, kind.Kind) || wanted.Is(kind.Group, resource.Name) {
+			return true
+		}
+	}
+	return false
+}
+
+// isBorrowed reports whether Borrow made a CRD, and nothing else has written its spec since.
+func isBorrowed(crd *metav1.PartialObjectMetadata) bool {
+	return crd.Annotations[editionAnnotation] != "" && !slices.ContainsFunc(crd.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager != borrower && entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.String(), `"f:spec"`)
+	})
+}
+
+func (r *run) applyBorrowed(ctx context.Context, found foreign.Definition, edition string) error {
+	crd := found.CRD.DeepCopy()
+	for key, value := range map[string]string{editionAnnotation: edition, sourceAnnotation: found.Source} {
+		if err := unstructured.SetNestedField(crd.Object, value, "metadata", "annotations", key); err != nil {
+			return err
+		}
+	}
+	at, _ := r.kinds.locate(crd)
+	_, err := r.apply(ctx, &item{address: at, object: crd}, borrower)
+	if mentions(err, "x-kubernetes-validations") {
+		// They are written for a newer Kubernetes, or cost more than it allows.
+		dropRules(crd.Object)
+		r.sayOnce(r.ui.Notef, "Left the validation rules out of the CRD %s, because this cluster refuses them.", at.Name)
+		_, err = r.apply(ctx, &item{address: at, object: crd}, borrower)
+	}
+	return err
+}
+
+func dropRules(value any) {
+	switch value := value.(type) {
+	case map[string]any:
+		delete(value, "x-kubernetes-validations")
+		for _, field := range value {
+			dropRules(field)
+		}
+	case []any:
+		for _, item := range value {
+			dropRules(item)
+		}
+	}
+}
