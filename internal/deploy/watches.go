@@ -4,39 +4,41 @@ import (
 	"context"
 	"regexp"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// failedWatch is controller-runtime's complaint, in either of its log formats, that it cannot watch a kind.
-var failedWatch = regexp.MustCompile(`if kind is a CRD, it should be installed.*?no matches for kind \\?"(\w+)\\?" in version \\?"([\w./-]+)`)
+var (
+	noMatch = regexp.MustCompile(`no matches for kind \\*"(\w+)\\*" in version \\*"([\w./-]+)`)
+	// stuck matches controller-runtime's complaints, in either of its log formats, that it cannot watch or reconcile.
+	stuck = regexp.MustCompile(`if kind is a CRD, it should be installed|Reconciler error`)
+)
 
-// WarnOfMissingKinds names the kinds that the manager's log says it cannot watch, and that the cluster still lacks.
-// Such a manager passes its probes, and exits minutes later when its caches have not synced.
-func (d *Deployer) WarnOfMissingKinds(ctx context.Context, log string) {
-	unwatched := unwatchedKinds(log)
-	if len(unwatched) == 0 {
-		return
-	}
-	served, err := d.client.discover(ctx)
-	if err != nil {
-		d.ui.Debugf("Listing the cluster's kinds: %v", err)
-		return
-	}
-	for _, kind := range unwatched {
-		if _, ok := served[kind]; !ok {
-			d.ui.Warnf("the manager watches %s in %s, which the cluster lacks, so it will exit when its caches fail to sync; "+
-				"list that CRD under `manifests` in ctrldev.yaml", kind.Kind, kind.GroupVersion())
-		}
-	}
-}
+// lastWords is how many lines at the end of a log may say why a manager has exited.
+const lastWords = 30
 
-func unwatchedKinds(log string) []schema.GroupVersionKind {
+// MissingKinds returns the kinds that a manager's log says it cannot do without. One that cannot watch
+// a kind passes its probes, and exits minutes later. exited is true if the log is of a manager that has ended.
+func MissingKinds(log string, exited bool) []schema.GroupVersionKind {
 	var found []schema.GroupVersionKind
-	for _, match := range failedWatch.FindAllStringSubmatch(log, -1) {
-		if kind := schema.FromAPIVersionAndKind(match[2], match[1]); !slices.Contains(found, kind) {
-			found = append(found, kind)
+	lines := strings.Split(log, "\n")
+	for i, line := range lines {
+		if !strings.Contains(line, "no matches for kind") || !stuck.MatchString(line) && (!exited || i < len(lines)-lastWords) {
+			continue
+		}
+		for _, match := range noMatch.FindAllStringSubmatch(line, -1) {
+			if kind := schema.FromAPIVersionAndKind(match[2], match[1]); !slices.Contains(found, kind) {
+				found = append(found, kind)
+			}
 		}
 	}
 	return found
+}
+
+// Serves reports whether the cluster has a kind. One that does not answer is believed to.
+func (d *Deployer) Serves(ctx context.Context, kind schema.GroupVersionKind) bool {
+	served, err := d.client.discover(ctx)
+	_, ok := served[kind]
+	return ok || err != nil
 }

@@ -2,12 +2,13 @@ package deploy
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-func TestUnwatchedKinds(t *testing.T) {
+func TestMissingKinds(t *testing.T) {
 	const (
 		complaint = "if kind is a CRD, it should be installed before calling Start"
 		console   = "ERROR\t" + complaint + "\t" + `{"error": "no matches for kind \"Widget\" in version \"example.com/v1\""}` + "\n"
@@ -16,7 +17,17 @@ func TestUnwatchedKinds(t *testing.T) {
 		optional = `INFO skipping routes: no matches for kind "Route" in version "example.com/v1"` + "\n"
 	)
 	want := []schema.GroupVersionKind{{Kind: "Widget", Group: "example.com", Version: "v1"}, {Kind: "Gadget", Group: "my-tools.example.com", Version: "v1beta1"}}
-	if got := unwatchedKinds(console + optional + asJSON + console); !slices.Equal(got, want) {
+	if got := MissingKinds(console+optional+asJSON+console, false); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+	const (
+		reconcile = `{"msg":"Reconciler error","error":"creating: no matches for kind \"Widget\" in version \"example.com/v1\""}` + "\n"
+		fatal     = `panic: indexing: no matches for kind "Widget" in version "example.com/v1"` + "\n"
+	)
+	if got := MissingKinds(reconcile, false); !slices.Equal(got, want[:1]) {
+		t.Errorf("of a failed reconcile: got %v, want %v", got, want[:1])
+	}
+	if got := MissingKinds(optional+strings.Repeat("INFO started\n", lastWords)+fatal, true); !slices.Equal(got, want[:1]) {
+		t.Errorf("of an exit: got %v, want %v", got, want[:1])
 	}
 }

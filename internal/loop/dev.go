@@ -3,6 +3,7 @@ package loop
 import (
 	"context"
 	"errors"
+	"io"
 	"sync"
 	"time"
 
@@ -112,8 +113,9 @@ func (s *session) run(ctx context.Context) error {
 
 	logCtx, stopLogs := context.WithCancel(ctx)
 	var following sync.WaitGroup
+	log := io.MultiWriter(s.printer, s.borrowing.listen())
 	following.Go(func() {
-		if err := s.runner.Logs(logCtx, s.printer, true); logCtx.Err() == nil {
+		if err := s.runner.Logs(logCtx, log, true); logCtx.Err() == nil {
 			s.UI.Warnf("The manager's log has stopped: %v", err)
 		}
 		_ = s.printer.Close()
@@ -141,11 +143,15 @@ func (s *session) follow(ctx context.Context) error {
 			s.edits.add(ctx, files)
 		case err := <-s.edits.watcher.Errors():
 			s.UI.Error(err)
+		case lines := <-s.borrowing.missed:
+			s.supplyMissingKinds(ctx, lines, false)
 		case reason := <-s.exits:
 			s.exited = true
 			time.Sleep(logLag)
 			_ = s.printer.Flush()
-			s.UI.Error(failure.Hint(errors.New(reason), "save a fix, and it starts again"))
+			if !s.restartWithMissingKinds(ctx) {
+				s.UI.Error(failure.Hint(errors.New(reason), "save a fix, and it starts again"))
+			}
 		case <-s.debugger.resumed():
 			if s.samplesDue {
 				s.show(ctx, s.firstSamples(ctx))

@@ -52,7 +52,7 @@ func (s *session) perform(ctx context.Context, todo *work, did func(string)) err
 	}
 
 	// New CRDs and roles go first, because the new code needs them.
-	if todo.manifests {
+	if todo.manifests = todo.manifests || todo.code && s.wantsOtherKinds(ctx); todo.manifests {
 		if err := s.render(ctx); err != nil {
 			return err
 		}

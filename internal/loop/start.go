@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -19,6 +18,9 @@ func (s *stack) converge(ctx context.Context) (changed bool, err error) {
 	kinds.Go(func() { kindsErr = s.announceKinds(ctx) })
 	changed, err = s.runner.Start(ctx, s.plan, s.binary)
 	kinds.Wait()
+	if err != nil && ctx.Err() == nil && s.opts.Mode == manager.Up && s.supplyMissingKinds(ctx, s.recentLog(ctx), true) {
+		return s.converge(ctx)
+	}
 	return changed, cmp.Or(kindsErr, err)
 }
 
@@ -46,13 +48,7 @@ func (s *stack) start(ctx context.Context) error {
 
 // checkWatches looks in the log of a manager that has just started for what its probes do not show.
 func (s *stack) checkWatches(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	var log strings.Builder
-	if err := s.runner.Logs(ctx, &log, false); err != nil {
-		s.UI.Debugf("Reading the manager's log: %v", err)
-	}
-	s.deployer.WarnOfMissingKinds(ctx, log.String())
+	s.supplyMissingKinds(ctx, s.recentLog(ctx), false)
 }
 
 func (s *stack) awaitWebhooks(ctx context.Context) error {

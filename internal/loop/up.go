@@ -36,6 +36,7 @@ type stack struct {
 	rendered, installed *project.Rendered
 	plan                *manifest.Plan
 	binary              build.Binary
+	borrowing           borrowing
 	// newKinds is true until the cluster has been told of a new CRD.
 	newKinds bool
 	// unrecorded is true of a cluster that nobody will ask for a trace.
@@ -122,6 +123,7 @@ func (s *stack) prepare(ctx context.Context, generated func(files []string)) err
 	if err := export.Conceal(s.Files, s.Config.Env); err != nil {
 		return err
 	}
+	defer s.findKindsAhead(ctx)()
 	if err := s.whileBooting(ctx, func(ctx context.Context) error { return s.generateAndBuild(ctx, generated) }); err != nil {
 		return err
 	}
@@ -191,7 +193,7 @@ func (s *stack) render(ctx context.Context) error {
 	}
 	s.rendered = rendered
 	s.note(rendered.Notes...)
-	return nil
+	return s.surveyKinds(ctx)
 }
 
 // stopOtherRunner keeps to one copy of the manager when --run changes.
@@ -222,6 +224,10 @@ func (s *stack) install(ctx context.Context) (deploy.Changes, error) {
 	s.failsClosed.Store(plan.FailsClosed())
 	first, err := s.installPrerequisites(ctx)
 	if err != nil {
+		return first, err
+	}
+	// After the prerequisites, which may bring the same CRDs.
+	if err := s.borrowKinds(ctx, s.borrowing.survey.Wanted()); err != nil {
 		return first, err
 	}
 	apply := s.deployer.InstallAPIs
