@@ -23,6 +23,8 @@ type Diagnosis struct {
 	Failed bool
 	// Reason is one line that says what is awaited or wrong, and Hint what to do about it.
 	Reason, Hint string
+	// Unpulled says that an image is what is wrong.
+	Unpulled bool
 	// Log holds the last lines of a container that failed.
 	Log string
 	// Pod is nil while the current template has none.
@@ -62,7 +64,7 @@ func (c *Client) Diagnose(ctx context.Context, namespace, name string) (Diagnosi
 	case pod == nil:
 		diagnosis = diagnoseReplicaSet(replicaSet)
 	default:
-		diagnosis = diagnosePod(pod)
+		diagnosis = DiagnosePod(pod)
 		if !diagnosis.Ready && !diagnosis.Failed {
 			if diagnosis, err = c.lookFurther(ctx, pod, diagnosis); err != nil {
 				return Diagnosis{}, err
@@ -137,8 +139,8 @@ func diagnoseReplicaSet(set *appsv1.ReplicaSet) Diagnosis {
 	return waiting("waiting for a pod")
 }
 
-// diagnosePod tells what a pod's status alone can.
-func diagnosePod(pod *corev1.Pod) Diagnosis {
+// DiagnosePod tells what a pod's status alone can.
+func DiagnosePod(pod *corev1.Pod) Diagnosis {
 	if PodReady(pod) {
 		return Diagnosis{Ready: true}
 	}
@@ -185,8 +187,10 @@ func diagnoseContainer(status corev1.ContainerStatus) Diagnosis {
 	}
 	switch wait.Reason {
 	case "ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull":
-		return failed("build or pull it on this machine, then list it under `images` in ctrldev.yaml or run `ctrldev load "+status.Image+"`",
+		diagnosis := failed("build or pull it on this machine, then list it under `images` in ctrldev.yaml or run `ctrldev load "+status.Image+"`",
 			"the image %s of container %s cannot be pulled: %s", status.Image, status.Name, wait.Message)
+		diagnosis.Unpulled = true
+		return diagnosis
 	case "InvalidImageName":
 		return failed("correct the image in the overlay", "container %s: %s", status.Name, wait.Message)
 	case "CreateContainerConfigError", "CreateContainerError", "RunContainerError":
@@ -226,7 +230,8 @@ const missingSourceHint = "add it to the overlay, or to a file that ctrldev.yaml
 // lookFurther adds what the rest of the cluster says about a pod whose status names no fault.
 func (c *Client) lookFurther(ctx context.Context, pod *corev1.Pod, diagnosis Diagnosis) (Diagnosis, error) {
 	if pod.Status.Phase == corev1.PodPending {
-		for _, source := range requiredSources(pod) {
+		for _, needed := range RequiredSources(pod) {
+			source := address{Version: "v1", Resource: strings.ToLower(needed.Kind) + "s", Kind: needed.Kind, Namespace: pod.Namespace, Name: needed.Name}
 			if live, err := c.lookUp(ctx, source); err != nil {
 				return diagnosis, err
 			} else if live == nil {
@@ -252,13 +257,12 @@ func (c *Client) lookFurther(ctx context.Context, pod *corev1.Pod, diagnosis Dia
 	return diagnosis, nil
 }
 
-// requiredSources returns the Secrets and ConfigMaps without which the kubelet does not start a pod.
-func requiredSources(pod *corev1.Pod) []address {
-	var sources []address
+// RequiredSources returns the Secrets and ConfigMaps without which the kubelet does not start a pod.
+func RequiredSources(pod *corev1.Pod) (sources []corev1.TypedLocalObjectReference) {
 	add := func(kind, name string, optional *bool) {
 		// The controller manager publishes the cluster's CA in each new namespace, a moment later.
 		if (optional == nil || !*optional) && name != "kube-root-ca.crt" {
-			sources = append(sources, address{Version: "v1", Resource: strings.ToLower(kind) + "s", Kind: kind, Namespace: pod.Namespace, Name: name})
+			sources = append(sources, corev1.TypedLocalObjectReference{Kind: kind, Name: name})
 		}
 	}
 	for _, volume := range pod.Spec.Volumes {

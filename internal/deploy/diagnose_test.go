@@ -40,7 +40,7 @@ func TestDiagnosePod(t *testing.T) {
 			if err := yaml.UnmarshalStrict([]byte(test.status), &pod.Status); err != nil {
 				t.Fatal(err)
 			}
-			got := diagnosePod(&pod)
+			got := DiagnosePod(&pod)
 			if got.Ready || got.Failed != test.failed || !strings.Contains(got.Reason, test.reason) || got.Failed && got.Hint == "" {
 				t.Errorf("got %+v, want Failed = %v and a reason with %q", got, test.failed, test.reason)
 			}
