@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/ctrldev/ctrldev/internal/addon"
 	"github.com/ctrldev/ctrldev/internal/check"
 	"github.com/ctrldev/ctrldev/internal/loop"
 	"github.com/ctrldev/ctrldev/internal/scaffold"
@@ -49,6 +50,8 @@ func (a *app) flagCandidates(flag string) candidates {
 		return fixed("text", "json")
 	case "level":
 		return fixed("debug", "info", "warn", "error")
+	case "addon":
+		return fixed(addon.Shorthands()...)
 	case "template":
 		return fixed(scaffold.Templates()...)
 	case "controllers":

@@ -44,6 +44,7 @@ func TestCompletionWithoutACluster(t *testing.T) {
 		{"init ", "", dirs},
 		{"init demo ", "", words},
 		{"up --cluster ", "auto kind local", words},
+		{"check --addon c", "cert-manager", words},
 		{"dev --run=h", "host", words},
 		{"debug --webhooks i", "ignore", words},
 		{"logs --level w", "warn", words},

@@ -4,9 +4,11 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/ctrldev/ctrldev/internal/addon"
 	"github.com/ctrldev/ctrldev/internal/config"
 	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/state"
@@ -19,7 +21,7 @@ func (a *app) addProjectFlags(cmd *cobra.Command) {
 	flags.StringVar(&a.config.Subcommand, "subcommand", "", "`WORDS` that make the program run the controllers")
 	flags.StringSliceVar(&a.config.Tags, "tags", nil, "build `TAGS` of the manager")
 	flags.StringVar(&a.config.Overlay, "overlay", "", "`PATH` of the kustomization or plain YAML that installs the operator")
-	flags.StringVar(&a.config.Chart, "chart", "", "`PATH` of a Helm chart to render with your helm, instead of an overlay")
+	flags.StringVar(&a.config.Chart, "chart", "", "`PATH` of a Helm chart to render instead of an overlay")
 	flags.StringArrayVar(&a.config.Values, "values", nil, "`FILE` of values for --chart; may be repeated")
 	flags.StringVar(&a.config.Deployment, "deployment", "", "`NAME` of the manager's Deployment")
 	flags.StringVar(&a.config.Container, "container", "", "`NAME` of the manager's container")
@@ -29,6 +31,11 @@ func (a *app) addProjectFlags(cmd *cobra.Command) {
 
 func (a *app) addControllerGenFlag(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&a.config.ControllerGen, "controller-gen", "", "`VERSION` of controller-gen to use instead of the pinned one")
+}
+
+// addAddonFlag gives a command --addon, which findProject adds to the list in ctrldev.yaml.
+func addAddonFlag(cmd *cobra.Command) {
+	cmd.Flags().StringSlice("addon", nil, "install the add-on of this `NAME` too: "+strings.Join(addon.Shorthands(), ", "))
 }
 
 // inProject is for the commands that also work outside one.
@@ -57,6 +64,11 @@ func (a *app) findProject(cmd *cobra.Command) (*state.Project, error) {
 	}
 	a.config.ResolvePaths(dir)
 	a.config.Complete(file, cmd.Name(), cmd.Flags().Changed)
+	// A command without the flag has no names.
+	names, _ := cmd.Flags().GetStringSlice("addon")
+	if a.config.Addons, err = addon.With(a.config.Addons, names); err != nil {
+		return nil, err
+	}
 	a.ui.Verbose = a.config.Verbose
 	return a.home.Project(root), a.checkOutput()
 }

@@ -6,7 +6,7 @@ package config
 const FileName = "ctrldev.yaml"
 
 // Config holds the settings. An empty one is left to detection or to its default.
-// Paths are absolute once loaded.
+// Paths are absolute once loaded, but for those of Addons.
 type Config struct {
 	Version int `yaml:"version"`
 
@@ -46,7 +46,8 @@ type Config struct {
 	SkaffoldBuild bool     `yaml:"skaffold-build"`
 	Webhooks      string   `yaml:"webhooks"`
 
-	Manifests []string `yaml:"manifests" path:"true"`
+	Manifests []string `yaml:"manifests" path:"or URL"`
+	Addons    []Addon  `yaml:"addons"`
 	Kinds     []string `yaml:"kinds"`
 	Images    []string `yaml:"images"`
 	Samples   []string `yaml:"samples" path:"true"`

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/ctrldev/ctrldev/internal/config"
@@ -45,17 +46,25 @@ func TestLoad(t *testing.T) {
 
 func TestLoadNamesTheMistake(t *testing.T) {
 	for text, want := range map[string]string{
-		"version: 1\n\noverlya: x":            `ctrldev.yaml:3: unknown key "overlya" [did you mean "overlay"?]`,
-		"nodeImage: x":                        `did you mean "node-image"?`,
-		"junit: x":                            `did you mean "test.junit"?`,
-		"test:\n  k9s: x":                     `:2: unknown key "test.k9s" [did you mean "test.k8s"?]`,
-		"test:\n  suites:\n  - tag: x":        `:3: unknown key "test.suites.tag" [did you mean "test.suites.tags"?]`,
-		"version: 2\nnovelty: x":              "has version 2",
-		"port: high":                          ":1: port must be a whole number",
-		"wait: maybe":                         ":1: wait must be true or false",
-		"env: {A: b}":                         ":1: env must be a list",
-		"hooks:\n  before-up:\n  - echo a: b": ":3: each item of hooks.before-up must be one piece of text",
-		"manifests: [https://example.com/x]":  "must be a path, not a URL",
+		"version: 1\n\noverlya: x":                 `ctrldev.yaml:3: unknown key "overlya" [did you mean "overlay"?]`,
+		"nodeImage: x":                             `did you mean "node-image"?`,
+		"junit: x":                                 `did you mean "test.junit"?`,
+		"test:\n  k9s: x":                          `:2: unknown key "test.k9s" [did you mean "test.k8s"?]`,
+		"test:\n  suites:\n  - tag: x":             `:3: unknown key "test.suites.tag" [did you mean "test.suites.tags"?]`,
+		"version: 2\nnovelty: x":                   "has version 2",
+		"port: high":                               ":1: port must be a whole number",
+		"wait: maybe":                              ":1: wait must be true or false",
+		"env: {A: b}":                              ":1: env must be a list",
+		"hooks:\n  before-up:\n  - echo a: b":      ":3: each item of hooks.before-up must be one piece of text",
+		"crds: [https://example.com/x]":            "must be a path, not a URL",
+		"manifests: [http://example.com/x]":        ":1: http://example.com/x is not an https URL [use https",
+		"manifests: ['https://a/x#md5=1']":         "ends in #md5=1, which is no checksum",
+		"addons:\n- {version: 1}":                  ":2: each item of addons needs a chart",
+		"addons:\n-":                               "each item of addons needs a chart",
+		"addons: [{chart: a, value: b}]":           `did you mean "addons.values"?`,
+		"addons: [{chart: a, repo: b}]":            "chart: https://HOST/PATH/NAME",
+		"addons: [{chart: a, values: [[b]]}]":      "addons.values must be",
+		"addons: [{chart: a, values: &a {b: *a}}]": "contains itself",
 		"test: {suites: [&a {env: [" + strings.Repeat("a,", 999) + "]}" + strings.Repeat(",*a", 999) + "]}": "more than the limit",
 
 		"- a":                      "the file must hold keys",
@@ -132,7 +141,7 @@ func TestSchemaAndManualHaveEveryKey(t *testing.T) {
 				t.Errorf("docs/ctrldev.schema.json must describe %s%s, of type %s", prefix, key, types[field.Type.Kind()])
 			case field.Type.Kind() == reflect.Struct:
 				compare(field.Type, property, prefix+key+".")
-			case field.Type.Kind() == reflect.Slice && field.Type.Elem().Kind() == reflect.Struct:
+			case field.Type.Kind() == reflect.Slice && field.Type.Elem().Kind() == reflect.Struct && field.Type != reflect.TypeFor[config.Values]():
 				compare(field.Type.Elem(), *property.Items, prefix+key+".")
 			case !strings.Contains(string(manual), "\n| `"+prefix+key+"`"):
 				t.Errorf("docs/configuration.md has no row for %s%s", prefix, key)
@@ -145,4 +154,25 @@ func TestSchemaAndManualHaveEveryKey(t *testing.T) {
 		}
 	}
 	compare(reflect.TypeFor[config.Config](), root, "")
+}
+
+func TestTheFileIsNeverPassedOver(t *testing.T) {
+	for _, name := range []string{"ctrldev.yml", "Ctrldev.yaml", "ctrldev.YAML"} {
+		root := t.TempDir()
+		// UTF-16, as PowerShell writes it.
+		text := "\xff\xfe" + strings.Join(strings.Split("manifests: https://example.com/a//b", ""), "\x00") + "\x00"
+		if err := os.WriteFile(filepath.Join(root, name), []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := config.Load(root); err != nil || !slices.Equal(got.Manifests, []string{"https://example.com/a//b"}) {
+			t.Errorf("%s: got %v, %v", name, got.Manifests, err)
+		}
+	}
+	root := t.TempDir()
+	if err := syscall.Mkfifo(filepath.Join(root, config.FileName), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := config.Load(root); !strings.Contains(fmt.Sprint(err), "not a regular file") {
+		t.Errorf("a named pipe: %v", err)
+	}
 }

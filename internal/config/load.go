@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"reflect"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -18,31 +18,38 @@ import (
 // Version is the newest format of the settings file that this ctrldev reads.
 const Version = 1
 
-const (
-	otherFileName = "ctrldev.yml"
-	maxFileSize   = 1 << 20
-)
+const maxFileSize = 1 << 20
 
 // File returns the path of the settings file in root, or "" if there is none.
 func File(root string) string {
-	for _, name := range []string{FileName, otherFileName} {
-		path := filepath.Join(root, name)
-		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
-			return path
-		}
+	if names := fileNames(root); len(names) > 0 {
+		return filepath.Join(root, names[0])
 	}
 	return ""
 }
 
+// fileNames heeds no case, so that a project reads the same on every file system.
+func fileNames(root string) (names []string) {
+	entries, _ := os.ReadDir(root)
+	for _, entry := range entries {
+		if name := strings.ToLower(entry.Name()); name == FileName || name == "ctrldev.yml" {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}
+
 // Load reads the settings file in root, and makes its paths absolute. With no file, every setting is empty.
 func Load(root string) (Config, error) {
-	path := File(root)
-	if path == "" {
+	names := fileNames(root)
+	if len(names) == 0 {
 		return Config{}, nil
+	} else if len(names) > 1 {
+		return Config{}, failure.Hint(failure.Usage("%s has both %s and %s", root, names[0], names[1]), "keep one of them")
 	}
-	name := filepath.Base(path)
-	if _, err := os.Stat(filepath.Join(root, otherFileName)); err == nil && name == FileName {
-		return Config{}, failure.Hint(failure.Usage("%s has both %s and %s", root, FileName, otherFileName), "keep one of them")
+	name, path := names[0], filepath.Join(root, names[0])
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return Config{}, failure.Hint(failure.Usage("%s is not a regular file", path), "put the settings in an ordinary file, or remove it")
 	}
 	file, err := os.Open(path)
 	if err != nil {

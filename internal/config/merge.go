@@ -4,6 +4,8 @@ import (
 	"iter"
 	"path/filepath"
 	"reflect"
+
+	"github.com/ctrldev/ctrldev/internal/download"
 )
 
 // setting is a field of a Config, or of one of its sections.
@@ -34,7 +36,9 @@ func (c *Config) settings() iter.Seq[setting] {
 
 func keyOf(field reflect.StructField) string { return field.Tag.Get("yaml") }
 
-func isPath(field reflect.StructField) bool { return field.Tag.Get("path") == "true" }
+func isPath(field reflect.StructField) bool { return field.Tag.Get("path") != "" }
+
+func takesURL(field reflect.StructField) bool { return field.Tag.Get("path") == "or URL" }
 
 func fieldOfKey(section reflect.Type, key string) (reflect.StructField, bool) {
 	for field := range section.Fields() {
@@ -47,8 +51,8 @@ func fieldOfKey(section reflect.Type, key string) (reflect.StructField, bool) {
 
 // ResolvePaths makes every relative path absolute by taking it from dir.
 func (c *Config) ResolvePaths(dir string) {
-	resolve := func(value reflect.Value) {
-		if path := value.String(); path != "" && !filepath.IsAbs(path) {
+	resolve := func(field reflect.StructField, value reflect.Value) {
+		if path := value.String(); path != "" && !filepath.IsAbs(path) && (!takesURL(field) || !download.IsURL(path)) {
 			value.SetString(filepath.Join(dir, path))
 		}
 	}
@@ -57,10 +61,10 @@ func (c *Config) ResolvePaths(dir string) {
 		case !isPath(setting.field):
 		case setting.value.Kind() == reflect.Slice:
 			for i := range setting.value.Len() {
-				resolve(setting.value.Index(i))
+				resolve(setting.field, setting.value.Index(i))
 			}
 		default:
-			resolve(setting.value)
+			resolve(setting.field, setting.value)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/agext/levenshtein"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/ctrldev/ctrldev/internal/download"
 	"github.com/ctrldev/ctrldev/internal/failure"
 )
 
@@ -60,11 +61,13 @@ func (c *checker) value(node *yaml.Node, field reflect.StructField, key string) 
 	switch {
 	case isNull(content):
 		return nil
+	case field.Type == reflect.TypeFor[Values]():
+		return c.chartValues(content, key)
 	case field.Type.Kind() == reflect.Struct:
 		return c.section(content, field.Type, key+".")
 	case field.Type.Kind() != reflect.Slice:
 		return c.scalar(content, field, field.Type, key)
-	case content.Kind == yaml.ScalarNode:
+	case content.Kind == yaml.ScalarNode, content.Kind == yaml.MappingNode && field.Type.Elem() == reflect.TypeFor[Addon]():
 		// One value stands for a list of one.
 		item := *content
 		content = &yaml.Node{Kind: yaml.SequenceNode, Line: node.Line, Content: []*yaml.Node{&item}}
@@ -79,9 +82,12 @@ func (c *checker) value(node *yaml.Node, field reflect.StructField, key string) 
 	}
 	for _, item := range content.Content {
 		var err error
-		if field.Type.Elem().Kind() == reflect.Struct {
+		switch {
+		case field.Type.Elem() == reflect.TypeFor[Addon]():
+			err = c.addon(resolve(item), key)
+		case field.Type.Elem().Kind() == reflect.Struct:
 			err = c.section(resolve(item), field.Type.Elem(), key+".")
-		} else {
+		default:
 			err = c.scalar(resolve(item), field, field.Type.Elem(), "each item of "+key)
 		}
 		if err != nil {
@@ -102,7 +108,13 @@ func (c *checker) scalar(node *yaml.Node, field reflect.StructField, want reflec
 			return failure.Hint(c.errorf(node, "%s must be one piece of text", what), "put it in quotes if it holds `: ` or starts with a bracket")
 		}
 	}
-	if isPath(field) && strings.Contains(node.Value, "://") {
+	switch {
+	case !isPath(field) || !download.IsURL(node.Value):
+	case takesURL(field):
+		if _, err := download.Parse(node.Value); err != nil {
+			return failure.Usage("%s:%d: %w", c.file, node.Line, err)
+		}
+	default:
 		return failure.Hint(c.errorf(node, "%s must be a path, not a URL", what), "download the file, or list its URL in a kustomization and name that directory")
 	}
 	return nil
@@ -126,6 +138,9 @@ func nearestKey(prefix, unknown string) string {
 	}
 	for field := range reflect.TypeFor[Waiver]().Fields() {
 		settings = append(settings, setting{prefix: "check.waive.", key: keyOf(field)})
+	}
+	for field := range reflect.TypeFor[Addon]().Fields() {
+		settings = append(settings, setting{prefix: "addons.", key: keyOf(field)})
 	}
 	for _, setting := range settings {
 		for _, candidate := range []struct{ prefix, key string }{{setting.prefix, setting.key}, {"", strings.TrimSuffix(setting.prefix, ".")}} {

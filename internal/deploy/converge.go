@@ -19,7 +19,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
-// policy is what differs between applying prerequisites, the overlay and samples.
+// policy is what differs between applying add-ons, prerequisites, the overlay and samples.
 type policy struct {
 	records records
 	// owner is the field manager. Each source has its own, so that two can share an object such as a Namespace.
@@ -29,6 +29,8 @@ type policy struct {
 	managerMayBeDown bool
 	// samples may be rejected, and may be edited in the cluster.
 	samples bool
+	// jobsRunOnce leaves it at that when a Job that deletes itself has done so.
+	jobsRunOnce bool
 }
 
 func (r *run) overlay() policy { return policy{records: r.inventory.Overlay, owner: fieldManager} }
@@ -165,6 +167,10 @@ func ignoreNotFound(err error) error {
 
 func (it *item) upToDate(how policy) bool {
 	last := how.records[it.key()]
+	if how.jobsRunOnce && it.Kind == "Job" && it.live == nil && last != nil && last.Digest == it.digest {
+		_, expires, _ := unstructured.NestedFieldNoCopy(it.object.Object, "spec", "ttlSecondsAfterFinished")
+		return expires
+	}
 	return last != nil && it.live != nil && it.live.DeletionTimestamp == nil &&
 		last.Digest == it.digest && last.UID == it.live.UID && (how.samples || last.Fields == ownedFields(it.live, how.owner))
 }

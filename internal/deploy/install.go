@@ -8,6 +8,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/ctrldev/ctrldev/internal/manifest"
@@ -23,12 +24,10 @@ func (d *Deployer) Prerequisites(ctx context.Context, objects manifest.Set) (Cha
 		return Changes{}, err
 	}
 	changes, err := d.takeTurn(ctx, func(r *run) (err error) {
-		if objects.Find(manifest.KindCRD, "", certificateCRD) == nil {
-			if objects, err = r.standInForCertManager(ctx, objects); err != nil {
-				return err
-			}
+		if objects, err = r.withCertificates(ctx, objects); err != nil {
+			return err
 		}
-		return r.applyInOrder(ctx, objects, policy{records: r.inventory.Prerequisites, owner: fieldManager + "-prerequisites"})
+		return r.applyInOrder(ctx, objects, r.prerequisites())
 	})
 	if err != nil {
 		return changes, err
@@ -40,6 +39,33 @@ func (d *Deployer) Prerequisites(ctx context.Context, objects manifest.Set) (Cha
 		}
 		return d.client.AwaitDeployment(ctx, object.GetNamespace(), object.GetName(), nil)
 	})
+}
+
+// Groundwork applies, of the prerequisites that are new, those that an add-on may need: CRDs, Secrets and the like.
+// The rest may need the add-on.
+func (d *Deployer) Groundwork(ctx context.Context, objects manifest.Set) (Changes, error) {
+	objects, _, err := manifest.Normalize(objects, metav1.NamespaceDefault)
+	if err != nil || len(objects) == 0 {
+		return Changes{}, err
+	}
+	return d.takeTurn(ctx, func(r *run) error {
+		return r.applyInOrder(ctx, slices.DeleteFunc(objects, func(object *unstructured.Unstructured) bool {
+			at, _ := r.kinds.locate(object)
+			return stageOf(object) > configuration || r.inventory.Prerequisites[at.key()] != nil
+		}), r.prerequisites())
+	})
+}
+
+func (r *run) prerequisites() policy {
+	return policy{records: r.inventory.Prerequisites, owner: fieldManager + "-prerequisites"}
+}
+
+// withCertificates stands in for cert-manager, unless the objects are cert-manager.
+func (r *run) withCertificates(ctx context.Context, objects manifest.Set) (manifest.Set, error) {
+	if objects.Find(manifest.KindCRD, "", certificateCRD) != nil {
+		return objects, nil
+	}
+	return r.standInForCertManager(ctx, objects)
 }
 
 // Install makes the cluster hold the plan's objects, and none that an earlier plan had and this one lacks.
@@ -91,7 +117,10 @@ const (
 )
 
 func stageOf(object *unstructured.Unstructured) stage {
-	kind := object.GroupVersionKind()
+	return stageOfKind(object.GroupVersionKind().GroupKind())
+}
+
+func stageOfKind(kind schema.GroupKind) stage {
 	switch {
 	case kind.Kind == manifest.KindCRD, kind.Kind == manifest.KindNamespace && kind.Group == "":
 		return definitions

@@ -23,6 +23,14 @@ type inventory struct {
 	Prerequisites records `json:"prerequisites"`
 	Overlay       records `json:"overlay"`
 	Samples       records `json:"samples"`
+	// Addons are found by their names.
+	Addons map[string]*addonRecord `json:"addons,omitempty"`
+}
+
+type addonRecord struct {
+	Objects records `json:"objects"`
+	// Answered says that its webhooks have answered since it last changed.
+	Answered bool `json:"answered,omitempty"`
 }
 
 // records are found by address.key.
@@ -60,7 +68,7 @@ type record struct {
 }
 
 func loadInventory(project *state.Project) (*inventory, error) {
-	loaded := &inventory{Prerequisites: records{}, Overlay: records{}, Samples: records{}}
+	loaded := &inventory{Prerequisites: records{}, Overlay: records{}, Samples: records{}, Addons: map[string]*addonRecord{}}
 	return loaded, state.Load(project.Path(inventoryFile), inventoryVersion, loaded)
 }
 
@@ -104,7 +112,17 @@ func ownedFields(live metav1.Object, owner string) string {
 	return ""
 }
 
-// installed reports whether an object comes from the overlay or the prerequisites.
+// installed reports whether an object comes from the overlay or the dependencies.
 func (i *inventory) installed(at address) bool {
-	return i.Overlay[at.key()] != nil || i.Prerequisites[at.key()] != nil
+	return i.Overlay[at.key()] != nil || i.dependency(at)
+}
+
+// dependency reports whether an object comes from the prerequisites or an add-on.
+func (i *inventory) dependency(at address) bool {
+	for _, addon := range i.Addons {
+		if addon.Objects[at.key()] != nil {
+			return true
+		}
+	}
+	return i.Prerequisites[at.key()] != nil
 }

@@ -46,7 +46,7 @@ func (r *run) retire(ctx context.Context, old *record) error {
 		return nil
 	}
 	_, served := r.kinds[schema.GroupVersionKind{Group: old.Group, Version: old.Version, Kind: old.Kind}]
-	moved := r.inventory.Prerequisites[old.key()] != nil || r.inventory.Samples[old.key()] != nil
+	moved := r.inventory.dependency(old.address) || r.inventory.Samples[old.key()] != nil
 	if served && !moved && !old.Foreign {
 		live, err := r.client.lookUp(ctx, old.address)
 		if err != nil {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/ctrldev/ctrldev/internal/config"
+	"github.com/ctrldev/ctrldev/internal/download"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/protosource"
 	"github.com/ctrldev/ctrldev/internal/watch"
@@ -68,7 +69,8 @@ func (e *edits) track() {
 }
 
 func (e *edits) manifestPaths() []string {
-	return slices.Concat(e.stack.rendered.Inputs, e.stack.Config.Manifests)
+	local := slices.DeleteFunc(slices.Clone(e.stack.Config.Manifests), download.IsURL)
+	return slices.Concat(e.stack.rendered.Inputs, e.stack.dependencies.Inputs, local)
 }
 
 // add notes what a batch of changed files calls for.
@@ -91,7 +93,7 @@ func (e *edits) add(ctx context.Context, files []string) {
 		// After a failed render, the list of its files is out of date.
 		rendered := belongsWith(file, e.manifestPaths()) || e.pending.manifests && manifest.IsManifestName(file)
 		switch {
-		case file == filepath.Join(s.project.Root, config.FileName):
+		case filepath.Dir(file) == s.project.Root && file == config.File(s.project.Root):
 			s.UI.Warnf("%s has changed; it is read when ctrldev starts.", config.FileName)
 		case code || sample || rendered || generate && (filepath.Ext(file) == ".go" || protosource.IsSourceName(file)):
 			e.pending.merge(work{files: []string{file}, since: seen, generate: generate, code: code, samples: sample, manifests: rendered})

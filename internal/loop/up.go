@@ -34,6 +34,7 @@ type stack struct {
 	deployer    *deploy.Deployer
 
 	rendered, installed *project.Rendered
+	dependencies        project.Dependencies
 	plan                *manifest.Plan
 	binary              build.Binary
 	borrowing           borrowing
@@ -114,6 +115,9 @@ func (s *stack) prepare(ctx context.Context, generated func(files []string)) err
 	if err := hook.Run(ctx, s.UI, s.Files, "before-up", s.Config.Hooks.BeforeUp); err != nil {
 		return err
 	}
+	if err := s.vetDependencies(ctx); err != nil {
+		return err
+	}
 	// Recorded before anything exists, so that `down` finds whatever an interruption leaves.
 	if s.had.Cluster != s.choice.Cluster {
 		if err := s.Files.SaveRecord(s.choice); err != nil {
@@ -187,6 +191,9 @@ func (s *stack) compile(ctx context.Context) (build.Binary, error) {
 }
 
 func (s *stack) render(ctx context.Context) error {
+	if err := s.readDependencies(ctx); err != nil {
+		return err
+	}
 	rendered, err := s.project.Render(ctx)
 	if err != nil {
 		return err

@@ -11,8 +11,10 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v2"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
 )
@@ -110,6 +112,23 @@ func jsonValue(value any) any {
 	}
 }
 
+// miscasedKind returns the built-in kind from which object's differs only by case, or "".
+func miscasedKind(object *unstructured.Unstructured) string {
+	kind := object.GroupVersionKind()
+	if scheme.Scheme.Recognizes(kind) || kind.Kind == KindCRD {
+		return ""
+	}
+	if kind.Group == apiextensionsv1.GroupName && strings.EqualFold(kind.Kind, KindCRD) {
+		return KindCRD
+	}
+	for known := range scheme.Scheme.KnownTypes(kind.GroupVersion()) {
+		if strings.EqualFold(known, kind.Kind) {
+			return known
+		}
+	}
+	return ""
+}
+
 func appendObjects(objects Set, document any) (Set, error) {
 	var items []any
 	switch document := document.(type) {
@@ -128,6 +147,9 @@ func appendObjects(objects Set, document any) (Set, error) {
 		case object.GetAPIVersion() == "":
 			return nil, fmt.Errorf("(%s) has no apiVersion", kind)
 		default:
+			if known := miscasedKind(object); known != "" {
+				return nil, fmt.Errorf("has the kind %s, which must be written %s", kind, known)
+			}
 			objects = append(objects, object)
 		}
 	default:

@@ -6,6 +6,8 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"strings"
+	"syscall"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
@@ -17,20 +19,26 @@ import (
 // MaxFileSize is the most that a manifest may hold, and that its aliases may add to it.
 const MaxFileSize = 32 << 20
 
+// maxDepth is several times that of the largest CRDs.
+const maxDepth = 300
+
 // nodeWeight is what a value counts besides its text, so that a great many empty ones are refused too.
 const nodeWeight = 32
 
 var aliasPattern = regexp.MustCompile(`(^|[\s\[{,:])\*[\w-]`)
 
-// ReadFile returns a file's content, or refuses it for its size without reading it all.
+// ReadFile returns a file's content, or refuses it for its size or its type without reading it all.
 func ReadFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
+	// Opening a named pipe would otherwise wait for a writer.
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
 	if info, err := file.Stat(); err == nil && info.Size() > MaxFileSize {
 		return nil, tooLarge(path)
+	} else if err == nil && !info.Mode().IsRegular() && !info.IsDir() && !isStream(path) {
+		return nil, failure.Hint(fmt.Errorf("%s is not a regular file", path), "put the text in an ordinary file, or leave it out")
 	}
 	data, err := io.ReadAll(io.LimitReader(file, MaxFileSize+1))
 	if len(data) > MaxFileSize {
@@ -39,8 +47,30 @@ func ReadFile(path string) ([]byte, error) {
 	return data, err
 }
 
+// isStream reports whether path is what a shell hands over for a pipe, as with <(...).
+func isStream(path string) bool {
+	return path == os.DevNull || path == "/dev/stdin" || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/self/fd/")
+}
+
+// ReadText is ReadFile for YAML or JSON, which it returns as UTF-8 however it was saved.
+func ReadText(path string) ([]byte, error) {
+	data, err := ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return cleanText(path, data)
+}
+
 func tooLarge(name string) error {
 	return failure.Hint(fmt.Errorf("%s is larger than the limit of %d MiB for a manifest", name, MaxFileSize>>20), "split it, or leave it out")
+}
+
+// UTF8 returns text that starts with a byte order mark as UTF-8 without one, and any other as it is.
+func UTF8(data []byte) []byte {
+	if text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
+		return text
+	}
+	return data
 }
 
 // cleanText returns YAML or JSON as UTF-8 without a byte order mark, if it is within the limits.
@@ -48,19 +78,63 @@ func cleanText(name string, data []byte) ([]byte, error) {
 	if len(data) > MaxFileSize {
 		return nil, tooLarge(name)
 	}
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
+	data = UTF8(data)
 	if !bytes.Contains(data, []byte("\n")) {
 		// YAML allows a carriage return alone, but kustomize would read only the first document.
 		data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
 	}
-	if explodes(data) {
-		return nil, failure.Hint(fmt.Errorf("%s: its YAML aliases expand beyond the limit of %d MiB", name, MaxFileSize>>20),
-			"look for aliases that repeat other aliases")
+	if err := checkShape(name, data); err != nil {
+		return nil, err
 	}
 	return data, nil
+}
+
+// checkShape refuses short texts that would take long to work with.
+func checkShape(name string, data []byte) error {
+	if tooDeep(data) {
+		return failure.Hint(fmt.Errorf("%s is nested deeper than the limit of %d levels", name, maxDepth), "flatten it, or leave it out")
+	}
+	if explodes(data) {
+		return failure.Hint(fmt.Errorf("%s: its YAML aliases expand beyond the limit of %d MiB", name, MaxFileSize>>20),
+			"look for aliases that repeat other aliases")
+	}
+	return nil
+}
+
+// tooDeep parses only a text whose brackets or indentation could be that deep. Broken YAML is left to its reader.
+func tooDeep(data []byte) bool {
+	var open, brackets, indent int
+	for line := range bytes.Lines(data) {
+		indent = max(indent, len(line)-len(bytes.TrimLeft(line, " -?")))
+		for _, char := range line {
+			switch char {
+			case '[', '{':
+				open++
+				brackets = max(brackets, open)
+			case ']', '}':
+				open = max(open-1, 0)
+			}
+		}
+	}
+	if brackets+indent < maxDepth/2 {
+		return false
+	}
+	var depth func(*yaml.Node) int
+	depth = func(node *yaml.Node) (deepest int) {
+		for _, child := range node.Content {
+			deepest = max(deepest, 1+depth(child))
+		}
+		return deepest
+	}
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var document yaml.Node
+		if decoder.Decode(&document) != nil {
+			return false
+		}
+		if depth(document.Content[0]) > maxDepth {
+			return true
+		}
+	}
 }
 
 // explodes measures what aliases add without expanding them. Broken YAML is left to its reader.

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,31 +10,48 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ctrldev/ctrldev/internal/download"
 	"github.com/ctrldev/ctrldev/internal/failure"
 )
 
 // Reader reads objects, and remembers where from.
 type Reader struct {
-	// CacheDir, if set, keeps rendered kustomizations for as long as their files stay the same.
+	// CacheDir, if set, keeps rendered kustomizations and charts for as long as their files stay the same.
 	CacheDir string
 	// Inputs are the files that were read, also by a call that failed, and the directories that were listed.
 	Inputs []string
+	// Kubernetes is the version that charts are told of, if it is not empty, and APIs what the cluster will have besides the usual.
+	Kubernetes string
+	APIs       []string
 }
 
 // Read returns the objects at paths. Each is a file, a directory with a kustomization, a plain
-// directory, which is read with all below it, or a pattern such as examples/*.yaml.
+// directory, which is read with all below it, a pattern such as examples/*.yaml, or a URL, which is fetched once.
 func Read(paths ...string) (Set, error) { return new(Reader).Read(paths...) }
 
 // Read is the function Read.
 func (r *Reader) Read(paths ...string) (Set, error) {
+	return r.ReadContext(context.Background(), paths...)
+}
+
+// ReadContext is Read that stops fetching and rendering charts when ctx ends.
+func (r *Reader) ReadContext(ctx context.Context, paths ...string) (Set, error) {
 	var objects Set
 	for _, pattern := range paths {
+		if download.IsURL(pattern) {
+			more, err := readURL(ctx, pattern)
+			if err != nil {
+				return nil, err
+			}
+			objects = append(objects, more...)
+			continue
+		}
 		matches, err := expand(pattern)
 		if err != nil {
 			return nil, err
 		}
 		for _, path := range matches {
-			more, err := r.read(path)
+			more, err := r.read(ctx, path)
 			if err != nil {
 				return nil, err
 			}
@@ -66,17 +84,17 @@ func expand(pattern string) ([]string, error) {
 	return matches, nil
 }
 
-func (r *Reader) read(path string) (Set, error) {
+func (r *Reader) read(ctx context.Context, path string) (Set, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
 		return nil, err
 	case info.IsDir() && Kustomization(path) != "":
-		return r.kustomize(path)
+		return r.kustomize(ctx, path)
 	case info.IsDir():
-		return r.readDir(path)
+		return r.readDir(ctx, path)
 	case slices.Contains(kustomizationNames, filepath.Base(path)):
-		return r.kustomize(filepath.Dir(path))
+		return r.kustomize(ctx, filepath.Dir(path))
 	}
 	r.record(path)
 	data, err := ReadFile(path)
@@ -86,7 +104,7 @@ func (r *Reader) read(path string) (Set, error) {
 	return Parse(path, data)
 }
 
-func (r *Reader) readDir(dir string) (Set, error) {
+func (r *Reader) readDir(ctx context.Context, dir string) (Set, error) {
 	r.record(dir)
 	entries, err := os.ReadDir(dir)
 	if err != nil {
@@ -97,7 +115,7 @@ func (r *Reader) readDir(dir string) (Set, error) {
 		if strings.HasPrefix(entry.Name(), ".") || !entry.IsDir() && !IsManifestName(entry.Name()) {
 			continue
 		}
-		more, err := r.read(filepath.Join(dir, entry.Name()))
+		more, err := r.read(ctx, filepath.Join(dir, entry.Name()))
 		if err != nil {
 			return nil, err
 		}

@@ -1,64 +1,161 @@
 package manifest
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
+	"maps"
+	"net/url"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/ctrldev/ctrldev/internal/download"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/proc"
+	"github.com/ctrldev/ctrldev/internal/state"
 )
+
+// HelmTool is the linked program that reads a ChartRequest as JSON and writes a ChartResponse.
+const HelmTool = "helm"
 
 // Chart is a Helm chart and how to install it.
 type Chart struct {
-	// Path is its directory or its archive.
-	Path               string
-	Values             []string
+	// Source is the path of its directory or archive, the URL of its archive, the URL of its repository
+	// followed by its name, or an oci URL.
+	Source string
+	// Version is one version or a range, for a chart in a repository or a registry. Empty, it is the newest.
+	Version            string
 	Release, Namespace string
-	// Kubernetes is the version that the templates are told of, if it is not empty.
+	// Values override the chart's own, and the later the earlier. Defaults only fill what the chart leaves out.
+	Values   []Values
+	Defaults []byte
+	// Kubernetes and APIs stand in for those of the Reader, or add to them.
 	Kubernetes string
+	APIs       []string
+	// SkipCRDs leaves out the directory crds, and SkipHooks every hook.
+	SkipCRDs, SkipHooks bool
 }
 
-// Helm renders a chart with the user's helm, which is given no cluster to ask. Hooks that would
-// run for a test, an upgrade or a removal are left out.
+// Values is YAML for a chart: a file, or else text.
+type Values struct {
+	File string
+	Text []byte
+}
+
+// ChartRequest is a Chart whose Values all have their Text.
+type ChartRequest Chart
+
+// ChartResponse is a rendering, or why there is none.
+type ChartResponse struct {
+	Documents []ChartDocument
+	// Dirs are those of the local charts that it depends on.
+	Dirs  []string
+	Error string
+	Hints []string
+}
+
+// ChartDocument is YAML that a file of a chart gave.
+type ChartDocument struct {
+	File string
+	Text []byte
+}
+
+// String names the chart in a message.
+func (c Chart) String() string {
+	if address, err := url.Parse(c.Source); err == nil && download.IsURL(c.Source) {
+		return strings.TrimSpace(download.Redact(address) + " " + c.Version)
+	}
+	return c.Source
+}
+
+// Helm renders a chart without asking a cluster. Hooks that would run for a test, an upgrade or a removal
+// are left out. With a CacheDir, the keys and passwords that the chart makes up last until its inputs change.
 func (r *Reader) Helm(ctx context.Context, chart Chart) (Set, error) {
-	r.record(chart.Values...)
-	err := filepath.WalkDir(chart.Path, func(path string, _ fs.DirEntry, err error) error {
-		r.record(path)
-		return err
-	})
+	request, err := r.chartRequest(chart)
 	if err != nil {
-		return nil, failure.Hint(err, "give --chart the directory that holds Chart.yaml")
+		return nil, err
 	}
-	args := []string{"template", "--include-crds", "--namespace=" + chart.Namespace}
-	if chart.Kubernetes != "" {
-		args = append(args, "--kube-version="+chart.Kubernetes)
+	name, settings := "chart-"+state.Digest(chart.Source, chart.Release, chart.Namespace), state.Digest(string(request))
+	if objects, ok := r.cached(name, settings); ok {
+		return objects, nil
 	}
-	for _, values := range chart.Values {
-		// helm reads this flag as CSV.
-		args = append(args, `--values="`+strings.ReplaceAll(values, `"`, `""`)+`"`)
-	}
-	cmd := proc.Command(ctx, "helm", append(args, "--", chart.Release, chart.Path)...)
-	cmd.Env = append(cmd.Environ(), "KUBECONFIG="+os.DevNull)
-	text, err := proc.Output(cmd)
-	if errors.Is(err, exec.ErrNotFound) {
-		return nil, failure.Hint(errors.New("rendering a chart needs helm, and there is none on PATH"), "install Helm, or use --overlay")
-	} else if err != nil {
-		return nil, failure.Hint(err, "correct the chart or its --values; one with dependencies needs `helm dependency build` first")
-	}
-	objects, err := Parse(fmt.Sprintf("helm's rendering of %s", chart.Path), text)
-	var installed Set
-	for _, object := range objects {
-		hooks := strings.Split(strings.ReplaceAll(object.GetAnnotations()["helm.sh/hook"], " ", ""), ",")
-		if slices.ContainsFunc(hooks, func(hook string) bool { return hook == "" || strings.HasSuffix(hook, "-install") }) {
-			installed = append(installed, object)
+	digests := map[string]string{}
+	defer func() { r.record(slices.Sorted(maps.Keys(digests))...) }()
+	if !download.IsURL(chart.Source) {
+		digestTree(digests, chart.Source)
+		if _, err := os.Stat(chart.Source); err != nil {
+			return nil, failure.Hint(fmt.Errorf("there is no chart at %s: %w", chart, errors.Unwrap(err)), "name the directory that holds Chart.yaml")
 		}
 	}
-	return installed, err
+	response, err := runHelm(ctx, request)
+	for _, dir := range response.Dirs {
+		digestTree(digests, dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	objects, err := chart.installed(response.Documents)
+	if err != nil {
+		return nil, fmt.Errorf("the chart %s does not render: %w", chart, err)
+	}
+	r.cache(name, settings, digests, objects)
+	return objects, nil
+}
+
+func (r *Reader) chartRequest(chart Chart) ([]byte, error) {
+	if chart.Kubernetes == "" {
+		chart.Kubernetes = r.Kubernetes
+	}
+	chart.APIs, chart.Values = slices.Concat(r.APIs, chart.APIs), slices.Clone(chart.Values)
+	for i, values := range chart.Values {
+		if values.File == "" {
+			continue
+		}
+		r.record(values.File)
+		text, err := ReadText(values.File)
+		if err != nil {
+			return nil, failure.Hint(fmt.Errorf("reading the values for the chart %s: %w", chart, err), "name a YAML file of values")
+		}
+		chart.Values[i].Text = text
+	}
+	return json.Marshal(ChartRequest(chart))
+}
+
+func runHelm(ctx context.Context, request []byte) (response ChartResponse, err error) {
+	cmd := proc.Tool(ctx, HelmTool)
+	cmd.Stdin = bytes.NewReader(request)
+	text, err := proc.Output(cmd)
+	if err == nil {
+		err = json.Unmarshal(text, &response)
+	}
+	if err != nil || response.Error == "" {
+		return response, err
+	}
+	err = errors.New(response.Error)
+	for _, hint := range response.Hints {
+		err = failure.Hint(err, "%s", hint)
+	}
+	return response, err
+}
+
+func (c Chart) installed(documents []ChartDocument) (installed Set, err error) {
+	size := 0
+	for _, document := range documents {
+		if size += len(document.Text); size > MaxFileSize {
+			return nil, tooLarge("its rendering")
+		}
+		objects, err := Parse("the output of "+document.File, document.Text)
+		if err != nil {
+			return nil, err
+		}
+		for _, object := range objects {
+			if hooks := object.GetAnnotations()["helm.sh/hook"]; hooks == "" || !c.SkipHooks && strings.Contains(hooks, "-install") {
+				installed = append(installed, object)
+			}
+		}
+	}
+	return installed, nil
 }

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -42,22 +43,29 @@ func Kustomization(dir string) string {
 	return ""
 }
 
-func (r *Reader) kustomize(dir string) (Set, error) {
+func (r *Reader) kustomize(ctx context.Context, dir string) (Set, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
 	}
-	if objects, ok := r.cached(dir); ok {
+	name := "kustomize-" + state.Digest(dir)
+	if objects, ok := r.cached(name, ""); ok {
 		return objects, nil
 	}
-	files := &kustomizeFiles{FileSystem: filesys.MakeFsOnDisk(), digests: map[string]string{}}
+	files := &kustomizeFiles{
+		FileSystem: filesys.MakeFsOnDisk(), digests: map[string]string{}, rendered: map[string][]byte{},
+		renderChart: func(chart Chart) (Set, error) { return r.Helm(ctx, chart) },
+	}
 	objects, err := files.build(dir)
 	r.record(files.read...)
 	r.record(files.missing...)
 	if err != nil {
 		return nil, files.explain(dir, err)
 	}
-	r.cache(dir, files.digests, objects)
+	// Charts have more inputs than kustomize knows of, and are cached by themselves.
+	if len(files.rendered) == 0 {
+		r.cache(name, "", files.digests, objects)
+	}
 	return objects, nil
 }
 
@@ -66,6 +74,11 @@ type kustomizeFiles struct {
 	filesys.FileSystem
 	read, missing []string
 	digests       map[string]string
+	// rendered holds the output of renderChart, by the path under which kustomize asks for it.
+	rendered    map[string][]byte
+	renderChart func(Chart) (Set, error)
+	// namespace is that of the outermost kustomization.
+	namespace string
 	// refusal is kept because kustomize takes any error for a reason to try the path as a directory.
 	refusal error
 	// stderr is the real one, while it is muted.
@@ -103,6 +116,9 @@ func (f *kustomizeFiles) build(dir string) (objects Set, err error) {
 }
 
 func (f *kustomizeFiles) ReadFile(path string) ([]byte, error) {
+	if data, ok := f.rendered[path]; ok {
+		return data, nil
+	}
 	isKustomization := slices.Contains(kustomizationNames, filepath.Base(path))
 	data, err := ReadFile(path)
 	var pathErr *fs.PathError
@@ -118,7 +134,7 @@ func (f *kustomizeFiles) ReadFile(path string) ([]byte, error) {
 	}
 	f.read = append(f.read, path)
 	f.digests[path] = state.Digest(string(data))
-	if !isKustomization && !IsManifestName(path) && !explodes(data) {
+	if !isKustomization && !IsManifestName(path) && checkShape(path, data) == nil {
 		// The sources of ConfigMaps and Secrets stay as they are.
 		return data, nil
 	}
@@ -131,8 +147,20 @@ func (f *kustomizeFiles) ReadFile(path string) ([]byte, error) {
 	}
 	data = modernize(data)
 	var kustomization types.Kustomization
-	if kustomization.Unmarshal(data) == nil && (len(*kustomization.CheckDeprecatedFields()) > 0 || kustomization.SortOptions != nil) {
-		f.mute()
+	if kustomization.Unmarshal(data) == nil {
+		if len(f.read) == 1 {
+			f.namespace = kustomization.Namespace
+		}
+		if len(*kustomization.CheckDeprecatedFields()) > 0 || kustomization.SortOptions != nil {
+			f.mute()
+		}
+		if kustomization.FixKustomization(); len(kustomization.HelmCharts) > 0 {
+			if err := f.inflate(filepath.Dir(path), &kustomization); err != nil {
+				f.refusal = err
+				return nil, err
+			}
+			return yaml.Marshal(kustomization)
+		}
 	}
 	return data, nil
 }

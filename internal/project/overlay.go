@@ -1,10 +1,10 @@
 package project
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -80,13 +80,13 @@ func (p *Project) skaffoldOrigin() origin {
 }
 
 func (p *Project) chart(release skaffoldRelease) manifest.Chart {
-	chart := manifest.Chart{Path: p.abs(release.ChartPath)}
+	chart := manifest.Chart{Source: p.abs(release.ChartPath)}
 	for _, values := range release.ValuesFiles {
-		chart.Values = append(chart.Values, p.abs(values))
+		chart.Values = append(chart.Values, manifest.Values{File: p.abs(values)})
 	}
 	var metadata struct{ Name string }
-	if data, err := manifest.ReadFile(filepath.Join(chart.Path, "Chart.yaml")); err == nil {
-		// helm reports a broken Chart.yaml.
+	if data, err := manifest.ReadFile(filepath.Join(chart.Source, "Chart.yaml")); err == nil {
+		// Rendering reports a broken Chart.yaml.
 		_ = yaml.Unmarshal(data, &metadata)
 	}
 	chart.Release = cmp.Or(release.Name, dnsLabel(cmp.Or(metadata.Name, filepath.Base(p.Root))))
@@ -118,7 +118,7 @@ func (p *Project) overlays() (outermost []string) {
 		file := manifest.Kustomization(p.abs(name))
 		data, _ := manifest.ReadFile(cmp.Or(file, p.abs(name)))
 		if file == "" || depth > 10 {
-			return slices.Contains(mentioned(data, "kind"), "Deployment")
+			return yamlFile{kinds: mentioned(manifest.UTF8(data), "kind")}.has("Deployment")
 		}
 		var kustomization struct{ Resources, Bases, Components []string }
 		_ = yaml.Unmarshal(data, &kustomization)
@@ -194,8 +194,8 @@ func (p *Project) installs(file yamlFile) bool {
 }
 
 func (p *Project) isTemplate(name string) bool {
-	data, _ := os.ReadFile(p.abs(name))
-	return strings.Contains(string(data), "{{")
+	data, _ := manifest.ReadFile(p.abs(name))
+	return bytes.Contains(manifest.UTF8(data), []byte("{{"))
 }
 
 func (p *Project) overlaysHint(except string) string {
@@ -206,17 +206,21 @@ func (p *Project) overlaysHint(except string) string {
 }
 
 func (o origin) read(ctx context.Context, p *Project, reader *manifest.Reader) (manifest.Set, error) {
-	objects, err := reader.Read(o.paths...)
+	reader.Kubernetes = p.chartKubernetes()
+	objects, err := reader.ReadContext(ctx, o.paths...)
 	if err != nil && o.evidence == bySetting {
 		return nil, err
 	} else if err != nil {
 		return nil, failure.Hint(err, "or choose other manifests with --overlay or --chart%s", p.overlaysHint(p.tree.Rel(o.paths[0])))
 	}
-	for _, chart := range o.charts {
-		if chart.Kubernetes = p.Config.K8s; !kubernetesRelease.MatchString(chart.Kubernetes) {
-			chart.Kubernetes, _ = KubernetesVersion(p.Root)
+	if len(o.charts) > 0 {
+		dependencies, err := p.Dependencies(ctx)
+		if err != nil {
+			return nil, err
 		}
-		chart.Kubernetes = kubernetesRelease.ReplaceAllString(chart.Kubernetes, "$1")
+		reader.APIs = dependencies.APIs
+	}
+	for _, chart := range o.charts {
 		rendered, err := reader.Helm(ctx, chart)
 		if err != nil {
 			return nil, err
@@ -230,7 +234,7 @@ func (o origin) read(ctx context.Context, p *Project, reader *manifest.Reader) (
 func (o origin) describe(p *Project) string {
 	names := p.rels(o.paths)
 	for _, chart := range o.charts {
-		names = append(names, fmt.Sprintf("the chart %s", p.tree.Rel(chart.Path)))
+		names = append(names, fmt.Sprintf("the chart %s", p.tree.Rel(chart.Source)))
 	}
 	return list(names)
 }

@@ -21,7 +21,10 @@ type yamlFile struct {
 	kinds, groups []string
 }
 
-func (f yamlFile) has(kind string) bool { return slices.Contains(f.kinds, kind) }
+func (f yamlFile) has(kind string) bool {
+	// A kind in the wrong case counts, so that reading the file reports it.
+	return slices.ContainsFunc(f.kinds, func(mentioned string) bool { return strings.EqualFold(mentioned, kind) })
+}
 
 // indexYAML returns a function that lists the manifests outside charts, reading them on first use.
 // A project with the usual layout never needs it.
@@ -33,7 +36,7 @@ func (p *Project) indexYAML() func() []yamlFile {
 				continue
 			}
 			data, err := manifest.ReadFile(p.abs(name))
-			if err != nil || !bytes.Contains(data, []byte("apiVersion")) {
+			if data = manifest.UTF8(data); err != nil || !bytes.Contains(data, []byte("apiVersion")) {
 				continue
 			}
 			files = append(files, yamlFile{path: name, size: len(data), kinds: mentioned(data, "kind"), groups: mentioned(data, "apiVersion")})

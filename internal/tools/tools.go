@@ -16,6 +16,7 @@ import (
 func Dispatch() (status int, ran bool) {
 	mains := map[string]func() int{
 		"dlv":         delve,
+		"helm":        helm,
 		"kind":        kind,
 		"kubebuilder": kubebuilder,
 		"kubectl":     kubectl,

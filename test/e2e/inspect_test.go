@@ -2,8 +2,6 @@ package e2e_test
 
 import (
 	"encoding/json"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/ctrldev/ctrldev/test/harness"
@@ -83,7 +81,6 @@ func TestInspect(t *testing.T) {
 
 func TestInspectChart(t *testing.T) {
 	t.Parallel()
-	helm := harness.NeedProgram(t, "helm")
 	p := harness.Sample(t)
 	p.Write(t, "chart/Chart.yaml", "apiVersion: v2\nname: view\nversion: 0.1.0\n")
 	p.Write(t, "chart/values.yaml", "image: default\n")
@@ -95,8 +92,6 @@ spec: {template: {spec: {containers: [{name: manager, image: "{{ .Values.image }
 	p.Write(t, "chart/templates/manager.yaml", deployment+`metadata: {name: "{{ .Release.Name }}-in-{{ .Release.Namespace }}"}`)
 	p.Write(t, "chart/templates/test.yaml", deployment+`metadata: {name: test, annotations: {helm.sh/hook: test}}`)
 
-	p.MustFail(t, 1, "inspect", "--chart", "chart").Contains(t, "needs helm")
-	harness.Must(t, os.Symlink(helm, filepath.Join(p.Bin, "helm")))
 	found := inspected(t, p, "--chart", "chart", "--values", "dev, mine.yaml")
 	if found["container"] != "view-in-view-system/manager" || found["image"] != "chosen" || found["CRDs"] != "markdownviews.view.example.com" {
 		t.Errorf("found %v", found)

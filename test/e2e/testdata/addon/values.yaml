@@ -1,0 +1,2 @@
+greeting: default
+extra: true
