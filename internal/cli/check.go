@@ -59,6 +59,7 @@ The check section of ctrldev.yaml can waive a property, and assert on external s
 	flags.StringVar(&c.K8s, "k8s", "", "Kubernetes `VERSION` of the throwaway cluster")
 	flags.StringArrayVar(&c.Env, "env", nil, "`K=V` for the manager, or K to pass yours on; may be repeated")
 	flags.BoolVar(&c.NoGenerate, "no-generate", false, "run no generators")
+	addAddonFlag(cmd)
 	a.addSampleFlags(cmd)
 	a.addProjectFlags(cmd)
 	a.addStoreFlags(cmd)

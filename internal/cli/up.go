@@ -48,6 +48,7 @@ func (a *app) addUpFlags(cmd *cobra.Command) {
 	flags.StringVar(&c.BaseImage, "base-image", "", "`IMAGE` to put the manager's binary in")
 	flags.StringVar(&c.Dockerfile, "dockerfile", "", "build the manager's image from this `FILE`")
 	flags.BoolVar(&c.SkaffoldBuild, "skaffold-build", false, "build the manager's image as the project's skaffold.yaml says")
+	addAddonFlag(cmd)
 	a.addSampleFlags(cmd)
 	a.addClusterFlags(cmd)
 	a.addProjectFlags(cmd)
