@@ -1,10 +1,12 @@
 package export
 
 import (
+	"errors"
 	"os"
 	"slices"
 	"strings"
 
+	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -16,11 +18,12 @@ const (
 // Conceal notes the values of --env settings, so that a later export masks them without being told again.
 func Conceal(project *state.Project, env []string) error {
 	known, err := concealedValues(project)
-	if err != nil {
+	damaged := errors.Is(err, state.ErrDamaged)
+	if err != nil && !damaged {
 		return err
 	}
 	added := slices.DeleteFunc(envValues(env), func(value string) bool { return slices.Contains(known, value) })
-	if len(added) == 0 {
+	if len(added) == 0 && !damaged {
 		return nil
 	}
 	known = append(known, added...)
@@ -30,7 +33,10 @@ func Conceal(project *state.Project, env []string) error {
 func concealedFile(project *state.Project) string { return project.Path("concealed.json") }
 
 func concealedValues(project *state.Project) (values []string, err error) {
-	err = state.Load(concealedFile(project), concealedVersion, &values)
+	err = state.LoadIntact(concealedFile(project), concealedVersion, &values)
+	if errors.Is(err, state.ErrDamaged) {
+		err = failure.Hint(err, "it lists the values to mask; run `ctrldev up` with the same --env, which writes it again")
+	}
 	return values, err
 }
 

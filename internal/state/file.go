@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
 )
@@ -23,7 +24,7 @@ func WriteFile(path string, data []byte, perm fs.FileMode) error {
 	defer func() { _ = os.Remove(staged.Name()) }()
 	_, err = staged.Write(data)
 	if err := errors.Join(err, staged.Chmod(perm), staged.Close()); err != nil {
-		return err
+		return Unwritable(err)
 	}
 	return os.Rename(staged.Name(), path)
 }
@@ -46,8 +47,20 @@ func Save(path string, version int, value any) error {
 	return WriteFile(path, append(text, '\n'), 0o600)
 }
 
-// Load reads what Save stored, and refuses a later version. A missing file leaves value as it is.
+// ErrDamaged says that a file is not what Save wrote, as after a power cut.
+var ErrDamaged = errors.New("is damaged")
+
+// Load reads what Save stored, and refuses a later version. A file that is missing or damaged leaves value
+// as it is, so its owner must be able to do without it: it makes the record again, and destroys nothing for lack of one.
 func Load(path string, version int, value any) error {
+	if err := LoadIntact(path, version, value); !errors.Is(err, ErrDamaged) {
+		return err
+	}
+	return nil
+}
+
+// LoadIntact is Load that fails with ErrDamaged.
+func LoadIntact(path string, version int, value any) error {
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -59,12 +72,13 @@ func Load(path string, version int, value any) error {
 		if stored.Version > version {
 			return failure.Hint(fmt.Errorf("%s has format %d, and this ctrldev reads up to %d", path, stored.Version, version), "upgrade ctrldev")
 		}
-		err = json.Unmarshal(stored.Data, value)
+		// A trial first, because a failure would leave value half filled.
+		err = json.Unmarshal(stored.Data, reflect.New(reflect.TypeOf(value).Elem()).Interface())
 	}
 	if err != nil {
-		return failure.Hint(fmt.Errorf("%s is damaged: %w", path, err), "remove that file")
+		return fmt.Errorf("%s %w: %w", path, ErrDamaged, err)
 	}
-	return nil
+	return json.Unmarshal(stored.Data, value)
 }
 
 // WriteResult writes a file that the user asked for with flag.

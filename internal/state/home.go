@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"syscall"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
@@ -58,11 +59,19 @@ func userStateDir() (string, error) {
 	return filepath.Join(home, ".local", "state"), err
 }
 
+// Owns reports whether dir is among the state.
+func (h Home) Owns(dir string) bool {
+	return strings.HasPrefix(dir, h.State+string(filepath.Separator))
+}
+
 // MkdirAll creates a private directory under a Home.
 func MkdirAll(dir string) error { return Unwritable(os.MkdirAll(dir, 0o700)) }
 
 // Unwritable adds the next step to an error, which may be nil, from writing under a Home.
 func Unwritable(err error) error {
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return failure.Hint(err, "free some space on that disk, or set %s to a directory on another", HomeVariable)
+	}
 	return failure.Hint(err, "set %s to a directory that you can write to", HomeVariable)
 }
 

@@ -1,10 +1,14 @@
 package state
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -13,25 +17,63 @@ import (
 )
 
 // Lock takes the lock at path, calling waiting, if it is not nil, when someone else has it.
-// The system releases the lock however the process ends.
+// The system releases the lock however the process ends, and unlock also removes its file.
 func Lock(ctx context.Context, path string, waiting func()) (unlock func(), err error) {
-	if err := MkdirAll(filepath.Dir(path)); err != nil {
-		return nil, err
-	}
-	lock := flock.New(path)
-	locked, err := lock.TryLock()
-	if err != nil {
-		return nil, Unwritable(err)
-	}
-	if !locked {
+	for {
+		if unlock, err = tryLock(path); unlock != nil || err != nil {
+			return unlock, err
+		}
 		if waiting != nil {
 			waiting()
+			waiting = nil
 		}
-		if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+}
+
+// tryLock returns nil if someone else has the lock.
+func tryLock(path string) (unlock func(), err error) {
+	for {
+		if err := MkdirAll(filepath.Dir(path)); err != nil {
+			return nil, err
+		}
+		lock := flock.New(path)
+		if locked, err := lock.TryLock(); !locked {
+			return nil, Unwritable(err)
+		}
+		held, err := lock.Stat()
+		if err == nil && isAt(held, path) {
+			return sync.OnceFunc(func() {
+				if isAt(held, path) {
+					_ = os.Remove(path)
+				}
+				_ = lock.Unlock()
+			}), nil
+		}
+		// The last holder removed the file after it was opened here, and a lock on it keeps nobody out.
+		if err := errors.Join(err, lock.Unlock()); err != nil {
 			return nil, err
 		}
 	}
-	return func() { _ = lock.Unlock() }, nil
+}
+
+func isAt(file fs.FileInfo, path string) bool {
+	current, err := os.Stat(path)
+	return err == nil && os.SameFile(file, current)
+}
+
+// SweepLocks removes the files of locks whose holders were killed.
+func (h Home) SweepLocks() {
+	names, _ := fs.Glob(os.DirFS(h.State), "*/*.lock")
+	for _, name := range names {
+		if unlock, _ := tryLock(filepath.Join(h.State, name)); unlock != nil {
+			unlock()
+		}
+	}
 }
 
 // Lock makes command, such as "up", the only one that changes the project's cluster, or says who is.
@@ -42,22 +84,20 @@ func (p *Project) Lock(ctx context.Context, command string) (unlock func(), err 
 	path := p.lockFile()
 	unlock, err = Lock(brief, path, nil)
 	if err == nil {
-		if err = os.WriteFile(path, fmt.Appendf(nil, "`ctrldev %s` (process %d)", command, os.Getpid()), 0o600); err != nil {
-			unlock()
-			return nil, err
-		}
+		// The name is a courtesy. On a full disk, `down` must still get its turn.
+		_ = os.WriteFile(path, fmt.Appendf(nil, "`ctrldev %s` (process %d)", command, os.Getpid()), 0o600)
 		return unlock, nil
 	}
 	if ctx.Err() != nil || brief.Err() == nil {
 		return nil, err
 	}
 	holder, _ := os.ReadFile(path)
-	return nil, failure.Hint(fmt.Errorf("%s holds this project's lock", holder), "wait for it, or stop it with Ctrl-C")
+	return nil, failure.Hint(fmt.Errorf("%s holds this project's lock", cmp.Or(string(holder), "another ctrldev")), "wait for it, or stop it with Ctrl-C")
 }
 
 // Locked reports whether a command holds the project's lock now.
 func (p *Project) Locked() bool {
-	lock := flock.New(p.lockFile())
+	lock := flock.New(p.lockFile(), flock.SetFlag(os.O_RDONLY))
 	free, err := lock.TryRLock()
 	_ = lock.Unlock()
 	return err == nil && !free

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -28,6 +29,8 @@ type Record struct {
 	Cluster string `json:"cluster,omitempty"`
 	// Run is "pod", "host" or "none".
 	Run string `json:"run,omitempty"`
+	// Rebuilt says that the record's file is lost, and that this is what the project's other files show.
+	Rebuilt bool `json:"-"`
 }
 
 // Project returns the directory for the module at root. It creates nothing.
@@ -38,7 +41,8 @@ func (h Home) Project(root string) *Project {
 	return &Project{Home: h, Root: root, Name: name, Dir: filepath.Join(h.State, "projects", name)}
 }
 
-// Projects returns every project that has a Record, whether or not its repository still exists.
+// Projects returns every project that has files, whether or not its repository still exists.
+// The Root of one whose record cannot be read is empty.
 func (h Home) Projects() ([]*Project, error) {
 	dirs, err := os.ReadDir(filepath.Join(h.State, "projects"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -46,19 +50,28 @@ func (h Home) Projects() ([]*Project, error) {
 	}
 	var projects []*Project
 	for _, dir := range dirs {
-		if !dir.IsDir() {
-			continue
-		}
-		project := &Project{Home: h, Name: dir.Name(), Dir: filepath.Join(h.State, "projects", dir.Name())}
-		record, err := project.Record()
-		if err != nil {
-			return nil, err
-		}
-		if project.Root = record.Root; project.Root != "" {
+		if dir.IsDir() {
+			project := &Project{Home: h, Name: dir.Name(), Dir: filepath.Join(h.State, "projects", dir.Name())}
+			// Whoever acts on the project reads the record again, and reports why it cannot.
+			record, _ := project.Record()
+			project.Root = record.Root
 			projects = append(projects, project)
 		}
 	}
 	return projects, nil
+}
+
+// Label names the project in messages.
+func (p *Project) Label() string { return cmp.Or(p.Root, "project "+p.Name) }
+
+// Owns reports whether dir is the project's directory, or the one that it has for another purpose, such as its tests.
+func (p *Project) Owns(dir string) bool {
+	for ; filepath.Dir(dir) != dir; dir = filepath.Dir(dir) {
+		if filepath.Dir(filepath.Dir(dir)) == p.Home.State {
+			return filepath.Base(dir) == p.Name
+		}
+	}
+	return false
 }
 
 // Path returns a path inside the project's directory.
@@ -76,7 +89,35 @@ func (p *Project) SocketDir() (string, error) { return SocketDir(p.Dir) }
 func (p *Project) Record() (Record, error) {
 	var record Record
 	err := Load(p.Path("project.json"), recordVersion, &record)
+	if err == nil && record.Cluster == "" {
+		record = p.rebuildRecord()
+	}
 	return record, err
+}
+
+// rebuildRecord goes by the directories of the clusters and the runners, which are named after them.
+func (p *Project) rebuildRecord() Record {
+	has := func(elem ...string) bool {
+		_, err := os.Stat(p.Path(elem...))
+		return err == nil
+	}
+	record := Record{Root: p.Root, Run: "none", Rebuilt: true}
+	switch {
+	// A failed attempt at one cluster may have left files beside those of the other.
+	case has("local", "etcd"), has("local") && !has("kind"):
+		record.Cluster = "local"
+	case has("kind"):
+		record.Cluster = "kind"
+	default:
+		return Record{}
+	}
+	switch {
+	case has("pod", "deployed.json"):
+		record.Run = "pod"
+	case has("host"):
+		record.Run = "host"
+	}
+	return record
 }
 
 // SaveRecord replaces the project's record.
