@@ -1,28 +1,29 @@
 package proc
 
 import (
-	"bytes"
+	"encoding/binary"
 	"os"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
 
-// Find returns the processes that were started as program, which is a path private to the caller.
-// It reaches those that ctrldev did not start itself, such as a debugger's child.
-func Find(program string) []ID {
-	// kern.procargs2 holds the number of arguments, then the executable's path.
+// commandLines yields the arguments of each of the user's processes.
+func commandLines(yield func(pid int, args []string) bool) {
+	// kern.procargs2 holds the number of arguments, the executable's path, padding, the arguments and the environment.
 	const countBytes = 4
 	processes, _ := unix.SysctlKinfoProcSlice("kern.proc.uid", os.Getuid())
-	var found []ID
 	for i := range processes {
 		pid := int(processes[i].Proc.P_pid)
-		words, _ := unix.SysctlRaw("kern.procargs2", pid)
-		if len(words) < countBytes || !bytes.HasPrefix(words[countBytes:], []byte(program+"\x00")) {
+		raw, _ := unix.SysctlRaw("kern.procargs2", pid)
+		if len(raw) < countBytes {
 			continue
 		}
-		if id, err := Identify(pid); err == nil {
-			found = append(found, id)
+		_, rest, _ := strings.Cut(string(raw[countBytes:]), "\x00")
+		words := strings.Split(strings.TrimLeft(rest, "\x00"), "\x00")
+		count := min(int(binary.NativeEndian.Uint32(raw)), len(words))
+		if count > 0 && !yield(pid, words[:count]) {
+			return
 		}
 	}
-	return found
 }

@@ -1,28 +1,24 @@
 package proc
 
 import (
-	"bytes"
 	"os"
 	"strconv"
+	"strings"
+	"syscall"
 )
 
-// Find returns the processes that were started as program, which is a path private to the caller.
-// It reaches those that ctrldev did not start itself, such as a debugger's child.
-func Find(program string) []ID {
+// commandLines yields the arguments of each of the user's processes.
+func commandLines(yield func(pid int, args []string) bool) {
 	entries, _ := os.ReadDir("/proc")
-	var found []ID
 	for _, entry := range entries {
 		pid, err := strconv.Atoi(entry.Name())
-		if err != nil {
+		var owner syscall.Stat_t
+		if err != nil || syscall.Stat("/proc/"+entry.Name(), &owner) != nil || int(owner.Uid) != os.Geteuid() {
 			continue
 		}
 		words, _ := os.ReadFile("/proc/" + entry.Name() + "/cmdline")
-		if !bytes.HasPrefix(words, []byte(program+"\x00")) {
-			continue
-		}
-		if id, err := Identify(pid); err == nil {
-			found = append(found, id)
+		if len(words) > 0 && !yield(pid, strings.Split(strings.TrimSuffix(string(words), "\x00"), "\x00")) {
+			return
 		}
 	}
-	return found
 }
