@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"syscall"
 	"time"
@@ -126,13 +127,26 @@ func (c *Cluster) Delete(ctx context.Context) error {
 	if err := c.stop(ctx); err != nil {
 		return err
 	}
-	// The record goes first, so that an interrupted removal is not taken for a cluster to resume.
-	return errors.Join(remove(c.dir.path(recordFile)), remove(c.project.Kubeconfig()), os.RemoveAll(string(c.dir)))
+	// All goes in one step, so that an interrupted removal is not taken for a cluster to resume.
+	doomed := string(c.dir) + ".removed"
+	if err := os.RemoveAll(doomed); err != nil {
+		return err
+	}
+	if err := os.Rename(string(c.dir), doomed); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return errors.Join(remove(c.project.Kubeconfig()), os.RemoveAll(doomed))
 }
 
 // stop ends the supervisor and any server that has outlived one. etcd syncs each write, so nothing needs time.
 func (c *Cluster) stop(ctx context.Context) error {
-	errs := []error{c.dir.server(supervisor).Stop(ctx, supervisorGrace)}
+	errs := []error{
+		c.dir.server(supervisor).Stop(ctx, supervisorGrace),
+		proc.StopDaemons(ctx, string(c.dir)),
+	}
+	for _, orphan := range c.dir.orphans() {
+		errs = append(errs, orphan.Stop(ctx, 0))
+	}
 	for _, name := range servers() {
 		errs = append(errs, c.dir.server(name).Stop(ctx, 0), c.dir.forgetFailure(name))
 	}

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/ctrldev/ctrldev/internal/envtest"
 	"github.com/ctrldev/ctrldev/internal/failure"
@@ -47,9 +48,11 @@ type record struct {
 	Port   int            `json:"port"`
 	// Served says that the API server has answered once, so that there may be objects to keep.
 	Served bool `json:"served"`
+	// rebuilt says that the record's file is lost. It then has at most a version and a port.
+	rebuilt bool
 }
 
-func (r record) exists() bool { return r.Port != 0 }
+func (r record) exists() bool { return r.Port != 0 || r.rebuilt }
 
 func (r record) address() string { return net.JoinHostPort(loopback, strconv.Itoa(r.Port)) }
 
@@ -66,8 +69,15 @@ func (d directory) server(name string) proc.Daemon { return proc.Daemon(d.path(n
 
 func (d directory) record() (record, error) {
 	var r record
-	err := state.Load(d.path(recordFile), recordFormat, &r)
-	return r, err
+	if err := state.Load(d.path(recordFile), recordFormat, &r); err != nil {
+		return r, err
+	}
+	if !r.exists() && d.hasObjects() {
+		return d.rebuildRecord(), nil
+	}
+	// The scheduler starts once the API server answers, also if the command that would have noted that was killed.
+	r.Served = r.Served || r.exists() && present(d.server(scheduler).Log())
+	return r, nil
 }
 
 func (d directory) save(r record) error { return state.Save(d.path(recordFile), recordFormat, r) }
@@ -95,7 +105,11 @@ func (d directory) explain(name string) error {
 	if text == "" {
 		text = strings.TrimSpace(fmt.Sprintf("the local cluster's %s ended\n%s", name, proc.Indent(proc.TailFile(d.server(name).Log(), failureLines))))
 	}
-	return failure.Hint(errors.New(text), "the servers' logs are in %s; `ctrldev up` tries again, and `ctrldev down` deletes the cluster", d)
+	// etcd's complaint may be followed by a long stack trace.
+	if strings.Contains(proc.TailFile(d.server(name).Log(), 100)+text, syscall.ENOSPC.Error()) {
+		return d.diskFull()
+	}
+	return failure.Hint(errors.New(text), "the servers' logs are in %s; `ctrldev up` tries again, and `ctrldev down` deletes the cluster and its objects", d)
 }
 
 // collectorStarted matches the controller manager's line in each of its wordings.
@@ -104,14 +118,18 @@ var collectorStarted = regexp.MustCompile(`Starting (garbage collector|controlle
 // collecting reports whether the garbage collector has started. Whether it has synced is not asked: that
 // may need a conversion webhook of the manager, which starts later, and it misses no deletion meanwhile.
 func (d directory) collecting() bool {
-	const startOfLog = 1 << 20
-	log, err := os.Open(d.server(controllerManager).Log())
+	return collectorStarted.Match(startOf(d.server(controllerManager).Log()))
+}
+
+// startOf returns the first lines of a log, or nothing.
+func startOf(path string) []byte {
+	log, err := os.Open(path)
 	if err != nil {
-		return false
+		return nil
 	}
 	defer func() { _ = log.Close() }()
-	text, _ := io.ReadAll(io.LimitReader(log, startOfLog))
-	return collectorStarted.Match(text)
+	text, _ := io.ReadAll(io.LimitReader(log, 1<<20))
+	return text
 }
 
 // ProgramUsers maps each directory whose programs a local cluster needs to the root of one such project.
@@ -126,9 +144,9 @@ func ProgramUsers(home state.Home) (map[string]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		if r.exists() {
+		if r.Assets.Dir != "" {
 			for _, program := range envtest.AllPrograms() {
-				users[filepath.Dir(r.Assets.Path(program))] = project.Root
+				users[filepath.Dir(r.Assets.Path(program))] = project.Label()
 			}
 		}
 	}

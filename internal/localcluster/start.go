@@ -32,18 +32,14 @@ func (c *Cluster) Ensure(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if r.Served {
-		if err := c.checkVersion(r); err != nil {
+	switch {
+	case r.rebuilt:
+		c.ui.Warnf("the local cluster's record was missing or damaged; it is rebuilt, and the objects stay")
+	case r.Served && !c.dir.hasObjects():
+		c.ui.Warnf("%s was removed, and the local cluster's objects with it", c.dir.path(etcdDataDir))
+	case r.Served:
+		if serves, err := c.serves(ctx, r); serves || err != nil {
 			return err
-		}
-		health, reason := c.health(ctx, r)
-		switch {
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case health == cluster.Ready:
-			return c.restoreKubeconfig(r)
-		case health == cluster.Unhealthy:
-			c.ui.Infof("Restarting the local cluster: %s.", reason)
 		}
 	}
 	if r.Assets, err = c.choosePrograms(ctx, r); err != nil {
@@ -63,6 +59,24 @@ func (c *Cluster) Ensure(ctx context.Context) error {
 	return nil
 }
 
+// serves reports whether the cluster can be left as it is, and says why not if it runs.
+func (c *Cluster) serves(ctx context.Context, r record) (bool, error) {
+	if err := c.checkVersion(r); err != nil {
+		return false, err
+	}
+	health, reason := c.health(ctx, r)
+	if health == cluster.Ready {
+		if renewed, err := c.renewCredentials(ctx, r); !renewed || err != nil {
+			return true, err
+		}
+		health, reason = cluster.Unhealthy, "a key or a certificate had to be replaced"
+	}
+	if health == cluster.Unhealthy && ctx.Err() == nil {
+		c.ui.Infof("Restarting the local cluster: %s.", reason)
+	}
+	return false, ctx.Err()
+}
+
 // checkVersion says so when the cluster is not of the version that is asked for now.
 func (c *Cluster) checkVersion(r record) error {
 	matches, err := envtest.Matches(c.opts.K8s, r.Assets.Version)
@@ -72,27 +86,20 @@ func (c *Cluster) checkVersion(r record) error {
 	return err
 }
 
-func (c *Cluster) restoreKubeconfig(r record) error {
-	if _, err := os.Stat(c.project.Kubeconfig()); err == nil {
-		return nil
-	}
-	return c.writeCredentials(r)
-}
-
 // choosePrograms keeps a cluster that has objects on its minor version: another may not read them.
 func (c *Cluster) choosePrograms(ctx context.Context, r record) (envtest.Assets, error) {
 	need := []envtest.Program{envtest.Etcd, envtest.APIServer, envtest.ControllerManager, envtest.Scheduler}
-	if !r.Served {
+	if !r.Served || r.Assets.Version == "" {
 		return c.store.Use(ctx, c.opts.K8s, need...)
 	}
-	if !c.store.Explicit() && len(r.Assets.Missing(need...)) == 0 {
+	if !c.store.Explicit() && !r.rebuilt && len(r.Assets.Missing(need...)) == 0 {
 		return r.Assets, nil
 	}
 	minor := semver.MajorMinor("v" + r.Assets.Version)
 	assets, err := c.store.Use(ctx, minor, need...)
 	if err == nil && semver.MajorMinor("v"+assets.Version) != minor {
 		err = failure.Hint(fmt.Errorf("the local cluster is Kubernetes %s, and the programs in %s are %s", r.Assets.Version, assets.Dir, assets.Version),
-			"leave out --assets and %s, or delete the cluster with `ctrldev down`", envtest.AssetsVariable)
+			"leave out --assets and %s, or delete the cluster and its objects with `ctrldev down`", envtest.AssetsVariable)
 	}
 	return assets, err
 }
@@ -103,7 +110,7 @@ func (c *Cluster) start(ctx context.Context, r record) (err error) {
 		if err := c.stop(ctx); err != nil {
 			return err
 		}
-		if attempt > 1 || !r.exists() || !free(r.address()) {
+		if attempt > 1 || r.Port == 0 || !free(r.address()) {
 			if r.Port, err = proc.FreePort(); err != nil {
 				return err
 			}
@@ -134,7 +141,7 @@ func (c *Cluster) boot(ctx context.Context, r record) error {
 	if err := c.dir.save(r); err != nil {
 		return err
 	}
-	if err := c.writeCredentials(r); err != nil {
+	if _, err := c.renewCredentials(ctx, r); err != nil {
 		return err
 	}
 	if err := state.WriteFile(c.dir.path(auditPolicy), []byte(cluster.AuditPolicy), 0o600); err != nil {
@@ -161,6 +168,9 @@ func (c *Cluster) await(ctx context.Context, name string, ready func(context.Con
 		err := ready(ctx)
 		if err == nil {
 			return nil
+		}
+		if err := c.dir.checkRoom(); err != nil {
+			return err
 		}
 		if _, ok := c.dir.server(supervisor).Running(); !ok {
 			return c.dir.explain(supervisor)

@@ -27,6 +27,10 @@ func (c *Cluster) Status(ctx context.Context) (cluster.Status, error) {
 		return status, err
 	}
 	status.Version = r.Assets.Version
+	if r.rebuilt {
+		status.State, status.Reason = cluster.Unhealthy, "its record is missing or damaged; `ctrldev up` rebuilds it, and keeps the objects"
+		return status, nil
+	}
 	status.State, status.Reason = c.health(ctx, r)
 	return status, ctx.Err()
 }
