@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"time"
 
@@ -87,6 +88,12 @@ func (s Subject) goChecks(ctx context.Context) []Check {
 	} else {
 		checks = append(checks, passed("delve", "%s supports %s", debug.DelveVersion, version))
 	}
+	if runtime.GOOS == "darwin" {
+		checks = append(checks, checkDebugserver(func(argv ...string) (string, error) {
+			out, err := proc.Output(proc.Command(ctx, argv[0], argv[1:]...))
+			return string(out), err
+		}))
+	}
 	if s.Project != nil && s.Project.Generators.ControllerGen != "" {
 		checks = append(checks, checkControllerGen(s.Project.Generators, version))
 	}
@@ -116,7 +123,7 @@ func (s Subject) engineChecks(ctx context.Context) []Check {
 		files := s.Home.Project(s.Project.Root)
 		options.DefaultK8s, _ = project.KubernetesVersion(files.Root)
 		find = kindcluster.New(files, term.Discard(), options).Engine
-		// A damaged record is reported among the leftovers.
+		// A record that cannot be read is reported among the leftovers.
 		if record, _ := files.Record(); wanted == "" || wanted == cluster.Auto {
 			wanted = record.Cluster
 		}

@@ -52,6 +52,9 @@ func checkCgroups(info engine.Info) Check {
 	case info.CgroupV1 && info.Rootless:
 		return Check{"cgroups", Failed, "a rootless engine needs cgroup v2, and this host has v1",
 			"boot the host with systemd.unified_cgroup_hierarchy=1, or run the engine as root"}
+	case info.Rootless && info.Unlimited:
+		return Check{"cgroups", Failed, "a rootless engine needs the cgroup controllers cpu, memory and pids, and this user lacks some",
+			"put `[Service]` and `Delegate=yes` in /etc/systemd/system/user@.service.d/delegate.conf and log in again, or use `--cluster local`"}
 	case info.CgroupV1:
 		return passed("cgroups", "v1, which newer node images no longer run on")
 	default:

@@ -1,6 +1,8 @@
 package doctor
 
 import (
+	"errors"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -57,6 +59,36 @@ func TestCheckProxy(t *testing.T) {
 		}
 		if shown := got.Detail + got.Remedy; strings.Contains(shown, "hunter2") || strings.Contains(shown, "someone") {
 			t.Errorf("%s: credentials are shown in %q", test.proxy, shown)
+		}
+	}
+}
+
+func TestRootlessEngineNeedsItsControllers(t *testing.T) {
+	for info, want := range map[engine.Info]Result{
+		{Rootless: true}: OK, {Unlimited: true}: OK, {Rootless: true, Unlimited: true}: Failed, {Rootless: true, CgroupV1: true}: Failed,
+	} {
+		if got := checkCgroups(info); got.Result != want {
+			t.Errorf("%+v: got %+v, want %s", info, got, want)
+		}
+	}
+}
+
+func TestDebugserver(t *testing.T) {
+	t.Setenv("DELVE_DEBUGSERVER_PATH", "")
+	for remedy, answers := range map[string]map[string]string{
+		"":                                 {"xcode-select": "/Library", "DevToolsSecurity": "Developer mode is currently enabled."},
+		"xcode-select --install":           {"sysctl": "0\n"},
+		"sudo DevToolsSecurity -enable":    {"xcode-select": "/Library", "DevToolsSecurity": "Developer mode is currently disabled."},
+		"install the darwin-arm64 archive": {"sysctl": "1\n", "xcode-select": "/Library"},
+	} {
+		got := checkDebugserver(func(argv ...string) (string, error) {
+			if answer, ok := answers[filepath.Base(argv[0])]; ok {
+				return answer, nil
+			}
+			return "", errors.New("exit status 2")
+		})
+		if got.Remedy != remedy || (got.Result == OK) != (remedy == "") {
+			t.Errorf("got %+v, want the remedy %q", got, remedy)
 		}
 	}
 }

@@ -31,6 +31,19 @@ func Preflight(ctx context.Context, eng *engine.Engine, ui *term.UI) error {
 	return nil
 }
 
+// UsableEngine is engine.Detect that also fails for an engine on which kind can never run as it is set up.
+func UsableEngine(ctx context.Context) (*engine.Engine, error) {
+	eng, err := engine.Detect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	info, err := eng.Info(ctx)
+	if check := checkCgroups(info); err == nil && check.Result == Failed {
+		err = failure.Hint(fmt.Errorf("%s cannot run kind: %s", eng.Name, check.Detail), "%s", check.Remedy)
+	}
+	return eng, err
+}
+
 // nodeChecks ask whether the engine's host has room for one more node.
 func nodeChecks(ctx context.Context, eng *engine.Engine) ([]Check, error) {
 	info, err := eng.Info(ctx)

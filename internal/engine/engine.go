@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -33,6 +34,8 @@ var ErrNotInstalled = errors.New("no container engine is installed")
 type Engine struct {
 	// Name is its program.
 	Name string
+	// Context is one of Docker's, to use in place of the user's current one.
+	Context string
 
 	mu   sync.Mutex
 	info *Info
@@ -73,8 +76,39 @@ func notInstalled(names ...string) error {
 
 // Command returns a child that runs the engine's program.
 func (e *Engine) Command(ctx context.Context, args ...string) *exec.Cmd {
-	return proc.Command(ctx, e.Name, args...)
+	cmd := proc.Command(ctx, e.Name, args...)
+	cmd.Env = e.Environ(os.Environ())
+	return cmd
 }
+
+// Environ adapts the environment of a child that runs the engine's program, or has another run it.
+func (e *Engine) Environ(env []string) []string {
+	env = slices.DeleteFunc(slices.Clone(env), func(variable string) bool {
+		// Nodes and their images are of the engine's own platform; kind fails on any other.
+		return strings.HasPrefix(variable, "DOCKER_DEFAULT_PLATFORM=") || e.Context != "" && strings.HasPrefix(variable, "DOCKER_HOST=")
+	})
+	if e.Context != "" {
+		env = append(env, "DOCKER_CONTEXT="+e.Context)
+	}
+	// With the containerd image store, a fresh attestation would give each build a new ID.
+	return append(env, "BUILDX_NO_DEFAULT_ATTESTATIONS=1")
+}
+
+// CurrentContext returns the name of the Docker context in use. It is empty for other engines, and if that context does not exist.
+func (e *Engine) CurrentContext(ctx context.Context) string {
+	if e.Name != Docker {
+		return ""
+	}
+	out, err := proc.Output(e.Command(ctx, "context", "inspect", "--format", "{{.Name}}"))
+	if err != nil {
+		return ""
+	}
+	return strings.TrimSpace(string(out))
+}
+
+// Pipe makes a stream reach a child through a pipe even if it is a file. An engine that is confined,
+// as Docker's snap is, may not touch ctrldev's files, not even those that it is handed open.
+func Pipe(stream io.Reader) io.Reader { return struct{ io.Reader }{stream} }
 
 // Output runs the engine's program and returns its stdout. If it fails because the engine is down, the error says so.
 func (e *Engine) Output(ctx context.Context, args ...string) ([]byte, error) {

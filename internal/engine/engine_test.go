@@ -76,6 +76,9 @@ func TestDetect(t *testing.T) {
 
 func TestParseInfo(t *testing.T) {
 	tests := map[string]Info{
+		`{"Architecture":"x86_64","MemoryLimit":true,"PidsLimit":true,"CPUShares":false}`: {Arch: "amd64", Unlimited: true},
+		`{"host":{"cgroupControllers":["memory","pids"]}}`:                                {Unlimited: true, podman: true},
+		`{"host":{"cgroupControllers":["cpu","io","memory","pids"]}}`:                     {podman: true},
 		`{"ServerVersion":"28.1.0","Architecture":"x86_64","CgroupVersion":"1","MemTotal":7,"DockerRootDir":"/d",
 		  "SecurityOptions":["name=rootless"],"DriverStatus":[["driver-type","io.containerd.snapshotter.v1"]]}`: {
 			Version: "28.1.0", Arch: "amd64", CgroupV1: true, Rootless: true, Memory: 7, DataDir: "/d", containerdStore: true,
@@ -93,9 +96,11 @@ func TestParseInfo(t *testing.T) {
 }
 
 func TestMissingImageIsNotAStoppedEngine(t *testing.T) {
-	install(t, map[string]string{Docker: `echo 'Error: No such image: a' >&2; exit 1`, Podman: daemonIsDown})
-	if has, err := Named(Docker).HasImage(t.Context(), "a"); has || err != nil {
-		t.Errorf("a missing image gave %v, %v", has, err)
+	install(t, map[string]string{Docker: `echo 'Error: No such image: a' >&2; exit 1`, Nerdctl: "", Podman: daemonIsDown})
+	for _, name := range []string{Docker, Nerdctl} {
+		if has, err := Named(name).HasImage(t.Context(), "a"); has || err != nil {
+			t.Errorf("a missing image gave %v, %v on %s", has, err, name)
+		}
 	}
 	if _, err := Named(Podman).HasImage(t.Context(), "a"); !errors.Is(err, ErrDown) {
 		t.Errorf("a stopped engine gave %v", err)
@@ -105,7 +110,7 @@ func TestMissingImageIsNotAStoppedEngine(t *testing.T) {
 func TestSaveTakesOnePlatform(t *testing.T) {
 	install(t, map[string]string{Docker: `case $1 in
 info) echo '{"Architecture":"aarch64","DriverStatus":[["driver-type","io.containerd.snapshotter.v1"]]}' ;;
-save) echo "$2 $3" >"$5" ;;
+save) [ -p /dev/stdout ] && echo "$2 $3" ;;
 esac`})
 	path := filepath.Join(t.TempDir(), "image.tar")
 	if err := Named(Docker).Save(t.Context(), "a:1", path); err != nil {
@@ -113,5 +118,13 @@ esac`})
 	}
 	if got, _ := os.ReadFile(path); string(got) != "--platform linux/arm64\n" {
 		t.Errorf("saved with %q", got)
+	}
+}
+
+func TestChildrenBuildForTheEnginesPlatform(t *testing.T) {
+	install(t, map[string]string{Docker: `echo "$DOCKER_DEFAULT_PLATFORM,$BUILDX_NO_DEFAULT_ATTESTATIONS"`})
+	t.Setenv("DOCKER_DEFAULT_PLATFORM", "linux/amd64")
+	if out, err := Named(Docker).Output(t.Context(), "pull"); string(out) != ",1\n" {
+		t.Errorf("got %q, %v", out, err)
 	}
 }

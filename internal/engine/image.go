@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
@@ -34,7 +36,9 @@ type Image struct {
 func (e *Engine) Inspect(ctx context.Context, ref string) (Image, error) {
 	out, err := proc.Output(e.Command(ctx, "image", "inspect", "--", ref))
 	var failed *proc.Error
-	if errors.As(err, &failed) && noSuchImage.MatchString(failed.Output) {
+	// nerdctl before 2.0.3 succeeds, and describes nothing.
+	silent := err == nil && slices.Contains([]string{"", "[]", "null"}, strings.TrimSpace(string(out)))
+	if silent || errors.As(err, &failed) && noSuchImage.MatchString(failed.Output) {
 		return Image{}, failure.Hint(fmt.Errorf("%s %w %s", e.Name, ErrNoImage, ref), "build it, or run `%s pull %s`", e.Name, ref)
 	} else if err != nil {
 		return Image{}, e.Explain(ctx, err)
@@ -69,19 +73,20 @@ func (e *Engine) Save(ctx context.Context, ref, path string) error {
 	if err != nil {
 		return err
 	}
-	if info.containerdStore {
-		// This fails before Docker 28, and for an image that has only a foreign platform.
-		if proc.Run(e.Command(ctx, "save", "--platform", "linux/"+info.Arch, "--output", path, "--", ref)) == nil {
-			return nil
-		}
+	// This fails before Docker 28, and for an image that has only a foreign platform.
+	if info.containerdStore && e.runInto(ctx, path, "save", "--platform", "linux/"+info.Arch, "--", ref) == nil {
+		return nil
 	}
-	_, err = e.Output(ctx, "save", "--output", path, "--", ref)
-	return err
+	return e.Explain(ctx, e.runInto(ctx, path, "save", "--", ref))
 }
 
-// Load gives the engine the images of an archive.
-func (e *Engine) Load(ctx context.Context, archive io.Reader) error {
-	cmd := e.Command(ctx, "load")
-	cmd.Stdin = archive
-	return e.Explain(ctx, proc.Run(cmd))
+// runInto writes a command's output to a file, through a pipe for the reason that Pipe gives.
+func (e *Engine) runInto(ctx context.Context, path string, args ...string) error {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	cmd := e.Command(ctx, args...)
+	cmd.Stdout = struct{ io.Writer }{file}
+	return errors.Join(proc.Run(cmd), file.Close())
 }

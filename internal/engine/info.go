@@ -29,6 +29,8 @@ type Info struct {
 	Arch     string
 	CgroupV1 bool
 	Rootless bool
+	// Unlimited says that the engine lacks one of the cgroup controllers cpu, memory and pids.
+	Unlimited bool
 	// Memory is in bytes.
 	Memory int64
 	// DataDir is where it keeps images and containers.
@@ -107,12 +109,15 @@ type infoOutput struct {
 	MemTotal        int64
 	DockerRootDir   string
 	DriverStatus    [][]string
+	// These are nil where an engine does not say.
+	MemoryLimit, PidsLimit, CPUShares *bool
 
 	Host *struct {
-		Arch          string
-		CgroupVersion string
-		MemTotal      int64
-		Security      struct{ Rootless bool }
+		Arch              string
+		CgroupVersion     string
+		CgroupControllers *[]string
+		MemTotal          int64
+		Security          struct{ Rootless bool }
 	}
 	Store   struct{ GraphRoot string }
 	Version struct{ Version string }
@@ -128,6 +133,9 @@ func parseInfo(text []byte) (Info, error) {
 		return Info{
 			Version: out.Version.Version, Arch: goArch(out.Host.Arch), CgroupV1: out.Host.CgroupVersion == "v1",
 			Rootless: out.Host.Security.Rootless, Memory: out.Host.MemTotal, DataDir: out.Store.GraphRoot, podman: true,
+			Unlimited: out.Host.CgroupControllers != nil && slices.ContainsFunc([]string{"cpu", "memory", "pids"}, func(name string) bool {
+				return !slices.Contains(*out.Host.CgroupControllers, name)
+			}),
 		}, nil
 	case out.Architecture == "":
 		// Some versions of docker exit with 0 when they cannot reach the daemon.
@@ -136,6 +144,7 @@ func parseInfo(text []byte) (Info, error) {
 	return Info{
 		Version: out.ServerVersion, Arch: goArch(out.Architecture), CgroupV1: out.CgroupVersion == "1",
 		Rootless: slices.Contains(out.SecurityOptions, "name=rootless"), Memory: out.MemTotal, DataDir: out.DockerRootDir,
+		Unlimited:       slices.ContainsFunc([]*bool{out.MemoryLimit, out.PidsLimit, out.CPUShares}, func(has *bool) bool { return has != nil && !*has }),
 		containerdStore: slices.Contains(slices.Concat(out.DriverStatus...), "io.containerd.snapshotter.v1"),
 	}, nil
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/ctrldev/ctrldev/internal/engine"
+	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/term"
 )
@@ -47,7 +48,9 @@ type Cluster struct {
 // record is written before the nodes are created, and spares later commands their questions to the engine.
 type record struct {
 	Engine string `json:"engine"`
-	Arch   string `json:"arch"`
+	// Context is the Docker context that the nodes were created in.
+	Context string `json:"context,omitempty"`
+	Arch    string `json:"arch"`
 	// Finished is set once kind has succeeded. Until then the nodes hold nothing worth keeping.
 	Finished bool   `json:"finished"`
 	Image    string `json:"image,omitempty"`
@@ -122,7 +125,10 @@ func (c *Cluster) Ensure(ctx context.Context) error {
 	case err != nil:
 		return err
 	case len(containers) == 0:
-		if rec.Finished {
+		if other := c.otherEngine(ctx, rec); other != nil {
+			return failure.Hint(errors.New(inOtherContext(rec)),
+				"run `docker context use %s`; or `ctrldev down`, which deletes that cluster and its objects", rec.Context)
+		} else if rec.Finished {
 			c.ui.Warnf("the nodes of cluster %s were removed, and its objects with them", c.Name())
 		}
 		return c.create(ctx, want)
@@ -141,14 +147,18 @@ func (c *Cluster) KindsInstalled(context.Context, bool) error { return nil }
 
 // Delete removes the nodes, in whatever state they are, and the kubeconfig.
 func (c *Cluster) Delete(ctx context.Context) error {
-	rec, recordErr := c.record()
-	if recordErr != nil {
-		// The nodes are found by the cluster's name, so a damaged record need not stand in the way.
-		if err := os.Remove(c.recordFile()); err != nil {
-			return recordErr
+	rec, err := c.record()
+	if err != nil {
+		return err
+	}
+	if other := c.otherEngine(ctx, rec); other != nil {
+		// That engine may be off for good, which must not bind the project to it.
+		there := &Cluster{project: c.project, ui: c.ui, options: c.options, engine: other}
+		if err := there.removeNodes(ctx); err != nil {
+			c.ui.Warnf("in the Docker context %s, any containers with the label %s=%s stay, as %v", rec.Context, NameLabel, c.Name(), err)
 		}
 	}
-	neverCreated := rec.Engine == "" && recordErr == nil
+	neverCreated := !c.begun(rec)
 	switch err := c.removeNodes(ctx); {
 	case err == nil, neverCreated && (errors.Is(err, engine.ErrDown) || errors.Is(err, engine.ErrNotInstalled)):
 	case errors.Is(err, engine.ErrNotInstalled):
@@ -160,6 +170,24 @@ func (c *Cluster) Delete(ctx context.Context) error {
 		return err
 	}
 	return os.RemoveAll(c.path())
+}
+
+// otherEngine returns the engine that holds the nodes, if the user has switched to another Docker context since.
+func (c *Cluster) otherEngine(ctx context.Context, rec record) *engine.Engine {
+	if rec.Context == "" || engine.Named(rec.Engine).CurrentContext(ctx) == rec.Context {
+		return nil
+	}
+	return &engine.Engine{Name: rec.Engine, Context: rec.Context}
+}
+
+func inOtherContext(rec record) string {
+	return fmt.Sprintf("the cluster's nodes are in the Docker context %s, which is not the current one", rec.Context)
+}
+
+// begun reports whether there may be nodes. If the record is lost, the kubeconfig still tells of them.
+func (c *Cluster) begun(rec record) bool {
+	_, err := os.Stat(c.project.Kubeconfig())
+	return rec.Engine != "" || err == nil
 }
 
 func (c *Cluster) path(elem ...string) string {

@@ -76,10 +76,11 @@ func (c *Cluster) create(ctx context.Context, want *request) error {
 		return err
 	}
 
+	dockerContext := eng.CurrentContext(ctx)
 	step := c.ui.Step("Creating kind cluster %s", c.Name())
 	defer step.Close()
 	for attempt := 1; ; attempt++ {
-		if err := state.Save(c.recordFile(), recordVersion, record{Engine: eng.Name, Arch: host.Arch, Image: nodes[0].Image, Config: want.configDigest}); err != nil {
+		if err := state.Save(c.recordFile(), recordVersion, record{Engine: eng.Name, Context: dockerContext, Arch: host.Arch, Image: nodes[0].Image, Config: want.configDigest}); err != nil {
 			return err
 		}
 		version, err := c.runKind(ctx, config, want, step)
@@ -96,6 +97,10 @@ func (c *Cluster) create(ctx context.Context, want *request) error {
 		cancel()
 		lostRace := portTaken.MatchString(err.Error()) || nodeAppeared.MatchString(err.Error())
 		if !lostRace || attempt == createAttempts || ctx.Err() != nil {
+			if host.Rootless {
+				err = failure.Hint(err, "for a rootless engine, see https://kind.sigs.k8s.io/docs/user/rootless/: "+
+					"it may need `systemd-run --scope --user ctrldev up`, and Podman `log_driver = \"k8s-file\"`")
+			}
 			return eng.Explain(ctx, err)
 		}
 		c.ui.Debugf("trying again after: %v", err)
@@ -181,7 +186,7 @@ func (c *Cluster) runKind(ctx context.Context, config v1alpha4.Cluster, want *re
 	}
 	if err != nil {
 		return "", failure.Hint(fmt.Errorf("kind could not create the cluster:\n%s", proc.Indent(cmp.Or(summarize(output), err.Error()))),
-			"run `ctrldev doctor`; kind's whole output is in %s", c.path("create.log"))
+			"run `ctrldev doctor`, or use `--cluster local`; kind's whole output is in %s", c.path("create.log"))
 	}
 	kubeconfig, err := os.ReadFile(staged)
 	if err != nil {
@@ -200,7 +205,7 @@ func (c *Cluster) kind(ctx context.Context, args ...string) (*exec.Cmd, error) {
 		return nil, err
 	}
 	cmd := proc.Tool(ctx, "kind", args...)
-	cmd.Env = append(os.Environ(), engine.ProviderVariable+"="+eng.Name, "KUBECONFIG="+c.project.Kubeconfig())
+	cmd.Env = append(eng.Environ(os.Environ()), engine.ProviderVariable+"="+eng.Name, "KUBECONFIG="+c.project.Kubeconfig())
 	return cmd, nil
 }
 

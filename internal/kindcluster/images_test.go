@@ -89,7 +89,7 @@ case "$*" in
 info*) echo '{"host":{"arch":"amd64"}}' ;;
 "image inspect -- app:1") echo '[{"Id":"bbbb","Architecture":"amd64"}]' ;;
 "image inspect"*) echo 'Error: image not known' >&2; exit 125 ;;
-save*) /bin/cp saved.tar "$3" ;;
+save*) /bin/cat saved.tar ;;
 exec*import*) /bin/cat >"$3.imported" ;;
 "exec $2 ctr --namespace=k8s.io images tag --force localhost/app:1 docker.io/library/app:1") [ -s "$2.imported" ] && : >"$2.tagged" ;;
 "exec $2 crictl images"*)

@@ -44,7 +44,7 @@ func (c *Cluster) nodeOutput(ctx context.Context, node string, stdin io.Reader, 
 	}
 	args := []string{"exec"}
 	if stdin != nil {
-		args = append(args, "--interactive")
+		args, stdin = append(args, "--interactive"), engine.Pipe(stdin)
 	}
 	cmd := eng.Command(ctx, slices.Concat(args, []string{node}, argv)...)
 	cmd.Stdin = stdin

@@ -31,10 +31,12 @@ func (c *Cluster) Status(ctx context.Context) (cluster.Status, error) {
 	containers, err := c.containers(ctx)
 	noEngine := errors.Is(err, engine.ErrDown) || errors.Is(err, engine.ErrNotInstalled)
 	switch {
-	case noEngine && rec.Engine != "":
+	case noEngine && c.begun(rec):
 		status.State, status.Reason = cluster.Stopped, err.Error()
 	case err != nil && !noEngine:
 		return cluster.Status{}, err
+	case len(containers) == 0 && c.otherEngine(ctx, rec) != nil:
+		status.State, status.Reason = cluster.Stopped, inOtherContext(rec)
 	default:
 		status.State, status.Reason = judge(rec, containers, probeErr)
 	}
@@ -51,7 +53,7 @@ func judge(rec record, containers []engine.Container, probeErr error) (cluster.S
 	case len(containers) == 0:
 		return cluster.Absent, ""
 	case rec.Engine == "":
-		return cluster.Unhealthy, "ctrldev's files about it are gone"
+		return cluster.Unhealthy, "its record is missing or damaged; `ctrldev up` rebuilds it, and keeps the objects"
 	case !rec.Finished:
 		return cluster.Unhealthy, "its creation has not finished"
 	}

@@ -45,22 +45,27 @@ func TestJudge(t *testing.T) {
 
 func TestFindHost(t *testing.T) {
 	tests := []struct {
-		name, local string
-		resolves    map[string]string
-		want        cluster.Host
+		name, local, rootless string
+		resolves              map[string]string
+		want                  cluster.Host
 	}{
-		{"an engine on this machine", "172.18.0.1", nil, cluster.Host{Address: "172.18.0.1", Listen: "172.18.0.1"}},
+		{"an engine on this machine", "172.18.0.1", "", nil, cluster.Host{Address: "172.18.0.1", Listen: "172.18.0.1"}},
 		{
-			"Docker Desktop", "", map[string]string{"host.docker.internal": "192.168.65.254  STREAM host.docker.internal"},
+			"Docker Desktop", "", "", map[string]string{"host.docker.internal": "192.168.65.254  STREAM host.docker.internal"},
 			cluster.Host{Address: "192.168.65.254", Listen: "127.0.0.1"},
 		},
 		{
-			"rootless Podman", "192.0.2.7", map[string]string{"host.containers.internal": "192.0.2.7 STREAM"},
+			"rootless Podman with pasta", "192.0.2.7", "192.0.2.7", map[string]string{"host.containers.internal": "169.254.1.2 STREAM"},
+			cluster.Host{Address: "169.254.1.2", Listen: "192.0.2.7"},
+		},
+		{"rootless Docker beside a bridge of root's", "172.18.0.1", "192.0.2.7", nil, cluster.Host{Address: "192.0.2.7", Listen: "192.0.2.7"}},
+		{
+			"rootless Podman with slirp4netns", "192.0.2.7", "192.0.2.7", map[string]string{"host.containers.internal": "192.0.2.7 STREAM"},
 			cluster.Host{Address: "192.0.2.7", Listen: "192.0.2.7"},
 		},
 	}
 	for _, test := range tests {
-		got, err := findHost(net.ParseIP(test.local).Equal, func(argv ...string) (string, error) {
+		got, err := findHost(net.ParseIP(test.local).Equal, net.ParseIP(test.rootless), func(argv ...string) (string, error) {
 			if argv[0] == "ip" {
 				return "default via 172.18.0.1 dev eth0\n", nil
 			}

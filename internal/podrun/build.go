@@ -1,6 +1,8 @@
 package podrun
 
 import (
+	"archive/tar"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -27,7 +29,7 @@ func (r *Runner) prepareManagerImage(ctx context.Context, binary build.Binary) e
 		return err
 	}
 	if r.opts.ownImage() {
-		if err := r.buildFromSource(ctx, step); err != nil {
+		if err := r.buildFromSource(ctx, step, ""); err != nil {
 			return err
 		}
 		step.Done("Built the image from %s", filepath.Base(cmp.Or(r.opts.Dockerfile, r.opts.SkaffoldConfig)))
@@ -87,7 +89,7 @@ func (r *Runner) buildAround(ctx context.Context, binary build.Binary, step *ter
 		); err != nil {
 			return err
 		}
-		return r.runBuilder(ctx, step, r.images.manager, dir, `"$ENGINE" build --build-arg BASE --tag "$IMAGE" .`, "BASE="+r.opts.BaseImage)
+		return r.buildOnBase(ctx, step, dir)
 	}
 
 	platform, err := r.Platform(ctx)
@@ -102,12 +104,38 @@ func (r *Runner) buildAround(ctx context.Context, binary build.Binary, step *ter
 	if err := assembled.Write(filepath.Join(dir, "image.tar")); err != nil {
 		return err
 	}
-	return r.runBuilder(ctx, step, r.images.manager, dir, `"$ENGINE" load --input image.tar`)
+	return r.runBuilder(ctx, step, r.images.manager, dir, `cat image.tar | "$ENGINE" load`)
+}
+
+// buildOnBase builds the Dockerfile in dir. Docker gets dir through a pipe, for the reason that engine.Pipe gives.
+func (r *Runner) buildOnBase(ctx context.Context, step *term.Step, dir string) error {
+	eng, err := r.cluster.Engine(ctx)
+	if err != nil {
+		return err
+	}
+	const command = `"$ENGINE" build --build-arg BASE --tag "$IMAGE"`
+	if eng.Name != engine.Docker {
+		return r.runBuilder(ctx, step, r.images.manager, dir, command+" .", "BASE="+r.opts.BaseImage)
+	}
+	var archive bytes.Buffer
+	files := tar.NewWriter(&archive)
+	if err := errors.Join(files.AddFS(os.DirFS(dir)), files.Close()); err != nil {
+		return err
+	}
+	if err := state.WriteFile(filepath.Join(dir, "context.tar"), archive.Bytes(), 0o600); err != nil {
+		return err
+	}
+	return r.runBuilder(ctx, step, r.images.manager, dir, "cat context.tar | "+command+" -", "BASE="+r.opts.BaseImage)
 }
 
 // buildFromSource runs the project's own build each time, since only its cache knows what it reads.
-func (r *Runner) buildFromSource(ctx context.Context, step *term.Step) error {
+// The image is named after its content, unless a name is given.
+func (r *Runner) buildFromSource(ctx context.Context, step *term.Step, name string) error {
 	eng, err := r.cluster.Engine(ctx)
+	if err != nil {
+		return err
+	}
+	platform, err := r.Platform(ctx)
 	if err != nil {
 		return err
 	}
@@ -115,7 +143,7 @@ func (r *Runner) buildFromSource(ctx context.Context, step *term.Step) error {
 	if r.opts.Dockerfile != "" {
 		err = r.runBuilder(ctx, step, built, r.project.Root, `"$ENGINE" build --file "$DOCKERFILE" --tag "$IMAGE" .`, "DOCKERFILE="+r.opts.Dockerfile)
 	} else {
-		built, err = r.skaffold(step).buildProject(ctx, r.opts.SkaffoldConfig, r.opts.SkaffoldImage)
+		built, err = r.skaffold(step).buildProject(ctx, eng, r.opts.SkaffoldConfig, r.opts.SkaffoldImage, platform)
 	}
 	if err != nil {
 		return err
@@ -124,7 +152,7 @@ func (r *Runner) buildFromSource(ctx context.Context, step *term.Step) error {
 	if err != nil {
 		return err
 	}
-	r.images.manager = r.repository() + ":" + state.Digest(info.ID)
+	r.images.manager = cmp.Or(name, r.repository()+":"+state.Digest(info.ID))
 	_, err = eng.Output(ctx, "tag", built, r.images.manager)
 	return err
 }
@@ -137,11 +165,11 @@ func (r *Runner) runBuilder(ctx context.Context, step *term.Step, ref, dir, scri
 	}
 	env = append(env, "ENGINE="+eng.Name, "IMAGE="+ref)
 	if eng.Name == engine.Docker {
-		return r.skaffold(step).buildCustom(ctx, ref, dir, script, env)
+		return r.skaffold(step).buildCustom(ctx, eng, ref, dir, script, env)
 	}
 	// Skaffold's builders need Docker's API, which Podman and nerdctl do not serve unasked.
 	cmd := proc.Command(ctx, "sh", "-c", script)
 	cmd.Dir = dir
-	cmd.Env = append(cmd.Environ(), env...)
+	cmd.Env = append(eng.Environ(cmd.Environ()), env...)
 	return eng.Explain(ctx, proc.Run(cmd))
 }

@@ -110,7 +110,12 @@ func (r *Runner) loadImages(ctx context.Context, binary build.Binary, step *term
 	if present, err := engine.HasImage(ctx, r.images.manager); err != nil {
 		return err
 	} else if !present {
-		if err := r.buildAround(ctx, binary, step); err != nil {
+		if r.opts.ownImage() {
+			err = r.buildFromSource(ctx, step, r.images.manager)
+		} else {
+			err = r.buildAround(ctx, binary, step)
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"net"
 	"sync"
+	"sync/atomic"
 
 	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/deploy"
@@ -44,8 +45,9 @@ type Runner struct {
 	// connect waits for its first call, since a Runner is made before its cluster.
 	connect func() (*deploy.Client, error)
 
-	images  images
-	session *session
+	images images
+	// session is also read by the debugger's goroutine, which calls Swap.
+	session atomic.Pointer[session]
 }
 
 // New returns the runner. It starts nothing.
@@ -83,28 +85,31 @@ func (r *Runner) Start(ctx context.Context, plan *manifest.Plan, binary build.Bi
 		return changed, client.AwaitDeployment(ctx, ref.Namespace, ref.Deployment, progress)
 	}
 
-	if r.session == nil {
+	current := r.session.Load()
+	if current == nil {
 		host, err := r.cluster.Host(ctx)
 		if err != nil {
 			return changed, err
 		}
-		r.session = &session{client: client, ref: ref, host: host, ui: r.ui, opts: r.opts.Options, binary: binary}
-		r.session.start(ctx)
-	} else if r.session.needs(binary) {
+		current = &session{client: client, ref: ref, host: host, ui: r.ui, opts: r.opts.Options, binary: binary}
+		current.start(ctx)
+		r.session.Store(current)
+	} else if current.needs(binary) {
 		changed = true
-		if err := r.session.swap(ctx, binary, false); err != nil {
+		if err := current.swap(ctx, binary, false); err != nil {
 			return changed, err
 		}
 	}
-	return changed, r.session.awaitReady(ctx, progress)
+	return changed, current.awaitReady(ctx, progress)
 }
 
 // Swap gives the running container a new binary.
 func (r *Runner) Swap(ctx context.Context, binary build.Binary) error {
-	if r.session == nil {
+	current := r.session.Load()
+	if current == nil {
 		return errNoPod
 	}
-	return r.session.swap(ctx, binary, r.opts.Mode == manager.Debug)
+	return current.swap(ctx, binary, r.opts.Mode == manager.Debug)
 }
 
 // DialDelve connects to Delve on the pod's loopback.
@@ -126,8 +131,7 @@ func (r *Runner) DialDelve(ctx context.Context) (net.Conn, error) {
 
 // Close stops giving new pods the newest binary.
 func (r *Runner) Close() {
-	if r.session != nil {
-		r.session.close()
-		r.session = nil
+	if current := r.session.Swap(nil); current != nil {
+		current.close()
 	}
 }

@@ -17,6 +17,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/ctrldev/ctrldev/internal/build"
+	"github.com/ctrldev/ctrldev/internal/engine"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/proc"
@@ -67,7 +69,7 @@ type artifact struct {
 	} `json:"custom"`
 }
 
-func (s skaffold) buildCustom(ctx context.Context, ref, dir, script string, env []string) error {
+func (s skaffold) buildCustom(ctx context.Context, eng *engine.Engine, ref, dir, script string, env []string) error {
 	repository, tag, _ := strings.Cut(ref, ":")
 	var config pipeline
 	config.Build.Artifacts = []artifact{{Image: repository, Context: dir}}
@@ -76,22 +78,24 @@ func (s skaffold) buildCustom(ctx context.Context, ref, dir, script string, env 
 	if err != nil {
 		return err
 	}
-	_, err = s.build(ctx, s.dir, env, "--filename="+file, "--tag="+tag, "--cache-artifacts=false")
+	_, err = s.build(ctx, eng, s.dir, env, "--filename="+file, "--tag="+tag, "--cache-artifacts=false")
 	return err
 }
 
 // buildProject builds one artifact of the project's own configuration, and returns its reference.
-func (s skaffold) buildProject(ctx context.Context, file, image string) (string, error) {
-	return s.build(ctx, filepath.Dir(file), nil, "--filename="+file, "--build-image="+image, "--cache-file="+s.path("cache"))
+// Unlike `skaffold dev`, `skaffold build` does not take its platform from the nodes.
+func (s skaffold) buildProject(ctx context.Context, eng *engine.Engine, file, image string, nodes build.Platform) (string, error) {
+	return s.build(ctx, eng, filepath.Dir(file), nil,
+		"--filename="+file, "--build-image="+image, "--cache-file="+s.path("cache"), "--platform="+nodes.OS+"/"+nodes.Arch)
 }
 
-func (s skaffold) build(ctx context.Context, dir string, env []string, args ...string) (string, error) {
+func (s skaffold) build(ctx context.Context, eng *engine.Engine, dir string, env []string, args ...string) (string, error) {
 	cmd, err := s.command(ctx, "build", append(s.privateFiles(), append(args, "--push=false", "--skip-tests", "--file-output="+s.path("built.json"))...)...)
 	if err != nil {
 		return "", err
 	}
 	// There may be no cluster yet, and a build needs none.
-	cmd.Dir, cmd.Env = dir, append(append(cmd.Env, env...), "KUBECONFIG="+os.DevNull)
+	cmd.Dir, cmd.Env = dir, append(append(eng.Environ(cmd.Env), env...), "KUBECONFIG="+os.DevNull)
 	if err := s.run(ctx, cmd); err != nil {
 		return "", fmt.Errorf("building the manager's image: %w", err)
 	}

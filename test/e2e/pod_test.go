@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -13,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/test/harness"
 )
 
@@ -46,6 +48,7 @@ func TestPod(t *testing.T) {
 
 	t.Run("serves the sample", p.servesTheSample)
 	t.Run("up again changes nothing", p.upAgain)
+	t.Run("lost records", p.lostRecords)
 	t.Run("trace and rbac", p.trace)
 	t.Run("bad input", p.badInput)
 	t.Run("the manager's world", p.world)
@@ -124,6 +127,15 @@ func (p *podProject) world(t *testing.T) {
 	p.MustFail(t, 1, "kubectl", "scale", "markdownview", "sample", "--replicas=1000").Contains(t, "must be from 1 to 5")
 }
 
+func (p *podProject) lostRecords(t *testing.T) {
+	p.Run(t, "kubectl", "create", "configmap", "kept")
+	for _, name := range []string{"project.json", "kind/cluster.json", "kubeconfig", "forward.json", "forward.pid"} {
+		harness.Must(t, os.Truncate(state.HomeAt(p.Home).Project(p.Dir).Path(name), 0))
+	}
+	p.Run(t, "up").Contains(t, "rebuilt", "http://127.0.0.1:")
+	p.Run(t, "kubectl", "delete", "configmap", "kept")
+}
+
 func (p *podProject) otherImages(t *testing.T) {
 	p.Run(t, "up", "--base-image", p.images.Base)
 	p.Run(t, "logs", "--raw").Contains(t, "world: zones=false")
@@ -141,7 +153,13 @@ func (p *podProject) otherImages(t *testing.T) {
 	p.Run(t, "logs", "--raw").Contains(t, "extra=from-skaffold")
 
 	p.Write(t, "bin/context/extra", "from-dockerfile")
-	p.Run(t, "up", "--dockerfile", "bin/context/Dockerfile")
+	// This engine is pruned once, between the image's build and its use.
+	pruning := filepath.Join(t.TempDir(), "docker")
+	p.Write(t, pruning, fmt.Sprintf(`#!/bin/sh
+'%[1]s/docker' "$@" || exit
+if [ "$1" = tag ] && [ ! -e "$0.pruned" ]; then : >"$0.pruned"; '%[1]s/docker' rmi "$3" >/dev/null; fi
+`, p.Bin))
+	p.With("PATH="+filepath.Dir(pruning)+":"+p.Bin).Run(t, "up", "--dockerfile", "bin/context/Dockerfile")
 	p.Run(t, "logs", "--raw").Contains(t, "extra=from-dockerfile")
 }
 
