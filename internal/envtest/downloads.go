@@ -12,7 +12,12 @@ import (
 
 var leadingSHA256 = regexp.MustCompile(`^[[:xdigit:]]{64}\b`)
 
-// download fetches programs from the Kubernetes downloads, which have the servers for Linux only.
+// downloadsServers reports whether the downloads are worth asking. Kubernetes publishes its servers for Linux only; a mirror may have more.
+func (s *Store) downloadsServers() bool {
+	return s.opts.Mirror != Off && (hostPlatform().OS == "linux" || s.opts.Mirror != defaultMirror)
+}
+
+// download fetches programs from the Kubernetes downloads.
 func (s *Store) download(ctx context.Context, release versions.Concrete, programs []Program, staged Assets) error {
 	mirror, err := parseAddress(s.opts.Mirror)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"golang.org/x/mod/semver"
 	"sigs.k8s.io/controller-runtime/tools/setup-envtest/versions"
 
 	"github.com/ctrldev/ctrldev/internal/state"
@@ -38,16 +39,22 @@ func (s *Store) List(ctx context.Context, selector string) ([]Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	root, err := s.root()
+	roots, err := s.roots()
 	if err != nil {
 		return nil, err
 	}
-	releases, err := root.releases(ctx, spec)
-	entries := make([]Entry, len(releases))
-	for i, release := range releases {
-		entries[i] = root.entry(release)
+	entries := []Entry{}
+	for _, root := range roots {
+		releases, err := root.releases(ctx, spec)
+		if err != nil {
+			return entries, err
+		}
+		for _, release := range releases {
+			entries = append(entries, root.entry(release))
+		}
 	}
-	return entries, err
+	slices.SortStableFunc(entries, func(a, b Entry) int { return semver.Compare("v"+b.Version, "v"+a.Version) })
+	return entries, nil
 }
 
 func (r root) entry(release versions.Concrete) Entry {
@@ -64,10 +71,20 @@ func (r root) entry(release versions.Concrete) Entry {
 
 // Remove deletes entries, and whatever an interrupted installation left.
 func (s *Store) Remove(ctx context.Context, entries []Entry) error {
-	root, err := s.root()
+	roots, err := s.roots()
 	if err != nil {
 		return err
 	}
+	for _, root := range roots {
+		within := slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return filepath.Dir(filepath.Dir(e.Dir)) != string(root) })
+		if err := s.removeFrom(ctx, root, within); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Store) removeFrom(ctx context.Context, root root, entries []Entry) error {
 	unlock, err := s.lock(ctx, root)
 	if err != nil {
 		return err

@@ -39,7 +39,6 @@ func (s *Store) useExplicit(ctx context.Context, asked versions.Spec, need []Pro
 		s.ui.Debugf("%s was asked for; the programs in %s, which are %s, come first", describe(asked), dir, release)
 	}
 
-	sameMinor := versions.Spec{Selector: versions.PatchSelector{Major: release.Major, Minor: release.Minor, Patch: versions.AnyPoint}}
 	missing := assets.Missing(need...)
 	others := Assets{Dir: filepath.Join(s.home.Cache, "linked")}
 	switch {
@@ -48,7 +47,7 @@ func (s *Store) useExplicit(ctx context.Context, asked versions.Spec, need []Pro
 	case len(missing) == 1 && missing[0] == Kubectl:
 		err = linkKubectl(others)
 	default:
-		others, err = s.useStored(ctx, sameMinor, append(missing, Etcd, APIServer))
+		others, err = s.useStored(ctx, sameMinor(release), append(missing, Etcd, APIServer))
 	}
 	if err != nil {
 		return Assets{}, fmt.Errorf("%s lacks %s: %w", dir, names(missing), err)

@@ -24,7 +24,8 @@ type archive struct {
 	sha512  string
 }
 
-// lookUp finds the index's newest match. setup-envtest's client is not used: it has no deadlines,
+// lookUp finds the index's newest match or, for a patch version that it lacks, the newest of that minor version.
+// setup-envtest's client is not used: it has no deadlines,
 // shows no progress and fetches the index anew for each question.
 func (s *Store) lookUp(ctx context.Context, spec versions.Spec) (release versions.Concrete, found archive, err error) {
 	address, err := parseAddress(s.opts.Index)
@@ -45,6 +46,9 @@ func (s *Store) lookUp(ctx context.Context, spec versions.Spec) (release version
 	archives := hostArchives(index)
 	releases := slices.Collect(maps.Keys(archives))
 	release, ok := newest(spec, releases)
+	if exact := spec.AsConcrete(); !ok && exact != nil {
+		release, ok = newest(sameMinor(*exact), releases)
+	}
 	if !ok {
 		return release, found, fmt.Errorf("%s lists no %s for %s%s", address.Redacted(), describe(spec), hostPlatform(), newestOf(releases))
 	}

@@ -40,7 +40,7 @@ func (s *Store) install(ctx context.Context, r root, spec versions.Spec, need []
 
 	// The downloads have no etcd, and the index has already been asked for the API server.
 	extras := slices.DeleteFunc(missing(), func(p Program) bool { return p != ControllerManager && p != Scheduler })
-	if len(extras) > 0 && s.opts.Mirror != Off {
+	if len(extras) > 0 && s.downloadsServers() {
 		if err := in.tryNext(ctx, "Kubernetes downloads", s.download(ctx, release, extras, in.staged)); err != nil {
 			return Assets{}, err
 		}
@@ -80,6 +80,9 @@ func (in *installation) fromIndex(ctx context.Context) (versions.Concrete, error
 	if err != nil {
 		return release, err
 	}
+	if !in.spec.Matches(release) {
+		return *in.spec.AsConcrete(), in.fromOtherPatch(ctx, release, archive)
+	}
 	target := in.root.assets(release)
 	if target.has(Etcd, APIServer) {
 		return release, nil
@@ -88,6 +91,30 @@ func (in *installation) fromIndex(ctx context.Context) (versions.Concrete, error
 		return release, err
 	}
 	return release, in.commit(target)
+}
+
+// fromOtherPatch installs a patch version that the index lacks, as it does most: its API server from the
+// Kubernetes downloads, and the rest from the index's archive of another patch.
+func (in *installation) fromOtherPatch(ctx context.Context, other versions.Concrete, from archive) error {
+	release := *in.spec.AsConcrete()
+	lacking := fmt.Errorf("it has no Kubernetes %s, though --k8s %d.%d would download its %s", release, other.Major, other.Minor, other)
+	if !in.downloadsServers() {
+		return lacking
+	}
+	exact := Assets{Dir: in.root.scratch("exact")}
+	if err := state.MkdirAll(exact.Dir); err != nil {
+		return err
+	}
+	if err := in.download(ctx, release, []Program{APIServer}, exact); err != nil {
+		return fmt.Errorf("%w; %w", lacking, err)
+	}
+	if err := in.unpack(ctx, other, from, in.root.scratch("archive"), in.staged); err != nil {
+		return err
+	}
+	if err := errors.Join(os.Chmod(in.staged.Dir, 0o755), os.Rename(exact.Path(APIServer), in.staged.Path(APIServer))); err != nil {
+		return err
+	}
+	return in.commit(in.root.assets(release))
 }
 
 // tryNext notes a source's failure, and returns it if no other source may be tried: a wrong checksum must be

@@ -57,7 +57,7 @@ func newSite(t *testing.T, releases ...string) *site {
 		s.serve(archivePath(release), archive)
 		name := path.Base(archivePath(release))
 		index.Releases["v"+release] = remote.Release{name: {Hash: fmt.Sprintf("%x", sha512.Sum512(archive)), SelfLink: name}}
-		for _, program := range []Program{ControllerManager, Scheduler} {
+		for _, program := range []Program{APIServer, ControllerManager, Scheduler} {
 			s.serve(downloadPath(release, program), script(release))
 			s.serve(downloadPath(release, program)+".sha256", fmt.Appendf(nil, "%x", sha256.Sum256(script(release))))
 		}
@@ -90,7 +90,9 @@ func (s *site) store(t *testing.T) *Store {
 	t.Setenv("GOPROXY", "off")
 	t.Setenv("GOMODCACHE", t.TempDir())
 	t.Setenv(AssetsVariable, "")
-	return New(state.HomeAt(t.TempDir()), term.Discard(), Options{Index: s.URL + indexPath, Mirror: s.URL})
+	store := New(state.HomeAt(t.TempDir()), term.Discard(), Options{Index: s.URL + indexPath, Mirror: s.URL})
+	store.firstBackOff = 0
+	return store
 }
 
 func archivePath(release string) string {

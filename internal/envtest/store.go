@@ -37,6 +37,8 @@ type Options struct {
 	Index string
 	// Mirror is the address of the Kubernetes downloads.
 	Mirror string
+	// Apart keeps what these sources supply out of the store that all projects share. It is for sources that a repository chose.
+	Apart bool
 }
 
 // Store finds, fetches and removes control-plane programs. Several processes can use it at once.
@@ -46,6 +48,8 @@ type Store struct {
 	opts Options
 	// A source has answerLimit to begin its answer, and may then fall silent for stallLimit.
 	answerLimit, stallLimit time.Duration
+	// firstBackOff is the wait before a failed request is repeated. It doubles each time.
+	firstBackOff time.Duration
 }
 
 // New returns the store. It touches nothing.
@@ -53,7 +57,7 @@ func New(home state.Home, ui *term.UI, opts Options) *Store {
 	opts.Assets = cmp.Or(opts.Assets, os.Getenv(AssetsVariable))
 	opts.Index = cmp.Or(opts.Index, remote.DefaultIndexURL)
 	opts.Mirror = cmp.Or(opts.Mirror, defaultMirror)
-	return &Store{home: home, ui: ui, opts: opts, answerLimit: 6 * time.Second, stallLimit: 20 * time.Second}
+	return &Store{home: home, ui: ui, opts: opts, answerLimit: 6 * time.Second, stallLimit: 20 * time.Second, firstBackOff: time.Second}
 }
 
 // Explicit reports whether a directory that the user named decides the version.
@@ -74,13 +78,16 @@ func (s *Store) Use(ctx context.Context, version string, need ...Program) (Asset
 }
 
 func (s *Store) useStored(ctx context.Context, spec versions.Spec, need []Program) (Assets, error) {
-	root, err := s.root()
+	roots, err := s.roots()
 	if err != nil {
 		return Assets{}, err
 	}
-	if release, ok := root.find(ctx, spec, need); ok {
-		return root.assets(release), nil
+	for _, root := range roots {
+		if release, ok := root.find(ctx, spec, need); ok {
+			return root.assets(release), nil
+		}
 	}
+	root := roots[0]
 	unlock, err := s.lock(ctx, root)
 	if err != nil {
 		return Assets{}, err
@@ -95,6 +102,16 @@ func (s *Store) useStored(ctx context.Context, spec versions.Spec, need []Progra
 // root is a directory with setup-envtest's layout.
 type root string
 
+// roots returns the directories that are looked in. New versions go into the first.
+func (s *Store) roots() ([]root, error) {
+	shared, err := s.root()
+	if !s.opts.Apart {
+		return []root{shared}, err
+	}
+	return []root{root(filepath.Join(s.home.Cache, "envtest-mirrored", state.Digest(s.opts.Index, s.opts.Mirror))), shared}, err
+}
+
+// root is the directory that all projects share.
 func (s *Store) root() (root, error) {
 	if s.home.Moved {
 		return root(filepath.Join(s.home.Cache, "envtest")), nil

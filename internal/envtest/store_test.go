@@ -119,7 +119,7 @@ func TestFragileSources(t *testing.T) {
 			case "hang":
 				s.answerLimit = 50 * time.Millisecond
 			case "stall":
-				s.stallLimit = 2 * time.Second
+				s.stallLimit = time.Second
 			}
 			_, err := s.Use(t.Context(), "1.36")
 			wantError(t, err, site.Listener.Addr().String()+tt.path, tt.want, "Go modules:", "--assets")

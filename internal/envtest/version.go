@@ -64,3 +64,7 @@ func describe(spec versions.Spec) string {
 	}
 	return "Kubernetes " + strings.TrimSuffix(spec.Selector.String(), ".*")
 }
+
+func sameMinor(release versions.Concrete) versions.Spec {
+	return versions.Spec{Selector: versions.PatchSelector{Major: release.Major, Minor: release.Minor, Patch: versions.AnyPoint}}
+}
