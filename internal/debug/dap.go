@@ -80,6 +80,12 @@ func (s *dapSession) request(message []byte) error {
 	return nil
 }
 
+func (s *dapSession) reject(message []byte, why string) {
+	if request := decode[dapMessage](message); request.Type == "request" {
+		s.refuse(request, why)
+	}
+}
+
 func (s *dapSession) reply(message []byte) error {
 	m := decode[dapMessage](message)
 	switch m.Event {

@@ -2,6 +2,7 @@ package debug
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,6 +36,8 @@ type session interface {
 	leaves(message []byte) bool
 	// request takes a message from the client. Without a link, the program has exited.
 	request(message []byte) error
+	// reject answers a message from the client with a failure.
+	reject(message []byte, why string)
 	// reply takes a message from Delve.
 	reply(message []byte) error
 	// link starts on a halted program that has no breakpoints.
@@ -63,6 +66,9 @@ type driver struct {
 	arrivals  chan arrival
 	restarts  chan restart
 	connected chan *control
+	refusals  chan error
+	// unreachable has the failure of each attempt to connect.
+	unreachable chan error
 	reporter
 
 	control  *control         // nil while Delve is away
@@ -76,12 +82,15 @@ type driver struct {
 	client  *wire
 	delve   *wire // the session's link
 	backlog [][]byte
+	// unanswered is when the backlog began to wait for a Delve that should be there.
+	unanswered time.Time
 }
 
 func newDriver(opts Options) *driver {
 	return &driver{
 		opts: opts, holding: opts.Wait, reporter: reporter{onEvent: opts.OnEvent},
 		arrivals: make(chan arrival), restarts: make(chan restart), connected: make(chan *control),
+		refusals: make(chan error), unreachable: make(chan error),
 	}
 }
 
@@ -108,7 +117,12 @@ func (d *driver) run(ctx context.Context, stop <-chan struct{}) {
 			_ = d.handOver(ctx) // nothing more can be done for the program
 			return
 		case d.control = <-d.connected:
+			d.unanswered = time.Time{}
 			err = d.handOver(ctx)
+		case cause := <-d.unreachable:
+			d.limitWait(ctx, cause)
+		case cause := <-d.refusals:
+			d.report(Event{Kind: Refused, Reason: cause.Error()})
 		case <-lost:
 			err = errLost
 		case a := <-d.arrivals:
@@ -150,13 +164,38 @@ func (d *driver) connect(ctx context.Context, delay time.Duration) {
 		case <-ctx.Done():
 			return
 		}
-		if c, err := dialControl(ctx, d.opts.Dial); err == nil {
+		c, err := dialControl(ctx, d.opts.Dial)
+		if err == nil {
 			select {
 			case d.connected <- c:
 			case <-ctx.Done():
 			}
 			return
 		}
+		select {
+		case d.unreachable <- err:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// limitWait ends the session of a client whose requests have waited too long for Delve.
+func (d *driver) limitWait(ctx context.Context, cause error) {
+	patience := cmp.Or(d.opts.Patience, delveWait)
+	switch {
+	case len(d.backlog) == 0 || errors.Is(cause, ErrNotStarted):
+		d.unanswered = time.Time{}
+	case d.unanswered.IsZero():
+		d.unanswered = time.Now()
+	case time.Since(d.unanswered) > patience:
+		why := fmt.Sprintf("Delve has not answered for %s (%v); see `ctrldev status` and `ctrldev logs`, and attach again", patience, cause)
+		for _, message := range d.backlog {
+			d.session.reject(message, why)
+		}
+		d.report(Event{Kind: Refused, Reason: why})
+		holding := d.holding
+		d.dismiss(ctx, why)
+		d.holding, d.unanswered = holding, time.Time{}
 	}
 }
 

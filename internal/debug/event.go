@@ -21,6 +21,8 @@ const (
 	Exited
 	// BreakpointLost says that a breakpoint has no place in the new code. Each restart tries it again.
 	BreakpointLost
+	// Refused says that a client was turned away.
+	Refused
 )
 
 // Event is something about the session that the user should know.
@@ -33,6 +35,8 @@ type Event struct {
 	Panic bool
 	// Status is the exit status, or the negated number of the signal that ended the program.
 	Status int
+	// Reason is why a client was refused.
+	Reason string
 }
 
 // String is a line for the user.
@@ -46,6 +50,8 @@ func (e Event) String() string {
 		return "a debugger attached"
 	case e.Kind == Detached:
 		return "the debugger detached"
+	case e.Kind == Refused:
+		return "a debugger was turned away: " + e.Reason
 	case e.Kind == Paused && e.Panic:
 		return "the manager is paused in a panic" + where
 	case e.Kind == Paused:

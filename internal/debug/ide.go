@@ -23,8 +23,6 @@ type IDEOptions struct {
 	Port int
 	// UpdateTracked allows changing a file that git tracks.
 	UpdateTracked bool
-	// BuildDir is where the project's root was when the manager was compiled, if that was in a container.
-	BuildDir string
 }
 
 // IDEResult says what became of the configurations.
@@ -48,7 +46,7 @@ type ideFile struct {
 // new files from git. A file that it may not or cannot change gives a note, as debugging works without it.
 func WriteIDEConfigs(ctx context.Context, root string, opts IDEOptions) (IDEResult, error) {
 	var result IDEResult
-	for _, file := range []ideFile{vscodeFile(opts), golandFile(opts)} {
+	for _, file := range []ideFile{vscodeFile(opts, linkedRoot(root)), golandFile(opts)} {
 		written, err := file.write(ctx, root, opts.UpdateTracked)
 		if ctx.Err() != nil {
 			return result, ctx.Err()
@@ -59,6 +57,17 @@ func WriteIDEConfigs(ctx context.Context, root string, opts IDEOptions) (IDEResu
 		}
 	}
 	return result, nil
+}
+
+// linkedRoot returns the root as the compiler sees it, if the user came there through a link, as their editor then did.
+func linkedRoot(root string) string {
+	// This is the shell's PWD, if that is right.
+	typed, _ := os.Getwd()
+	resolved, _ := filepath.EvalSymlinks(typed)
+	if realRoot, err := filepath.EvalSymlinks(root); err == nil && typed != resolved && strings.HasPrefix(resolved+"/", realRoot+"/") {
+		return realRoot
+	}
+	return ""
 }
 
 func (f ideFile) write(ctx context.Context, root string, updateTracked bool) (written bool, err error) {

@@ -3,6 +3,7 @@ package debug_test
 import (
 	"encoding/json"
 	"encoding/xml"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -107,12 +108,30 @@ func TestBrokenLaunchFileIsLeftAlone(t *testing.T) {
 	}
 }
 
-func TestSubstitutePathFollowsTheBuild(t *testing.T) {
-	root := t.TempDir()
-	writeConfigs(t, root, debug.IDEOptions{Port: 1, BuildDir: `/work "space"`})
-	equal(t, "the rule", attachConfiguration(t, root).SubstitutePath[0].To, `/work "space"`)
-	writeConfigs(t, root, debug.IDEOptions{Port: 1})
-	equal(t, "rules", len(attachConfiguration(t, root).SubstitutePath), 0)
+func TestWorkspaceBehindALinkIsMapped(t *testing.T) {
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	must(t, err)
+	root, link := filepath.Join(dir, `real "root"`), filepath.Join(dir, "link")
+	must(t, os.Mkdir(root, 0o755))
+	must(t, os.Symlink(root, link))
+	rules := func(from string) string {
+		t.Chdir(from)
+		writeConfigs(t, root, debug.IDEOptions{Port: 1})
+		return fmt.Sprint(attachConfiguration(t, root).SubstitutePath)
+	}
+	withRules := func(list string) {
+		writeFile(t, root, launchFile, `{"configurations": [{"name": "Attach to ctrldev", "substitutePath": `+list+`}]}`)
+	}
+	ours := "{${workspaceFolder} " + root + "}"
+
+	equal(t, "without a link", rules(root), "[]")
+	equal(t, "through the link", rules(link), "["+ours+"]")
+	withRules(`[{"from": "${workspaceFolder}", "to": "/by/hand"}]`)
+	equal(t, "the user's rule", rules(root), "[{${workspaceFolder} /by/hand}]")
+	equal(t, "a rule that is out of date", rules(link), "["+ours+"]")
+	withRules(`[{"from": "/a", "to": "/b"}]`)
+	rules(link)
+	equal(t, "beside the user's rule, twice", rules(link), "[{/a /b} "+ours+"]")
 }
 
 func TestGoLandConfiguration(t *testing.T) {

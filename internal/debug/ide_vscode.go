@@ -29,13 +29,14 @@ type pathRule struct {
 	To   string `json:"to"`
 }
 
-func vscodeFile(opts IDEOptions) ideFile {
+// vscodeFile maps the workspace to linkedRoot, unless that is empty.
+func vscodeFile(opts IDEOptions, linkedRoot string) ideFile {
 	want := attachConfiguration{
 		Name: ConfigurationName, Type: "go", Request: "attach", Mode: "remote", DebugAdapter: "dlv-dap",
 		Host: "127.0.0.1", Port: opts.Port,
 	}
-	if opts.BuildDir != "" {
-		want.SubstitutePath = []pathRule{{From: "${workspaceFolder}", To: opts.BuildDir}}
+	if linkedRoot != "" {
+		want.SubstitutePath = []pathRule{{From: "${workspaceFolder}", To: linkedRoot}}
 	}
 	return ideFile{
 		name:   ".vscode/launch.json",
@@ -94,18 +95,26 @@ func (l layout) setMembers(entry *hujson.Value, want attachConfiguration) error 
 		name := member.Name.Value.(hujson.Literal).String()
 		if existing := entry.Find("/" + name); existing == nil {
 			l.addMember(object, 3, name, member.Value)
+		} else if rules, isList := existing.Value.(*hujson.Array); isList && name == "substitutePath" {
+			l.setRule(rules, want.SubstitutePath[0], member.Value.Value.(*hujson.Array).Elements[0])
 		} else if !bytes.Equal(plainJSON(existing), member.Value.Pack()) {
 			existing.Value = member.Value.Value
 		}
 	}
-	// A rule from an earlier build in a container would keep every breakpoint from being set.
-	if want.SubstitutePath == nil {
-		object.Members = slices.DeleteFunc(object.Members, func(member hujson.ObjectMember) bool {
-			rules := decode[[]pathRule](plainJSON(&member.Value))
-			return member.Name.Value.(hujson.Literal).String() == "substitutePath" && len(rules) == 1 && rules[0].From == "${workspaceFolder}"
-		})
-	}
 	return nil
+}
+
+// setRule puts a rule, which is also given as parsed, among the user's own.
+func (l layout) setRule(rules *hujson.Array, want pathRule, parsed hujson.Value) {
+	for i := range rules.Elements {
+		if rule := decode[pathRule](plainJSON(&rules.Elements[i])); rule == want {
+			return
+		} else if rule.From == want.From {
+			rules.Elements[i].Value = parsed.Value
+			return
+		}
+	}
+	l.addElement(rules, 4, parsed)
 }
 
 // plainJSON returns a value without its comments and spaces.

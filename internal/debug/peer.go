@@ -1,23 +1,54 @@
 package debug
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
+	"runtime"
 	"strconv"
 	"strings"
+	"time"
+
+	"github.com/ctrldev/ctrldev/internal/proc"
 )
 
-// fromOtherUser says that an unprivileged user other than this one opened conn. A debugger can run any code,
-// so Delve refuses these too. As in Delve, only Linux can tell.
-func fromOtherUser(conn net.Conn) bool {
+var errOtherUser = errors.New("it comes from another user")
+
+// checkPeer fails if another user opened conn, since a debugger can run any code.
+func checkPeer(ctx context.Context, conn net.Conn) error {
+	if runtime.GOOS != "linux" {
+		return checkPeerWithLsof(ctx, "/usr/sbin/lsof", conn)
+	}
 	for _, file := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
 		table, _ := os.ReadFile(file)
 		if uid, found := socketOwner(string(table), conn.RemoteAddr().(*net.TCPAddr), conn.LocalAddr().(*net.TCPAddr)); found {
-			return uid != 0 && uid != os.Getuid()
+			if uid != 0 && uid != os.Getuid() {
+				return errOtherUser
+			}
+			break
 		}
 	}
-	return false
+	return nil
+}
+
+// checkPeerWithLsof looks for the other end among this user's sockets. Without cgo, macOS offers no other way.
+func checkPeerWithLsof(ctx context.Context, lsof string, conn net.Conn) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	peer := conn.RemoteAddr().(*net.TCPAddr)
+	sockets, err := proc.Output(proc.Command(ctx, lsof, "-nPw", "-Fn", "-a", "-u", strconv.Itoa(os.Getuid()), "-iTCP:"+strconv.Itoa(peer.Port)))
+	// A client on Java's dual stack has its IPv4 addresses written as IPv6 ones.
+	plain := strings.NewReplacer("[::ffff:", "", "[::", "", "]", "").Replace(string(sockets))
+	switch {
+	case strings.Contains(plain, fmt.Sprintf("\nn%s->%s\n", peer, conn.LocalAddr())):
+		return nil
+	case err != nil:
+		return fmt.Errorf("its user is unknown: %w", err)
+	default:
+		return errOtherUser
+	}
 }
 
 // socketOwner finds an IPv4 socket in one of the kernel's tables, where an IPv6 address may end in it.

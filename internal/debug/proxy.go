@@ -22,6 +22,9 @@ const (
 
 var errClosed = errors.New("the debugging session has ended")
 
+// ErrNotStarted is what Dial returns before there is a manager to debug. Clients wait for as long as that lasts.
+var ErrNotStarted = errors.New("the manager has not been started")
+
 // Options configure a Proxy.
 type Options struct {
 	// Port is on 127.0.0.1; 0 picks a free one.
@@ -31,6 +34,8 @@ type Options struct {
 	// Dial connects to a Delve that was started with DelveArgs. It is called from other goroutines from the start,
 	// and again while it fails. It may reach a new Delve at any time.
 	Dial func(ctx context.Context) (net.Conn, error)
+	// Patience is how long a client's request waits while Dial fails. The default is a minute.
+	Patience time.Duration
 	// BeforeRelaunch, if set, is called while the old program is halted, when it is a client that restarts it.
 	BeforeRelaunch func(ctx context.Context) error
 	// OnEvent, if set, is called for one event at a time. It must not call the Proxy.
@@ -132,8 +137,16 @@ func (p *Proxy) greet(ctx context.Context, conn net.Conn) {
 	defer keep()
 	reader := bufio.NewReader(conn)
 	first, err := reader.Peek(1)
-	if err != nil || fromOtherUser(conn) {
+	if err != nil {
 		_ = conn.Close()
+		return
+	}
+	if err := checkPeer(ctx, conn); err != nil {
+		_ = conn.Close()
+		select {
+		case p.driver.refusals <- err:
+		case <-ctx.Done():
+		}
 		return
 	}
 	client := newWire(conn, reader, first[0] == 'C')

@@ -133,6 +133,10 @@ func (s *rpcSession) continuing() bool {
 	return s.command.Name == api.Continue || s.command.Name == api.DirectionCongruentContinue
 }
 
+func (s *rpcSession) reject(message []byte, why string) {
+	s.answer(decode[rpcRequest](message), rpcResponse{Error: &why})
+}
+
 func (s *rpcSession) reply(message []byte) error {
 	response := decode[rpcResponse](message)
 	if id := decode[int](response.ID); id != s.run {

@@ -2,7 +2,6 @@ package loop
 
 import (
 	"context"
-	"errors"
 	"net"
 	"os"
 	"strings"
@@ -44,7 +43,7 @@ func listenForDebuggers(ctx context.Context, s *stack, onExit func(string)) (*de
 	runner := s.runner
 	dial := func(ctx context.Context) (net.Conn, error) {
 		if d.binary.Load() == nil {
-			return nil, errors.New("the manager has not been started")
+			return nil, debug.ErrNotStarted
 		}
 		return runner.DialDelve(ctx)
 	}
