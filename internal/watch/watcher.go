@@ -3,6 +3,7 @@ package watch
 import (
 	"errors"
 	"maps"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -18,6 +19,8 @@ const (
 	burstFiles = 16
 	// longestDelay keeps a file that is written without pause from holding back the others.
 	longestDelay = time.Second
+	// kqueuePatrol is how often macOS is searched for edits that it has not reported.
+	kqueuePatrol = 2 * time.Second
 )
 
 // Watcher reports files that were created, deleted or given other content.
@@ -46,6 +49,13 @@ type replacement struct {
 
 // New watches set. What its files hold when New returns is the baseline.
 func New(set Set) (*Watcher, error) {
+	if runtime.GOOS == "darwin" {
+		return start(set, time.Tick(kqueuePatrol))
+	}
+	return start(set, nil)
+}
+
+func start(set Set, patrols <-chan time.Time) (*Watcher, error) {
 	w := &Watcher{
 		changes: make(chan []string), errs: make(chan error, 1), replace: make(chan replacement),
 		closing: make(chan struct{}), closed: make(chan struct{}),
@@ -57,7 +67,7 @@ func New(set Set) (*Watcher, error) {
 		}
 		return nil, err
 	}
-	go w.run()
+	go w.run(patrols)
 	return w, nil
 }
 
@@ -85,7 +95,7 @@ func (w *Watcher) Close() error {
 	return w.scan.notify.Close()
 }
 
-func (w *Watcher) run() {
+func (w *Watcher) run(patrols <-chan time.Time) {
 	defer close(w.closed)
 	quiet := time.NewTimer(0)
 	defer quiet.Stop()
@@ -109,6 +119,10 @@ func (w *Watcher) run() {
 			}
 			w.rescan = true
 			quiet.Reset(w.delay())
+		case <-patrols:
+			if w.patrol() {
+				quiet.Reset(w.delay())
+			}
 		case <-quiet.C:
 			if time.Since(w.since) < burstQuiet && w.midSave() {
 				quiet.Reset(burstQuiet)
