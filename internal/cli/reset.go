@@ -7,7 +7,8 @@ func newResetCommand(a *app) *cobra.Command {
 		Use:   "reset",
 		Short: "Delete the custom resources and apply the samples again",
 		Long: `Delete every object of the project's kinds, including kinds that another branch installed, and apply
-the samples again. The manager gets a moment to run its finalizers; those that remain are removed.`,
+the samples again. The manager gets a moment to run its finalizers; those that remain are removed, and named.
+Nothing is deleted if a sample cannot be read.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			p, files, err := a.openProject(cmd)

@@ -81,7 +81,7 @@ func (d *Deployer) takeTurn(ctx context.Context, work func(*run) error) (Changes
 	if r.kinds, err = d.client.discover(ctx); err != nil {
 		return Changes{}, err
 	}
-	err = work(r)
+	err = d.client.explainRoute(ctx, work(r))
 	return r.changes, err
 }
 

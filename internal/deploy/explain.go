@@ -61,7 +61,7 @@ func nextStep(it *item) string {
 	recreate := fmt.Sprintf("run `ctrldev kubectl delete crd %s`, which deletes all objects of that kind, and try again", it.Name)
 	switch {
 	case errors.Is(it.err, errBeingDeleted):
-		return "`ctrldev reset` clears the finalizers of the project's custom resources"
+		return "wait for its finalizers; or `ctrldev reset`, which deletes all of the project's custom resources and removes their finalizers"
 	case crd && mentions(it.err, "status.storedVersions"):
 		return "objects may be stored in a version that the CRD no longer has: keep that version, or " + recreate
 	case crd && mentions(it.err, "field is immutable"):

@@ -56,6 +56,13 @@ func (d *Deployer) AwaitWebhooks(ctx context.Context, plan *manifest.Plan) error
 			if err != nil {
 				return true, err
 			}
+			for _, s := range servers {
+				if service := s.client.Service; service != nil {
+					if err := d.client.refuseSimulated(ctx, s.webhook, service.Namespace, service.Name); err != nil {
+						return true, err
+					}
+				}
+			}
 			written := len(r.changes.Applied)
 			if err := r.configureProbe(ctx, servers); err != nil {
 				return true, err

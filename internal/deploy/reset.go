@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -14,6 +16,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/proc"
 )
 
 const (
@@ -32,6 +35,7 @@ func (d *Deployer) Reset(ctx context.Context) (int, error) {
 		if sweep, err = r.newSweep(ctx); err != nil {
 			return err
 		}
+		defer func() { r.reportLeftBehind(ctx, sweep) }()
 		// Samples of built-in kinds are not deleted, but they too return to what their files say.
 		clear(r.inventory.Samples)
 		if err := r.inventory.save(d.project); err != nil {
@@ -58,6 +62,29 @@ func (d *Deployer) Reset(ctx context.Context) (int, error) {
 	return len(sweep.doomed), nil
 }
 
+// reportLeftBehind names what the next samples may trip over.
+func (r *run) reportLeftBehind(ctx context.Context, s *sweep) {
+	if slices.Sort(s.stripped); len(s.stripped) > 0 {
+		r.ui.Warnf("these finalizers did not finish and were removed, so what they clean up may be left; `ctrldev logs` may say why:\n%s",
+			proc.Indent(strings.Join(slices.Compact(s.stripped), "\n")))
+	}
+	claims, err := r.client.Core.CoreV1().PersistentVolumeClaims("").List(ctx, metav1.ListOptions{})
+	if err != nil || len(s.doomed) == 0 {
+		return
+	}
+	var kept []string
+	for _, claim := range claims.Items {
+		at := address{Resource: "persistentvolumeclaims", Namespace: claim.Namespace, Name: claim.Name}
+		// One that has an owner goes with it.
+		if claim.DeletionTimestamp == nil && len(claim.OwnerReferences) == 0 && !r.inventory.installed(at) {
+			kept = append(kept, path.Join(claim.Namespace, claim.Name))
+		}
+	}
+	if len(kept) > 0 {
+		r.ui.Notef("These PersistentVolumeClaims stay, with their data, until `ctrldev kubectl delete pvc`: %s.", strings.Join(kept, ", "))
+	}
+}
+
 // sweep empties the project's kinds.
 type sweep struct {
 	client    *Client
@@ -66,7 +93,9 @@ type sweep struct {
 	kinds []address
 
 	doomed map[types.UID]bool
-	mu     sync.Mutex
+	// stripped has a line for each object whose finalizers were removed.
+	stripped []string
+	mu       sync.Mutex
 }
 
 type leftover struct {
@@ -151,6 +180,12 @@ func (s *sweep) remove(ctx context.Context, object leftover, force bool) (err er
 	} else if force || time.Since(deleting.Time) > 2*finalizerPatience {
 		_, err = s.client.Metadata.Resource(object.resource()).Namespace(object.Namespace).Patch(ctx, object.Name,
 			types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
+		if err == nil && len(object.meta.Finalizers) > 0 {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.stripped = append(s.stripped, fmt.Sprintf("%s %s: %s",
+				object.Kind, path.Join(object.Namespace, object.Name), strings.Join(object.meta.Finalizers, ", ")))
+		}
 	}
 	if ignoreNotFound(err) != nil {
 		return fmt.Errorf("deleting %s: %w", object, err)

@@ -2,9 +2,16 @@ package loop
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/manager"
+	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/project"
 )
 
@@ -16,6 +23,16 @@ func (w *Workspace) Reset(ctx context.Context, p *project.Project) error {
 		return err
 	}
 	s := &stack{Workspace: w, project: p, deployer: deploy.New(client, w.Files, w.UI)}
+	record, err := w.Files.Record()
+	if err != nil {
+		return err
+	}
+	if record.Run != manager.None && !w.Config.NoSamples {
+		if err := w.checkSamples(p); err != nil {
+			return failure.Hint(fmt.Errorf("nothing was deleted, because a sample could not be applied again: %w", err),
+				"correct or remove it, or pass --no-samples")
+		}
+	}
 
 	step := w.UI.Step("Deleting the custom resources")
 	defer step.Close()
@@ -25,9 +42,23 @@ func (w *Workspace) Reset(ctx context.Context, p *project.Project) error {
 	}
 	step.Done("Custom resources: deleted %d", deleted)
 
-	record, err := w.Files.Record()
-	if err != nil || record.Run == manager.None {
-		return err
+	if record.Run == manager.None {
+		return nil
 	}
 	return s.serveSamples(ctx)
+}
+
+// checkSamples reads every sample.
+func (w *Workspace) checkSamples(p *project.Project) error {
+	for _, path := range p.CurrentSamples() {
+		objects, err := manifest.Read(path)
+		if err == nil {
+			_, _, err = manifest.Normalize(objects, metav1.NamespaceDefault)
+		}
+		hookMayWrite := errors.Is(err, fs.ErrNotExist) && len(w.Config.Hooks.BeforeSamples) > 0
+		if err != nil && !hookMayWrite {
+			return err
+		}
+	}
+	return nil
 }
