@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -19,6 +21,8 @@ type app struct {
 	args    []string
 	dir     string
 	started bool
+	// usersOwn is config as the user's flags and variables left it, before a repository's file had its say.
+	usersOwn config.Config
 }
 
 // start completes the flags from the environment and enters the directory of -C.
@@ -31,10 +35,13 @@ func (a *app) start(cmd *cobra.Command) error {
 		return err
 	}
 	if a.dir != "" {
-		if err := os.Chdir(a.dir); err != nil {
+		// As a shell's cd does, PWD keeps the links that were typed.
+		typed, _ := filepath.Abs(a.dir)
+		if err := cmp.Or(os.Chdir(a.dir), os.Setenv("PWD", typed)); err != nil {
 			return failure.Usage("-C: %w", err)
 		}
 	}
+	a.usersOwn = a.config
 	a.ui.Verbose = a.config.Verbose
 	return a.checkOutput()
 }

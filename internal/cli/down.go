@@ -2,11 +2,13 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ctrldev/ctrldev/internal/config"
 	"github.com/ctrldev/ctrldev/internal/loop"
+	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/testpool"
 	"github.com/ctrldev/ctrldev/internal/testrun"
 )
@@ -17,19 +19,22 @@ func newDownCommand(a *app) *cobra.Command {
 		Short: "Remove the cluster and every process, warm control planes too",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if !a.config.All {
-				w, err := a.findWorkspace(cmd)
-				if err != nil {
-					return err
-				}
-				if err = testrun.Stop(cmd.Context(), w.Files, a.ui); errors.Is(err, testpool.ErrInUse) {
-					return err
-				}
-				if err := errors.Join(err, loop.SweepThrowaways(cmd.Context(), a.home), w.Down(cmd.Context())); err != nil || !a.config.All {
-					return err
-				}
+			defer a.home.SweepLocks()
+			// A repository's file speaks for no other project.
+			if a.usersOwn.All {
+				return a.downAll(cmd)
 			}
-			return a.downAll(cmd)
+			w, err := a.findWorkspace(cmd)
+			if err != nil {
+				return err
+			}
+			if w.Config.All {
+				a.ui.Warnf("`all` in %s is ignored: only --all or CTRLDEV_ALL takes other projects down", config.FileName)
+			}
+			if err = testrun.Stop(cmd.Context(), w.Files, a.ui); errors.Is(err, testpool.ErrInUse) {
+				return err
+			}
+			return errors.Join(err, loop.SweepThrowaways(cmd.Context(), a.home), w.Down(cmd.Context()))
 		},
 	}
 	cmd.Flags().BoolVar(&a.config.All, "all", false, "do so for every project, also those whose directory is gone")
@@ -41,10 +46,14 @@ func (a *app) downAll(cmd *cobra.Command) error {
 	failures := []error{err, testrun.StopAll(cmd.Context(), a.home, a.ui), loop.SweepThrowaways(cmd.Context(), a.home)}
 	for _, files := range projects {
 		w := a.workspace(files)
-		if w.Config, err = config.Load(files.Root); err != nil {
-			a.ui.Warnf("Running no hooks for %s: %v", files.Root, err)
+		if files.Root != "" {
+			if w.Config, err = config.Load(files.Root); err != nil {
+				a.ui.Warnf("Running no hooks for %s: %v", files.Root, err)
+			}
 		}
-		failures = append(failures, w.Down(cmd.Context()))
+		if err := w.Down(cmd.Context()); err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", files.Label(), err))
+		}
 	}
-	return errors.Join(failures...)
+	return errors.Join(append(failures, proc.StopStrays(cmd.Context(), a.home.Owns))...)
 }

@@ -202,5 +202,9 @@ func (a *app) addStoreFlags(cmd *cobra.Command) {
 }
 
 func (a *app) store() *envtest.Store {
-	return envtest.New(a.home, a.ui, envtest.Options{Assets: a.config.Assets, Index: a.config.EnvtestIndex, Mirror: a.config.K8sMirror})
+	fromFile := func(source, usersOwn string) bool { return source != usersOwn && source != envtest.Off }
+	return envtest.New(a.home, a.ui, envtest.Options{
+		Assets: a.config.Assets, Index: a.config.EnvtestIndex, Mirror: a.config.K8sMirror,
+		Apart: fromFile(a.config.EnvtestIndex, a.usersOwn.EnvtestIndex) || fromFile(a.config.K8sMirror, a.usersOwn.K8sMirror),
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/forward"
 	"github.com/ctrldev/ctrldev/internal/hook"
 	"github.com/ctrldev/ctrldev/internal/manager"
+	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/recorder"
 )
 
@@ -21,17 +22,22 @@ func (w *Workspace) Down(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if c == nil {
-		w.UI.Infof("%s has no cluster.", w.Files.Root)
-	} else if err := w.removeCluster(ctx, c); err != nil {
+	if err := proc.StopStrays(ctx, w.Files.Owns); err != nil {
 		return err
+	}
+	if c != nil {
+		if err := w.removeCluster(ctx, c); err != nil {
+			return err
+		}
+	} else if w.Files.Root != "" {
+		w.UI.Infof("%s has no cluster.", w.Files.Root)
 	}
 	// The files go even if a hook fails: what they record is gone.
 	return errors.Join(hook.Run(ctx, w.UI, w.Files, "after-down", w.Config.Hooks.AfterDown), w.Files.Remove())
 }
 
 func (w *Workspace) removeCluster(ctx context.Context, c Cluster) error {
-	step := w.UI.Step("Removing the cluster of %s", w.Files.Root)
+	step := w.UI.Step("Removing the cluster of %s", w.Files.Label())
 	defer step.Close()
 	failures := []error{forward.Stop(ctx, w.Files), recorder.Stop(ctx, w.Files)}
 	for _, run := range []string{manager.Host, manager.Pod} {
@@ -44,6 +50,6 @@ func (w *Workspace) removeCluster(ctx context.Context, c Cluster) error {
 	if err := errors.Join(append(failures, c.Delete(ctx))...); err != nil {
 		return err
 	}
-	step.Done("Removed the cluster of %s", w.Files.Root)
+	step.Done("Removed the cluster of %s", w.Files.Label())
 	return nil
 }

@@ -81,7 +81,7 @@ func (w *Workspace) open(ctx context.Context, command string, p *project.Project
 		return nil, nil, err
 	}
 	s = &stack{Workspace: w, project: p, generator: generate.New(p, w.Files.Home, w.UI), opts: opts}
-	if s.had, err = w.Files.Record(); err == nil {
+	if s.had, err = w.repair(ctx); err == nil {
 		s.choice, err = w.choose(ctx, s.had)
 	}
 	if err != nil {

@@ -10,7 +10,6 @@ import (
 	"github.com/ctrldev/ctrldev/internal/cluster"
 	"github.com/ctrldev/ctrldev/internal/config"
 	"github.com/ctrldev/ctrldev/internal/doctor"
-	"github.com/ctrldev/ctrldev/internal/engine"
 	"github.com/ctrldev/ctrldev/internal/envtest"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/forward"
@@ -20,6 +19,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/podrun"
+	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/term"
@@ -49,6 +49,20 @@ func oneOf(flag, value string) error {
 	return nil
 }
 
+// repair returns the project's record, once the holder of its lock has made good what a crash has cost.
+func (w *Workspace) repair(ctx context.Context) (state.Record, error) {
+	record, err := w.Files.Record()
+	if err == nil && record.Rebuilt {
+		w.UI.Warnf("the project's record was missing or damaged; it is rebuilt from the files of its %s cluster", record.Cluster)
+		err = w.Files.SaveRecord(record)
+	}
+	if err != nil {
+		return record, err
+	}
+	// Each of these would run beside its successor.
+	return record, proc.StopStrays(ctx, w.Files.Owns)
+}
+
 // choose settles --cluster and --run, given what the project has already.
 func (w *Workspace) choose(ctx context.Context, had state.Record) (state.Record, error) {
 	choice := state.Record{Cluster: cmp.Or(w.Config.Cluster, cluster.Auto), Run: cmp.Or(w.Config.Run, manager.Auto)}
@@ -66,13 +80,13 @@ func (w *Workspace) choose(ctx context.Context, had state.Record) (state.Record,
 	}
 	if choice.Cluster == cluster.Auto {
 		choice.Cluster = cluster.Kind
-		if _, err := engine.Detect(ctx); err != nil {
+		if _, err := doctor.UsableEngine(ctx); err != nil {
 			if ctx.Err() != nil || choice.Run == manager.Pod || failure.ExitCode(err) == failure.ExitMisuse {
 				return choice, err
 			}
 			choice.Cluster = cluster.Local
 			reason, _, _ := strings.Cut(err.Error(), "\n")
-			w.UI.Infof("Using a local cluster, whose pods are simulated: %s.\nOnce an engine answers, `ctrldev down && ctrldev up` switches to kind.", strings.TrimRight(reason, ".:"))
+			w.UI.Infof("Using a local cluster, whose pods are simulated: %s.\nOnce an engine can run kind, `ctrldev down && ctrldev up` switches to it, without the objects.", strings.TrimRight(reason, ".:"))
 		}
 	}
 
