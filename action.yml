@@ -29,7 +29,7 @@ runs:
     run: '"$GITHUB_ACTION_PATH/hack/action/install.sh" "$VERSION" "$RELEASES_URL"'
 
   - if: inputs.cache == 'true'
-    uses: actions/cache@v4
+    uses: actions/cache@v5
     with:
       # Never the state, which has keys and kubeconfigs.
       path: |

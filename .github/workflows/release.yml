@@ -28,7 +28,7 @@ jobs:
       env:
         GOFLAGS: -trimpath
         PLATFORM: ${{ matrix.platform }}
-    - uses: actions/upload-artifact@v4
+    - uses: actions/upload-artifact@v7
       with:
         name: ${{ matrix.platform }}
         path: dist
@@ -41,7 +41,7 @@ jobs:
     permissions:
       contents: write
     steps:
-    - uses: actions/download-artifact@v5
+    - uses: actions/download-artifact@v8
     - name: Gather the archives and their checksums
       run: |
         mv ./*/*.tar.gz .
