@@ -117,7 +117,7 @@ func (c *Client) diagnosePods(ctx context.Context, namespace string, selector *m
 	}
 	worst := waiting("waiting for its pods")
 	for _, pod := range pods.Items {
-		diagnosis := diagnosePod(&pod)
+		diagnosis := DiagnosePod(&pod)
 		if diagnosis.Ready || pod.DeletionTimestamp != nil {
 			continue
 		}
