@@ -25,7 +25,7 @@ Ctrl-C keeps the cluster and its objects, and leaves the newest code running.`,
 
 func (a *app) runDev(mode manager.Mode) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		w, p, err := a.workspaceForUp(cmd, args)
+		w, p, err := a.workspaceForUp(cmd, args, cmd.ArgsLenAtDash())
 		if err != nil {
 			return err
 		}

@@ -18,24 +18,29 @@ import (
 func newStatusCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
-		Short: "Show what runs for this project",
+		Short: "Show what runs for this project, and whether its samples are ready",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			w, err := a.findWorkspace(cmd)
 			if err != nil {
 				return err
 			}
-			return a.reportStatus(cmd.Context(), w)
+			return a.reportStatus(cmd.Context(), w, w.JudgeSamples)
 		},
 	}
 	a.addOutputFlag(cmd)
 	return cmd
 }
 
-func (a *app) reportStatus(ctx context.Context, w *loop.Workspace) error {
+func (a *app) reportStatus(ctx context.Context, w *loop.Workspace, judge func(context.Context, loop.Status) ([]loop.Sample, error)) error {
 	status, err := w.Status(ctx)
 	if err != nil {
 		return err
+	}
+	if status.Samples, err = judge(ctx, status); ctx.Err() != nil {
+		return ctx.Err()
+	} else if err != nil {
+		a.ui.Warnf("The state of the samples is not known: %v", err)
 	}
 	pool, err := testpool.For(w.Files).Status(ctx)
 	if err != nil {
@@ -49,6 +54,9 @@ func (a *app) reportStatus(ctx context.Context, w *loop.Workspace) error {
 		a.ui.Printf("cluster   %s\n", describeCluster(status.Cluster))
 		if status.Manager != nil {
 			a.ui.Printf("manager   %s\n", describeManager(*status.Manager))
+		}
+		for _, sample := range status.Samples {
+			a.ui.Printf("sample    %s\n", strings.ReplaceAll(sample.Report(), "\n", "\n          "))
 		}
 		if pool.Running {
 			a.ui.Printf("test pool %s\n", pool)

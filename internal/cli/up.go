@@ -1,10 +1,16 @@
 package cli
 
 import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
 	"github.com/spf13/cobra"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/loop"
+	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
@@ -15,24 +21,66 @@ func newUpCommand(a *app) *cobra.Command {
 		Short: "Bring up a cluster with the operator and its samples",
 		Long: `Converge to a ready cluster, CRDs, manager and samples, then return. All of it keeps running.
 
-Run again, it changes only what differs, and carries on after an interruption.`,
+Run again, it changes only what differs, and carries on after an interruption.
+It does not wait for the operator to act on the samples, unless --ready is given.`,
 		Example: `  ctrldev up
-  ctrldev up --cluster local
+  ctrldev up --cluster local --ready
   ctrldev up --run host --env REGION=eu -- --zap-log-level=debug`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			w, p, err := a.workspaceForUp(cmd, args)
+			dash := cmd.ArgsLenAtDash()
+			// To the flag parser, an optional value that follows a space is an argument.
+			if a.config.Ready == bareReady && len(args) > 0 && dash != 0 {
+				a.config.Ready, args, dash = args[0], args[1:], dash-1
+			}
+			w, p, err := a.workspaceForUp(cmd, args, dash)
 			if err != nil {
 				return err
 			}
-			if err := w.Up(cmd.Context(), p); err != nil {
-				return err
-			}
-			return a.reportStatus(cmd.Context(), w)
+			return a.up(cmd.Context(), w, p)
 		},
 	}
+	cmd.Flags().StringVar(&a.config.Ready, "ready", "", "wait up to `DURATION` until every sample is ready, and fail with the cause for each that is not")
+	cmd.Flags().Lookup("ready").NoOptDefVal = bareReady
 	a.addUpFlags(cmd)
 	a.addOutputFlag(cmd)
 	return cmd
+}
+
+// bareReady is how long --ready waits if it is given no duration.
+const bareReady = "2m"
+
+func (a *app) up(ctx context.Context, w *loop.Workspace, p *project.Project) error {
+	limit, err := parseReady(a.config.Ready)
+	if err != nil {
+		return err
+	}
+	if limit > 0 && a.config.Run == manager.None {
+		return failure.Hint(failure.Usage("no sample can become ready with --run none"), "leave out one of the two, or add --ready=false")
+	}
+	if err := w.Up(ctx, p); err != nil {
+		return err
+	}
+	if limit == 0 {
+		return a.reportStatus(ctx, w, w.GlanceAtSamples)
+	}
+	samples, waitErr := w.AwaitSamples(ctx, limit)
+	err = a.reportStatus(ctx, w, func(context.Context, loop.Status) ([]loop.Sample, error) { return samples, nil })
+	return cmp.Or(err, waitErr)
+}
+
+// parseReady returns 0 if there is to be no wait.
+func parseReady(text string) (time.Duration, error) {
+	switch strings.ToLower(text) {
+	case "", "false", "no", "off", "0":
+		return 0, nil
+	case "true", "yes", "on", "1":
+		text = bareReady
+	}
+	limit, err := time.ParseDuration(text)
+	if err != nil || limit < 0 {
+		return 0, failure.Hint(failure.Usage("--ready is %q, which is no duration", text), "give one with its unit, such as 90s or 5m")
+	}
+	return limit, nil
 }
 
 // addUpFlags gives up, dev and debug the flags that they share.
@@ -64,8 +112,9 @@ func (a *app) addClusterFlags(cmd *cobra.Command) {
 	flags.StringVar(&c.KindConfig, "kind-config", "", "kind configuration `FILE` of a new kind cluster")
 }
 
-func (a *app) workspaceForUp(cmd *cobra.Command, args []string) (*loop.Workspace, *project.Project, error) {
-	if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
+// workspaceForUp takes the arguments, of which the first dash came before a "--".
+func (a *app) workspaceForUp(cmd *cobra.Command, args []string, dash int) (*loop.Workspace, *project.Project, error) {
+	if len(args) > 0 && dash != 0 {
 		return nil, nil, failure.Hint(failure.Usage("`%s` does not take %q", cmd.CommandPath(), args[0]), "put the manager's arguments after --")
 	}
 	a.config.Args = args

@@ -62,6 +62,8 @@ type run struct {
 	inventory *inventory
 	kinds     kinds
 	changes   Changes
+	// rejections has the API server's reason for each sample that it refused, by address.key.
+	rejections map[string]string
 	// firstUnanswered is when a webhook first failed to answer. All objects share one wait for it.
 	firstUnanswered func() time.Time
 }
@@ -74,7 +76,7 @@ func (d *Deployer) takeTurn(ctx context.Context, work func(*run) error) (Changes
 		return Changes{}, err
 	}
 	defer unlock()
-	r := &run{Deployer: d, firstUnanswered: sync.OnceValue(time.Now)}
+	r := &run{Deployer: d, rejections: map[string]string{}, firstUnanswered: sync.OnceValue(time.Now)}
 	if r.inventory, err = loadInventory(d.project); err != nil {
 		return Changes{}, err
 	}

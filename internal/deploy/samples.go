@@ -1,30 +1,82 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/state"
 )
+
+const (
+	samplesFile    = "samples.json"
+	samplesVersion = 1
+)
+
+// Sample is an object of the project's samples, or a file of them that could not be read.
+type Sample struct {
+	Group     string `json:"group,omitempty"`
+	Kind      string `json:"kind,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+	// Problem says why the cluster does not have it as the files do.
+	Problem string `json:"problem,omitempty"`
+}
+
+type currentSamples struct {
+	Samples []Sample `json:"samples"`
+}
+
+// CurrentSamples returns those that were last given to Samples. The inventory will not do: it keeps the ones that have left the files.
+func CurrentSamples(project *state.Project) ([]Sample, error) {
+	var current currentSamples
+	err := state.Load(project.Path(samplesFile), samplesVersion, &current)
+	return current.Samples, err
+}
 
 // Samples applies those objects that are missing or whose text has changed; edits made in the cluster stay
 // until then. A sample that the cluster rejects is a warning.
-func (d *Deployer) Samples(ctx context.Context, objects manifest.Set) (Changes, error) {
+func (d *Deployer) Samples(ctx context.Context, objects manifest.Set, unread ...Sample) (Changes, error) {
+	save := func(samples []Sample) error {
+		return state.Save(d.project.Path(samplesFile), samplesVersion, currentSamples{append(samples, unread...)})
+	}
 	if len(objects) == 0 {
-		return Changes{}, nil
+		return Changes{}, save(nil)
 	}
 	objects, _, err := manifest.Normalize(objects, metav1.NamespaceDefault)
 	if err != nil {
 		return Changes{}, err
 	}
 	return d.takeTurn(ctx, func(r *run) error {
-		return r.applyInOrder(ctx, objects, policy{records: r.inventory.Samples, owner: fieldManager + "-samples", samples: true})
+		if err := r.applyInOrder(ctx, objects, policy{records: r.inventory.Samples, owner: fieldManager + "-samples", samples: true}); err != nil {
+			return err
+		}
+		return save(r.outcomes(objects))
 	})
+}
+
+func (r *run) outcomes(objects manifest.Set) (samples []Sample) {
+	for _, object := range objects {
+		at, served := r.kinds.locate(object)
+		sample := Sample{Group: at.Group, Kind: at.Kind, Namespace: at.Namespace, Name: cmp.Or(at.Name, "(unnamed)")}
+		if reason, rejected := r.rejections[at.key()]; !served {
+			sample.Problem = "the cluster has no such kind in " + object.GetAPIVersion()
+		} else if rejected {
+			sample.Problem = "it was rejected: " + reason
+		}
+		if !slices.Contains(samples, sample) {
+			samples = append(samples, sample)
+		}
+	}
+	return samples
 }
 
 func (r *run) warnRejected(it *item) {
 	message := brief(it.err)
+	r.rejections[it.key()] = message
 	if hint := nextStep(it); hint != "" {
 		message += "\n  next: " + hint
 	}

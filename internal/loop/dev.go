@@ -123,6 +123,8 @@ func (s *session) run(ctx context.Context) error {
 	defer following.Wait()
 	defer stopLogs()
 
+	defer s.announceSamples(ctx)()
+
 	PrintForwards(s.UI, forwards)
 	PrintPage(s.UI, s.page)
 	s.debugger.announce()

@@ -24,15 +24,17 @@ func (s *stack) serveSamples(ctx context.Context) error {
 
 func (s *stack) applySamples(ctx context.Context) (deploy.Changes, error) {
 	if s.Config.NoSamples {
-		return deploy.Changes{}, nil
+		return s.deployer.Samples(ctx, nil)
 	}
 	var samples manifest.Set
+	var unread []deploy.Sample
 	for _, path := range s.project.CurrentSamples() {
 		objects, err := manifest.Read(path)
 		if err != nil {
 			s.UI.Warnf("Left out a sample: %v", err)
+			unread = append(unread, deploy.Sample{Name: s.project.Tree().Rel(path), Problem: "it cannot be read: " + err.Error()})
 		}
 		samples = append(samples, objects...)
 	}
-	return s.deployer.Samples(ctx, samples)
+	return s.deployer.Samples(ctx, samples, unread...)
 }

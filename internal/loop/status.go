@@ -19,6 +19,8 @@ type Status struct {
 	// Manager is nil unless the cluster is ready and has one.
 	Manager  *manager.Status   `json:"manager,omitempty"`
 	Forwards []forward.Forward `json:"forwards,omitempty"`
+	// Samples is left to JudgeSamples, which takes longer than the rest.
+	Samples []Sample `json:"samples,omitempty"`
 }
 
 // Status looks and changes nothing, so it needs no lock.
