@@ -14,15 +14,18 @@ import (
 	"strings"
 	"time"
 
+	"oras.land/oras-go/v2/registry/remote/retry"
+
 	"github.com/ctrldev/ctrldev/internal/failure"
 )
 
 const (
-	// AnswerLimit is how long a server may take to begin its answer, and TotalLimit to end it.
-	AnswerLimit = 20 * time.Second
-	TotalLimit  = 5 * time.Minute
+	// answerLimit is how long a server may take to begin its answer, and totalLimit to end it.
+	answerLimit = 20 * time.Second
+	totalLimit  = 5 * time.Minute
 
 	maxRedirects = 10
+	maxRetries   = 3
 )
 
 var checksumFragment = regexp.MustCompile(`^sha256=([0-9a-f]{64})$`)
@@ -117,19 +120,26 @@ func (a Address) verify(data []byte) error {
 	return nil
 }
 
-// Client gives up on a silent server, and follows no redirection away from TLS.
+// Client gives up on a silent server, asks a busy one again, and follows no redirection away from TLS.
 func Client() *http.Client {
-	return &http.Client{
-		Timeout: TotalLimit,
-		Transport: &http.Transport{
-			Proxy:                 http.ProxyFromEnvironment,
-			DialContext:           (&net.Dialer{Timeout: AnswerLimit}).DialContext,
-			TLSHandshakeTimeout:   AnswerLimit,
-			ResponseHeaderTimeout: AnswerLimit,
-			DisableKeepAlives:     true,
-			// Some servers label a .tgz as compressed in transit, and unpacking it would spoil its checksum.
-			DisableCompression: true,
+	transport := &http.Transport{
+		Proxy:                 http.ProxyFromEnvironment,
+		DialContext:           (&net.Dialer{Timeout: answerLimit}).DialContext,
+		TLSHandshakeTimeout:   answerLimit,
+		ResponseHeaderTimeout: answerLimit,
+		DisableKeepAlives:     true,
+		// Some servers label a .tgz as compressed in transit, and unpacking it would spoil its checksum.
+		DisableCompression: true,
+	}
+	policy := &retry.GenericPolicy{
+		Retryable: func(response *http.Response, err error) (bool, error) {
+			return err == nil && (response.StatusCode == http.StatusTooManyRequests || response.StatusCode >= http.StatusInternalServerError), err
 		},
+		Backoff: retry.DefaultBackoff, MaxWait: 3 * time.Second, MaxRetry: maxRetries,
+	}
+	return &http.Client{
+		Timeout:   totalLimit,
+		Transport: &retry.Transport{Base: transport, Policy: func() retry.Policy { return policy }},
 		CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
 			switch {
 			case len(earlier) >= maxRedirects:

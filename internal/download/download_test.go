@@ -55,6 +55,21 @@ func TestOnce(t *testing.T) {
 	}
 }
 
+func TestABusyServerIsAskedAgain(t *testing.T) {
+	t.Setenv(state.HomeVariable, t.TempDir())
+	var requests atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if requests.Add(1) == 1 {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+		_, _ = fmt.Fprint(w, "answer ", requests.Load())
+	}))
+	defer server.Close()
+	if got, err := fetch(t, server.URL); got != "answer 2" {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func TestFailuresNameTheirCauseAndNoSecret(t *testing.T) {
 	t.Setenv(state.HomeVariable, t.TempDir())
 	mux := http.NewServeMux()
