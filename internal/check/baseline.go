@@ -37,6 +37,11 @@ type baseline struct {
 	// reportsGeneration is true if the sample's status has an observedGeneration, or should have.
 	reportsGeneration bool
 
+	approach approach
+	// endState is that of the last run, and unready is nil unless the sample should have been ready in it, and was not.
+	endState *EndState
+	unready  *violation
+
 	// edits are valid changes to the spec, and edited is the sample after all of them.
 	edits  []leaf
 	edited *unstructured.Unstructured
@@ -55,8 +60,19 @@ func (t *trial) quiet() time.Duration {
 	return min(t.settleTime, longestHold+2*t.longestGap)
 }
 
-// endure is settle, for a manager that may be excused from ever falling silent.
+// endure waits until the sample has settled, and is ready if it ever will be.
 func (t *trial) endure(ctx context.Context, quiet time.Duration) error {
+	if err := t.fallSilent(ctx, quiet); err != nil || t.sample == nil {
+		return err
+	}
+	if moved, err := t.awaitReady(ctx, quiet); err != nil || !moved {
+		return err
+	}
+	return t.fallSilent(ctx, quiet)
+}
+
+// fallSilent is settle, for a manager that may be excused from it.
+func (t *trial) fallSilent(ctx context.Context, quiet time.Duration) error {
 	if _, waived := t.waiver(settles, t.sample); waived {
 		for c := t.newClock(); c.spent < t.settleTime; {
 			if err := c.tick(ctx); err != nil {
@@ -97,6 +113,7 @@ func (t *trial) observe(ctx context.Context, quiet time.Duration) error {
 		}
 	}
 	t.reference.Add(t.snapshot())
+	t.noteEndState()
 
 	if err := t.removeSample(ctx); err != nil {
 		return err

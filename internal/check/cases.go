@@ -35,7 +35,7 @@ func (t *trial) cases(property Property) ([]testCase, inapplicable) {
 	}
 	switch property {
 	case repairsDrift:
-		return t.driftCases(), "the manager creates no child"
+		return t.driftCases(), "the manager creates no child that could be made anew"
 	case survivesCrashes:
 		return t.faultCases(crash), "the manager writes nothing"
 	case survivesAPIErrors:
@@ -190,7 +190,7 @@ func (t *trial) deleteSample(ctx context.Context) error {
 	if err := t.removeSample(ctx); err != nil {
 		return err
 	}
-	return t.expectGone(ctx, t.hold())
+	return t.expectCleanUp(ctx)
 }
 
 // deleteWhileDown catches a manager that cleans up on seeing the deletion, and has no finalizer to make it wait.
@@ -202,7 +202,7 @@ func (t *trial) deleteWhileDown(ctx context.Context) error {
 	if err := t.whileDown(ctx, func() error { return t.removeSample(ctx) }); err != nil {
 		return err
 	}
-	return t.expectGone(ctx, t.hold())
+	return t.expectCleanUp(ctx)
 }
 
 func (t *trial) reportGeneration(ctx context.Context) error {

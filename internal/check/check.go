@@ -17,6 +17,8 @@ import (
 	"github.com/ctrldev/ctrldev/internal/loop"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/project"
+	"github.com/ctrldev/ctrldev/internal/readiness"
+	"github.com/ctrldev/ctrldev/internal/term"
 )
 
 // Run checks the project's samples. repeat returns the command line that runs only the given case.
@@ -76,12 +78,15 @@ func (r *rig) checkAll(ctx context.Context, samples []*sample) ([]SampleReport, 
 		return []SampleReport{report}, err
 	}
 	var reports []SampleReport
+	patience := r.patience
 	anyChosen := func() bool { return slices.ContainsFunc(samples, func(s *sample) bool { return r.selects(s, "", "") }) }
 	for anyChosen() {
 		next, err := r.firstAccepted(ctx, samples)
 		if err != nil {
 			return nil, err
 		}
+		// A slow sample stretches it.
+		r.patience = patience
 		t, settled := &trial{rig: r, sample: samples[next]}, true
 		if samples = slices.Delete(samples, next, next+1); r.selects(t.sample, "", "") {
 			var report SampleReport
@@ -123,8 +128,12 @@ func (r *rig) checkOne(ctx context.Context, t *trial) (report SampleReport, sett
 	}
 	step := r.ui.Step("Checking %s", report.title())
 	defer step.Close()
+	t.waiting = func(v readiness.Verdict) { step.Update("not ready yet: %s", term.Shorten(v.Cause, summaryLimit)) }
 	if report.Results, settled, err = t.judge(ctx, step); err == nil {
 		step.Done("Checked %s", report.title())
+	}
+	if settled {
+		report.EndState = t.endState
 	}
 	return report, settled, err
 }
@@ -132,6 +141,7 @@ func (r *rig) checkOne(ctx context.Context, t *trial) (report SampleReport, sett
 // leaveInPlace creates the sample for the sake of those that follow, unless it would never let the cluster rest.
 func (t *trial) leaveInPlace(ctx context.Context) error {
 	t.world.follow(ctx, t.sample.resource)
+	t.waiting = func(readiness.Verdict) {}
 	if err := t.create(ctx, t.sample.object); err != nil {
 		return err
 	}

@@ -17,7 +17,11 @@ var notInCaseName = regexp.MustCompile(`[^a-z0-9.-]+`)
 
 func (t *trial) driftCases() []testCase {
 	var cases []testCase
-	for _, name := range t.caseNames(t.made) {
+	for i, name := range t.caseNames(t.made) {
+		// A claim holds data. It cannot go while a pod uses it, and no controller could bring it back.
+		if isClaim(t.made[i].ref()) {
+			continue
+		}
 		cases = append(cases, testCase{"delete-" + name, func(ctx context.Context) error { return t.deleteChild(ctx, name) }})
 	}
 	if len(cases) > 0 {
@@ -72,7 +76,8 @@ func (t *trial) editChild(ctx context.Context) error {
 	if err := t.establish(ctx); err != nil {
 		return err
 	}
-	for _, child := range t.world.children() {
+	// A claim that has grown cannot shrink.
+	for _, child := range slices.DeleteFunc(t.world.children(), func(k known) bool { return isClaim(k.ref()) }) {
 		for _, l := range driftsFor(child.Unstructured, t.twinOf(child)) {
 			t.journal.begin()
 			if !t.shows(child, l) || t.edit(ctx, t.apiOf(child), child.GetName(), l) != nil {

@@ -28,7 +28,11 @@ func (t *trial) judge(ctx context.Context, step *term.Step) (results []Result, s
 		return nil, false, err
 	}
 	settled, t.refusedUndisturbed = first.Outcome == Passed, t.observer.anyRefused()
-	chosen := slices.DeleteFunc(properties(), func(p Property) bool { return !t.selects(t.sample, p, "") && (p != settles || settled) })
+	ready := t.readyResult()
+	// Whatever is chosen rests on the undisturbed runs, so what is wrong with those is always told.
+	chosen := slices.DeleteFunc(properties(), func(p Property) bool {
+		return !t.selects(t.sample, p, "") && (p != settles || settled) && (p != becomesReady || !settled || ready.Outcome != Failed)
+	})
 	var done, total int64
 	for _, property := range chosen {
 		cases, _ := t.chosenCases(property)
@@ -46,6 +50,8 @@ func (t *trial) judge(ctx context.Context, step *term.Step) (results []Result, s
 			result = t.permission()
 		case !settled:
 			result.Outcome, result.Reason = NotApplicable, "there is no undisturbed end state to compare with"
+		case property == becomesReady:
+			result = ready
 		default:
 			result, err = t.judgeProperty(ctx, property, func(name string) {
 				step.Update("%s", strings.TrimSuffix(string(property)+", "+name, ", "))
@@ -73,7 +79,7 @@ func (t *trial) observeTwice(ctx context.Context) error {
 }
 
 func (t *trial) chosenCases(property Property) ([]testCase, inapplicable) {
-	if _, waived := t.waiver(property, t.sample); waived || property == settles || property == permitted {
+	if _, waived := t.waiver(property, t.sample); waived || property == settles || property == becomesReady || property == permitted {
 		return nil, ""
 	}
 	cases, none := t.cases(property)
@@ -122,6 +128,8 @@ func (t *trial) run(ctx context.Context, property Property, cases []testCase, st
 			break
 		}
 	}
+	slices.Sort(t.warnings)
+	result.Warnings, t.warnings = slices.Compact(t.warnings), nil
 	result.Seconds = seconds(time.Since(began))
 	return result, nil
 }

@@ -29,7 +29,8 @@ type observer struct {
 
 	mu       sync.Mutex
 	refusals map[trace.Permission]trace.Entry
-	watched  map[schema.GroupResource]bool
+	// watched has the namespaces in which the manager watches each resource.
+	watched map[schema.GroupResource][]string
 }
 
 // Other is the proxy's report of a request that is no write.
@@ -41,7 +42,9 @@ func (o *observer) Other(request proxy.Request, answer *proxy.Answer) {
 	if request.Verb == "watch" && answer.OK() {
 		o.mu.Lock()
 		defer o.mu.Unlock()
-		o.watched[request.Resource.GroupResource()] = true
+		if resource := request.Resource.GroupResource(); !slices.Contains(o.watched[resource], request.Namespace) {
+			o.watched[resource] = append(o.watched[resource], request.Namespace)
+		}
 	}
 }
 
@@ -73,7 +76,23 @@ func (o *observer) anyRefused() bool {
 func (o *observer) watches(resource schema.GroupResource) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.watched[resource]
+	return len(o.watched[resource]) > 0
+}
+
+// watchEntries tells the judgement what the manager watches. Only the kind of the sample matters to that.
+func (o *observer) watchEntries(s *sample) (entries []trace.Entry) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for resource, namespaces := range o.watched {
+		for _, namespace := range namespaces {
+			ref := trace.Ref{Group: resource.Group, Namespace: namespace}
+			if resource == s.resource.GroupResource() {
+				ref.Kind = s.object.GetKind()
+			}
+			entries = append(entries, trace.Entry{Object: trace.Object{Ref: ref}, Request: &trace.Request{Verb: "watch", Manager: true, Outcome: trace.Routine}})
+		}
+	}
+	return entries
 }
 
 func (o *observer) forgetWatches() {

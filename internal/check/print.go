@@ -6,6 +6,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/check/endstate"
 	"github.com/ctrldev/ctrldev/internal/proc"
+	"github.com/ctrldev/ctrldev/internal/readiness"
 	"github.com/ctrldev/ctrldev/internal/term"
 	"github.com/ctrldev/ctrldev/internal/trace"
 )
@@ -18,19 +19,27 @@ const (
 
 // Text returns a table for each sample, then each failure's explanation, then the verdict.
 func (r *Report) Text(palette term.Palette) string {
-	var tables, failures strings.Builder
+	var tables, failures, unready strings.Builder
+	warnings := 0
 	counts := map[Outcome]int{}
 	for _, sample := range r.Samples {
 		fmt.Fprintf(&tables, "%s\n", palette.Paint(term.Bold, sample.title()))
 		for _, result := range sample.Results {
 			counts[result.Outcome]++
-			tables.WriteString(result.row(palette))
+			warnings += len(result.Warnings)
+			tables.WriteString(result.row(palette) + result.warningLines(palette, "      "))
 			if result.Failure != nil {
 				heading := fmt.Sprintf("✗ %s, %s: %s", sample.title(), result.Property, term.Shorten(result.Reason, lineLimit))
 				fmt.Fprintf(&failures, "%s\n%s\n\n", palette.Paint(term.Red, heading), proc.Indent(result.Failure.text(palette)))
 			}
 		}
+		for line := range strings.Lines(sample.EndState.text()) {
+			tables.WriteString("  " + line)
+		}
 		tables.WriteString("\n")
+		if end := sample.EndState; end != nil && end.State == readiness.Stuck {
+			unready.WriteString(palette.Paint(term.Yellow, sample.title()+" never became ready, so it was checked only as far as it got.") + "\n")
+		}
 	}
 	var verdict []string
 	for _, outcome := range []Outcome{Failed, Passed, NotApplicable, Waived} {
@@ -38,7 +47,20 @@ func (r *Report) Text(palette term.Palette) string {
 			verdict = append(verdict, fmt.Sprint(counts[outcome], " ", outcome))
 		}
 	}
-	return fmt.Sprintf("%s%s%s.\n%s\n", &tables, &failures, palette.Paint(term.Bold, strings.Join(verdict, ", ")), r.Scope)
+	if warnings == 1 {
+		verdict = append(verdict, "1 warning")
+	} else if warnings > 1 {
+		verdict = append(verdict, fmt.Sprint(warnings, " warnings"))
+	}
+	return fmt.Sprintf("%s%s%s.\n%s%s\n", &tables, &failures, palette.Paint(term.Bold, strings.Join(verdict, ", ")), &unready, r.Scope)
+}
+
+func (r Result) warningLines(palette term.Palette, indent string) string {
+	var out strings.Builder
+	for _, warning := range r.Warnings {
+		fmt.Fprintf(&out, "%s%s %s\n", indent, palette.Paint(term.Yellow, "warning:"), term.Shorten(warning, lineLimit))
+	}
+	return out.String()
 }
 
 func (r Result) row(palette term.Palette) string {
@@ -85,6 +107,9 @@ func (f *Failure) text(palette term.Palette) string {
 	}
 	for _, marker := range f.Markers {
 		fmt.Fprintf(&out, "%s %s\n", palette.Paint(term.Cyan, "add:"), marker)
+	}
+	for _, step := range f.Next {
+		fmt.Fprintf(&out, "%s %s\n", palette.Paint(term.Cyan, "next:"), term.Shorten(step, lineLimit))
 	}
 	if f.Repeat != "" {
 		fmt.Fprintf(&out, "%s %s\n", palette.Paint(term.Cyan, "repeat:"), f.Repeat)

@@ -12,6 +12,7 @@ type Property string
 // The properties, by the names that reports use.
 const (
 	settles           Property = "settles"
+	becomesReady      Property = "becomes ready"
 	idempotent        Property = "idempotent"
 	repairsDrift      Property = "repairs drift"
 	survivesCrashes   Property = "survives crashes"
@@ -23,7 +24,7 @@ const (
 )
 
 func properties() []Property {
-	return []Property{settles, idempotent, repairsDrift, survivesCrashes, survivesAPIErrors, levelTriggered, cleansUp, reportsStatus, permitted}
+	return []Property{settles, becomesReady, idempotent, repairsDrift, survivesCrashes, survivesAPIErrors, levelTriggered, cleansUp, reportsStatus, permitted}
 }
 
 // slug is the name as it is written on a command line.

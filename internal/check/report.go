@@ -34,6 +34,8 @@ type SampleReport struct {
 	// Sample is nil in a project without any, whose manager is checked alone.
 	Sample  *trace.Ref `json:"sample,omitempty"`
 	Results []Result   `json:"results"`
+	// EndState is nil if there is no sample, or it does not settle.
+	EndState *EndState `json:"endState,omitempty"`
 }
 
 // Result is the outcome of one property.
@@ -46,6 +48,8 @@ type Result struct {
 	Cases   int      `json:"cases"`
 	Seconds float64  `json:"seconds"`
 	Failure *Failure `json:"failure,omitempty"`
+	// Warnings tell of what may be meant, and so fails nothing.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Failure explains the first case of a property that failed.
@@ -60,6 +64,7 @@ type Failure struct {
 	Output string `json:"output,omitempty"`
 	// Markers grant what was refused.
 	Markers []string `json:"markers,omitempty"`
+	Next    []string `json:"next,omitempty"`
 }
 
 func failureOf(v *violation, chosen selector) *Failure {
@@ -95,9 +100,9 @@ func (s SampleReport) title() string {
 func (r *Report) JUnit() ([]byte, error) {
 	var suites []junit.Suite
 	for _, sample := range r.Samples {
-		suite := junit.Suite{Name: sample.title()}
+		suite := junit.Suite{Name: sample.title(), Output: sample.EndState.text()}
 		for _, result := range sample.Results {
-			c := junit.Case{Name: string(result.Property), Time: junit.Seconds(result.Seconds)}
+			c := junit.Case{Name: string(result.Property), Time: junit.Seconds(result.Seconds), Output: result.warningLines(false, "")}
 			if result.Outcome == Failed {
 				c.Failure = &junit.Message{Message: result.Reason, Text: result.Failure.text(false)}
 			} else if result.Outcome != Passed {

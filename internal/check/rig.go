@@ -87,7 +87,7 @@ func (r *rig) start(ctx context.Context, objects manifest.Set) ([]*sample, error
 		lifetime: ctx, world: r.world, journal: r.journal,
 		// A manager that does not come back shows in exits, or in the end state.
 		crash:    func() { _ = r.crash(ctx) },
-		refusals: map[trace.Permission]trace.Entry{}, watched: map[schema.GroupResource]bool{},
+		refusals: map[trace.Permission]trace.Entry{}, watched: map[schema.GroupResource][]string{},
 	}
 	if err := r.proxy.Start(r.client.Config, serving, r.observer); err != nil {
 		return nil, err
@@ -99,7 +99,7 @@ func (r *rig) start(ctx context.Context, objects manifest.Set) ([]*sample, error
 	for _, resource := range []schema.GroupVersionResource{
 		corev1.SchemeGroupVersion.WithResource("pods"), batchv1.SchemeGroupVersion.WithResource("jobs"),
 		appsv1.SchemeGroupVersion.WithResource("replicasets"), appsv1.SchemeGroupVersion.WithResource("controllerrevisions"),
-		discoveryv1.SchemeGroupVersion.WithResource("endpointslices"),
+		discoveryv1.SchemeGroupVersion.WithResource("endpointslices"), corev1.SchemeGroupVersion.WithResource("persistentvolumeclaims"),
 	} {
 		r.world.follow(ctx, resource)
 	}

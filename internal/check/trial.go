@@ -18,6 +18,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/check/endstate"
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/readiness"
 	"github.com/ctrldev/ctrldev/internal/trace"
 )
 
@@ -35,6 +36,11 @@ type trial struct {
 	watched bool
 	// refusedUndisturbed is true if it takes no fault to make the manager overstep its roles.
 	refusedUndisturbed bool
+	// warnings are those of the property that is being checked.
+	warnings []string
+	// verdict is the last judgement of the sample, and waiting hears of each that means more waiting.
+	verdict readiness.Verdict
+	waiting func(readiness.Verdict)
 }
 
 func (t *trial) api() dynamic.ResourceInterface { return t.apiOfSample(t.sample) }
@@ -173,8 +179,8 @@ func (t *trial) snapshot() []*unstructured.Unstructured {
 	objects := make([]*unstructured.Unstructured, len(all))
 	for i, k := range all {
 		objects[i] = k.DeepCopy()
-		// The status of a built-in kind is the cluster's doing, and tells of the way there.
-		if scheme.Scheme.IsGroupRegistered(k.resource.Group) {
+		// The status of a built-in kind or a Certificate is the cluster's doing, and tells of the way there.
+		if group := k.resource.Group; scheme.Scheme.IsGroupRegistered(group) || group == certificateGroup && t.sample.resource.Group != group {
 			delete(objects[i].Object, "status")
 		}
 	}
@@ -234,6 +240,9 @@ func (t *trial) reset(ctx context.Context, patience time.Duration) error {
 	const rounds = 4
 	for round := 1; ; round++ {
 		err := t.expect(ctx, shortestTick, patience, t.remains)
+		if err == nil && t.sweep(ctx) != nil {
+			err = t.expect(ctx, 0, t.patience, func() *violation { return t.sweep(ctx) })
+		}
 		if err == nil || !errors.As(err, new(*violation)) {
 			return err
 		}
@@ -242,7 +251,7 @@ func (t *trial) reset(ctx context.Context, patience time.Duration) error {
 		}
 		t.journal.nextPhase()
 		patience = t.patience
-		for _, k := range t.world.family() {
+		for _, k := range slices.Concat(t.world.family(), t.world.byproducts()) {
 			// Whatever stays is reported after the last round.
 			_ = t.remove(ctx, k)
 			_, _ = t.apiOf(k).Patch(ctx, k.GetName(), types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})

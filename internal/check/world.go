@@ -46,14 +46,16 @@ type world struct {
 	sample   types.UID
 	// made holds what the manager has created since the last call of forget.
 	made map[types.UID]bool
-	// changes counts those to the sample's family.
+	// old holds what was there already at that call.
+	old map[types.UID]bool
+	// changes counts those to the sample's family and its byproducts.
 	changes int
 }
 
 func newWorld(client dynamic.Interface, stored map[schema.GroupResource]string) *world {
 	return &world{
 		client: client, stored: stored,
-		followed: map[schema.GroupResource]func(){}, objects: map[types.UID]known{}, made: map[types.UID]bool{},
+		followed: map[schema.GroupResource]func(){}, objects: map[types.UID]known{}, made: map[types.UID]bool{}, old: map[types.UID]bool{},
 	}
 }
 
@@ -105,7 +107,7 @@ func (w *world) see(now known) {
 		return
 	}
 	w.objects[now.GetUID()] = now
-	if w.related(now.GetUID(), 0) {
+	if w.related(now.GetUID(), 0) || w.mayBeByproduct(now) {
 		w.changes++
 	}
 }
@@ -144,6 +146,10 @@ func (w *world) forget() {
 	w.sample = ""
 	clear(w.made)
 	maps.DeleteFunc(w.objects, func(_ types.UID, k known) bool { return k.gone })
+	clear(w.old)
+	for uid := range w.objects {
+		w.old[uid] = true
+	}
 }
 
 // related reports whether an object is the sample, descends from it, or was made by the manager for no other owner.

@@ -12,6 +12,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/check"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/loop"
+	"github.com/ctrldev/ctrldev/internal/mask"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -20,8 +21,8 @@ func newCheckCommand(a *app) *cobra.Command {
 		Use:   "check [FILE...] [-- MANAGER_ARGS]",
 		Short: "Prove that the controller converges, under crashes and API errors too",
 		Long: `Run each sample, or the objects in the FILEs, on a throwaway local cluster with the manager
-behind a proxy that injects faults, and report nine properties: settles, idempotent,
-repairs-drift, survives-crashes, survives-api-errors, level-triggered, cleans-up,
+behind a proxy that injects faults, and report ten properties: settles, becomes-ready,
+idempotent, repairs-drift, survives-crashes, survives-api-errors, level-triggered, cleans-up,
 reports-status and permitted. The project's own cluster is not touched.
 
 The check section of ctrldev.yaml can waive a property, and assert on external state.`,
@@ -86,8 +87,8 @@ func (a *app) reportCheck(report *check.Report) error {
 	return nil
 }
 
-// repeater returns the maker of command lines that differ from this one in checking one case. Flags that came
-// from the environment stay there, where they may hold secrets.
+// repeater returns the maker of command lines that differ from this one in checking one case. CI keeps
+// reports, so flags that came from the environment stay there, --env only names its variables, and credentials are masked.
 func (a *app) repeater(cmd *cobra.Command, files, managerArgs []string) func(only string) string {
 	words := append([]string{"ctrldev", "check"}, files...)
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
@@ -102,6 +103,9 @@ func (a *app) repeater(cmd *cobra.Command, files, managerArgs []string) func(onl
 			values = list.GetSlice()
 		}
 		for _, value := range values {
+			if flag.Name == "env" {
+				value, _, _ = strings.Cut(value, "=")
+			}
 			words = append(words, "--"+flag.Name+"="+value)
 		}
 	})
@@ -113,7 +117,7 @@ func (a *app) repeater(cmd *cobra.Command, files, managerArgs []string) func(onl
 		if len(managerArgs) > 0 {
 			line = slices.Concat(line, []string{"--"}, managerArgs)
 		}
-		return shellquote.Join(line...)
+		return shellquote.Join(mask.New(nil).Words(line)...)
 	}
 }
 

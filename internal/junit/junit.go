@@ -33,8 +33,9 @@ type Report struct {
 type Suite struct {
 	Name string `xml:"name,attr"`
 	Counts
-	Time  Seconds `xml:"time,attr"`
-	Cases []Case  `xml:"testcase"`
+	Time   Seconds `xml:"time,attr"`
+	Cases  []Case  `xml:"testcase"`
+	Output string  `xml:"system-out,omitempty"`
 }
 
 // Case has passed unless it has a Failure or was Skipped.
@@ -44,6 +45,7 @@ type Case struct {
 	Time    Seconds  `xml:"time,attr"`
 	Failure *Message `xml:"failure"`
 	Skipped *Message `xml:"skipped"`
+	Output  string   `xml:"system-out,omitempty"`
 }
 
 // Message is one line, and the details below it.

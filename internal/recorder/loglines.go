@@ -27,6 +27,17 @@ func newLogLines() *logLines {
 	return &logLines{objects: newRecent[string](openReconciles, func(trace.Ref) int { return 1 })}
 }
 
+// LogEntries reads output of a manager that no recorder follows.
+func LogEntries(output string, masker *mask.Masker) (entries []trace.Entry) {
+	lines, now := newLogLines(), time.Now()
+	for line := range strings.Lines(output) {
+		if e, ok := lines.entry(strings.TrimRight(line, "\r\n"), now, masker); ok {
+			entries = append(entries, e)
+		}
+	}
+	return entries
+}
+
 func (l *logLines) entry(text string, arrived time.Time, masker *mask.Masker) (e trace.Entry, ok bool) {
 	if logs.IsFrame(text) {
 		return e, false

@@ -167,3 +167,25 @@ func slots(states ...state) []trace.Ref {
 	})
 	return slices.Compact(all)
 }
+
+// Wanted is an object of the undisturbed end state, as it is compared.
+type Wanted struct {
+	Ref     trace.Ref
+	Content *unstructured.Unstructured
+	// Varying are the paths that are not compared, and Optional says that none is.
+	Varying  []string
+	Optional bool
+}
+
+// Wanted returns copies of the objects of the last undisturbed run.
+func (r *Reference) Wanted() (objects []Wanted) {
+	for _, slot := range slots(r.want) {
+		content := (&unstructured.Unstructured{Object: r.want[slot].fields}).DeepCopy()
+		for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp"} {
+			unstructured.RemoveNestedField(content.Object, "metadata", field)
+		}
+		varying := slices.Compact(slices.Sorted(slices.Values(r.varying[slot])))
+		objects = append(objects, Wanted{r.want[slot].ref, content, varying, r.optional[slot]})
+	}
+	return objects
+}
