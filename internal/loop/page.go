@@ -3,7 +3,11 @@ package loop
 import (
 	"context"
 
+	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/rbac"
+	"github.com/ctrldev/ctrldev/internal/recorder"
 	"github.com/ctrldev/ctrldev/internal/term"
+	"github.com/ctrldev/ctrldev/internal/trace"
 	"github.com/ctrldev/ctrldev/internal/web"
 )
 
@@ -16,6 +20,13 @@ func (w *Workspace) Page(ctx context.Context) (*web.Server, error) {
 		Files:     w.Files,
 		Recording: quiet.Recording,
 		Loop:      quiet.loopState,
+		Allows: func(ctx context.Context, client *deploy.Client, p trace.Permission) (bool, error) {
+			spec, err := recorder.LoadSpec(w.Files)
+			if err != nil {
+				return false, err
+			}
+			return rbac.Access{Account: spec.Manager, Client: client.Core}.Allows(ctx, p)
+		},
 		Status: func(ctx context.Context) (web.Status, error) {
 			status, err := quiet.Status(ctx)
 			return web.Status{Cluster: status.Cluster, Manager: status.Manager, Forwards: status.Forwards}, err

@@ -38,6 +38,8 @@ type entryRow struct {
 	text string
 }
 
+func (row entryRow) began() time.Time { return row.Time }
+
 // changeRow holds its values as JSON text, because JavaScript would round large numbers.
 type changeRow struct {
 	Path string `json:"path"`
@@ -67,15 +69,18 @@ func rowOf(e trace.Entry) entryRow {
 		row.Type, row.Message = "notice", e.Notice.Message
 		row.Tone = noticeTone(e.Notice.Type)
 	}
-	if e.Trigger != nil {
-		row.Trigger = e.Trigger.Message
-	}
 
-	words := []string{row.Actor, row.Action, row.Object.String(), row.Aside, row.Outcome, row.Message}
+	words := []string{row.Actor, row.Action, row.Aside, row.Outcome, row.Message}
+	if e.Trigger != nil {
+		row.Trigger, words = e.Trigger.Message, append(words, "likely trigger", e.Trigger.Message)
+	}
+	if e.Log != nil {
+		words = append(words, e.Log.ReconcileID)
+	}
 	for _, change := range row.Changes {
 		words = append(words, change.Path, change.Old, change.New)
 	}
-	row.text = strings.ToLower(strings.Join(words, " "))
+	row.text = searchable(row.Time, row.Object, words...)
 	return row
 }
 

@@ -3,7 +3,6 @@ package web
 import (
 	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/ctrldev/ctrldev/internal/trace"
@@ -15,11 +14,14 @@ type logRow struct {
 	Time time.Time `json:"time"`
 	logLine
 	// Count is how often the line came in a row.
-	Count int `json:"count"`
+	Count int       `json:"count"`
+	Began time.Time `json:"began"`
 
 	// text is the line in lower case, to search in.
 	text string
 }
+
+func (row logRow) began() time.Time { return row.Began }
 
 type logLine struct {
 	Level      string    `json:"level,omitempty"`
@@ -31,12 +33,13 @@ type logLine struct {
 // appendLog adds a log entry to rows, or counts it if it repeats the last one.
 func appendLog(rows []logRow, id int, e trace.Entry) []logRow {
 	line := logLine{Level: e.Log.Level, Controller: e.Log.Controller, Object: e.Object.Ref, Message: e.Log.Message}
+	text := searchable(e.Time, line.Object, line.Level, line.Controller, line.Message, e.Log.ReconcileID)
 	if last := len(rows) - 1; last >= 0 && rows[last].logLine == line {
 		rows[last].Time, rows[last].Count = e.Time, rows[last].Count+1
+		rows[last].text = text
 		return rows
 	}
-	text := strings.ToLower(line.Controller + " " + line.Object.String() + " " + line.Message)
-	return appendKept(rows, logRow{ID: id, Time: e.Time, logLine: line, Count: 1, text: text})
+	return appendKept(rows, logRow{ID: id, Time: e.Time, logLine: line, Count: 1, Began: e.Time, text: text})
 }
 
 func (t *timelines) logView(query url.Values) feedView[logRow] {

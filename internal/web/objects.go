@@ -3,19 +3,12 @@ package web
 import (
 	"cmp"
 	"maps"
-	"net/url"
 	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ctrldev/ctrldev/internal/mask"
-)
-
-// A tree is cut at these sizes.
-const (
-	maxChildren = 50
-	maxBranches = 500
 )
 
 // formerValues is how many values that no Secret holds any longer are still masked.
@@ -129,6 +122,12 @@ func (s *shelf) secretValues() (values []string, listed bool) {
 
 func (s *shelf) Resync() error { return nil }
 
+func (s *shelf) listed() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.items != nil
+}
+
 func (s *shelf) snapshot() (items []*object, listed bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -156,107 +155,4 @@ func (o *objects) conceal(text string) string {
 		return "…"
 	}
 	return text
-}
-
-type resourcesView struct {
-	Rows []headline `json:"rows"`
-	// Loading is true until each of the project's kinds has been listed.
-	Loading bool     `json:"loading,omitempty"`
-	Problem *Problem `json:"problem,omitempty"`
-}
-
-// list returns the project's custom resources.
-func (o *objects) list() resourcesView {
-	shelves, masker := o.allShelves(), o.masker()
-	view := resourcesView{Rows: []headline{}, Loading: len(shelves) == 0, Problem: o.problem()}
-	for _, s := range shelves {
-		if !s.kind.custom {
-			continue
-		}
-		items, listed := s.snapshot()
-		view.Loading, view.Problem = view.Loading || !listed, cmp.Or(view.Problem, s.problem())
-		for _, item := range items {
-			view.Rows = append(view.Rows, item.concealed(masker))
-		}
-	}
-	slices.SortFunc(view.Rows, headline.compare)
-	return view
-}
-
-// branch is an object and what it owns.
-type branch struct {
-	*object
-	// Conditions are given for the root only.
-	Conditions []condition `json:"conditions,omitempty"`
-	Children   []*branch   `json:"children,omitempty"`
-	// Omitted counts the children that there was no room for.
-	Omitted int `json:"omitted,omitempty"`
-}
-
-type treeView struct {
-	// Root is nil if there is no such object.
-	Root    *branch `json:"root,omitempty"`
-	Loading bool    `json:"loading,omitempty"`
-}
-
-// tree returns the object that query names, with its conditions and what it owns.
-func (o *objects) tree(query url.Values) treeView {
-	masker := o.masker()
-	root := o.branchOf(referenceIn(query))
-	if masker == nil || root == nil {
-		return treeView{Loading: masker == nil || o.list().Loading}
-	}
-	for _, c := range root.conditions {
-		c.Reason, c.Message = masker.Known(c.Reason), masker.Text(c.Message)
-		root.Conditions = append(root.Conditions, c)
-	}
-	root.conceal(masker)
-	return treeView{Root: root}
-}
-
-func (b *branch) conceal(masker *mask.Masker) {
-	masked := *b.object
-	masked.headline = masked.concealed(masker)
-	b.object = &masked
-	for _, child := range b.Children {
-		child.conceal(masker)
-	}
-}
-
-func (o *objects) branchOf(wanted reference) *branch {
-	var root *branch
-	owned := map[types.UID][]*object{}
-	for _, s := range o.allShelves() {
-		items, _ := s.snapshot()
-		for _, item := range items {
-			if item.reference == wanted {
-				root = &branch{object: item}
-			}
-			for _, owner := range item.owners {
-				owned[owner] = append(owned[owner], item)
-			}
-		}
-	}
-	if root == nil {
-		return nil
-	}
-	// Level by level, so that a cut costs the most distant objects. Owner references may form a circle.
-	placed := map[types.UID]bool{root.UID: true}
-	for queue := []*branch{root}; len(queue) > 0; queue = queue[1:] {
-		parent := queue[0]
-		children := owned[parent.UID]
-		slices.SortFunc(children, func(a, b *object) int { return a.compare(b.headline) })
-		for _, child := range children {
-			switch {
-			case placed[child.UID]:
-			case len(parent.Children) == maxChildren || len(placed) == maxBranches:
-				parent.Omitted++
-			default:
-				placed[child.UID] = true
-				parent.Children = append(parent.Children, &branch{object: child})
-			}
-		}
-		queue = append(queue, parent.Children...)
-	}
-	return root
 }

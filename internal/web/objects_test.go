@@ -6,12 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/ctrldev/ctrldev/internal/readiness"
 )
 
 func decode(t *testing.T, text string) *unstructured.Unstructured {
@@ -23,42 +27,73 @@ func decode(t *testing.T, text string) *unstructured.Unstructured {
 	return object
 }
 
-func TestSummary(t *testing.T) {
-	const ready = `{type: Ready, status: "True"}`
-	for _, test := range []struct {
-		group, object, state string
-		tone                 tone
-	}{
-		{"", `{}`, "", ""},
-		{"", `status: {conditions: [` + ready + `, {type: Degraded, status: "False"}]}`, "Ready", good},
-		{"", `status: {conditions: [` + ready + `, {type: Degraded, status: "True"}]}`, "Degraded", bad},
-		{"", `status: {conditions: [{type: Available, status: "False", reason: RollingOut}]}`, "RollingOut", pending},
-		{"", `status: {conditions: [{type: Ready, status: Unknown}]}`, "Not Ready", pending},
-		{"", `status: {conditions: [{type: NotReady, status: "False"}, {type: Paused, status: "True"}]}`, "", ""},
-		{"", `{metadata: {generation: 2}, status: {observedGeneration: 1, conditions: [` + ready + `]}}`, "Not observed yet", pending},
-		{"", `{metadata: {generation: 2}, status: {conditions: [{type: Ready, status: "True", observedGeneration: 1}]}}`, "Not observed yet", pending},
-		{"", `{metadata: {deletionTimestamp: "2026-01-01T00:00:00Z"}, status: {conditions: [` + ready + `]}}`, "Deleting", pending},
-		{"", `status: {phase: Running, conditions: [` + ready + `]}`, "Running", good},
-		{"", `status: {phase: Succeeded, conditions: [{type: Ready, status: "False"}]}`, "Succeeded", good},
-		{"apps", `{spec: {replicas: 3}, status: {readyReplicas: 1}}`, "1/3 ready", pending},
-		{"apps", `{spec: {replicas: 0}}`, "0/0 ready", ""},
-		{"", `status: fine`, "", ""},
-		{"", `status: {phase: 1, observedGeneration: one, conditions: [up, {type: Ready, status: true}]}`, "Not Ready", pending},
+var things = kind{name: "Thing", resource: schema.GroupVersionResource{Group: "example.com"}, custom: true, hasStatus: true}
+
+func thing(t *testing.T, text string) any {
+	t.Helper()
+	object := decode(t, text)
+	object.SetGroupVersionKind(schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: "Thing"})
+	return object
+}
+
+func selecting(name string) url.Values {
+	return url.Values{"group": {"example.com"}, "kind": {"Thing"}, "name": {name}}
+}
+
+var secrets = kind{name: "Secret", resource: schema.GroupVersionResource{Resource: "secrets"}}
+
+// sceneOf has the things, and no Secret.
+func sceneOf(t *testing.T, items ...any) scene {
+	t.Helper()
+	s := scene{objects: &objects{}, past: &readiness.History{}, Circumstances: readiness.Circumstances{Now: time.Now()}}
+	s.track([]kind{things, secrets})
+	if !s.list().Loading {
+		t.Error("a kind that has not been listed counts as empty")
+	}
+	if err := errors.Join(s.shelfOf(things).Replace(items, ""), s.shelfOf(secrets).Replace(nil, "")); err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func TestListAndTreeShowTheJudgement(t *testing.T) {
+	const ready = `{conditions: [{type: Ready, status: "True"}]}`
+	now := time.Now().Format(time.RFC3339)
+	var items []any
+	for name, status := range map[string]string{
+		"degraded": `{conditions: [{type: Degraded, status: "True", message: no disk}]}`, "plain": `{size: 1}`, "ready": ready, "refused": ready,
+		"rolling": `{conditions: [{type: Ready, status: "False", reason: RollingOut}]}`,
 	} {
-		got, err := summarize(kind{resource: schema.GroupVersionResource{Group: test.group}}, decode(t, test.object))
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got.State != test.state || got.Tone != test.tone {
-			t.Errorf("%s: got %q in %q, want %q in %q", test.object, got.State, got.Tone, test.state, test.tone)
+		created := map[bool]string{true: now, false: "2026-01-01T00:00:00Z"}[name == "rolling"]
+		items = append(items, thing(t, fmt.Sprintf(`{metadata: {name: %[1]s, uid: %[1]s, creationTimestamp: %q}, status: %s}`, name, created, status)))
+	}
+	s := sceneOf(t, items...)
+	s.past.Add(refusal("services", s.Now))
+
+	var got []string
+	for _, row := range s.list().Rows {
+		got = append(got, fmt.Sprintf("%s|%s|%s", row.Name, row.State, row.Tone))
+	}
+	want := []string{"degraded|Stuck: Degraded|bad", "plain||", "ready|Ready|good", "refused|Stuck|bad", "rolling|RollingOut|pending"}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	for name, want := range map[string]string{"degraded": "no disk", "refused": "resources=services,verbs=create"} {
+		if cause := s.tree(selecting(name)).Root.Cause; !strings.Contains(fmt.Sprint(cause), want) {
+			t.Errorf("the cause of %s is %v, want %q", name, cause, want)
 		}
 	}
 }
 
-func outline(b *branch) string {
-	if b == nil {
-		return "none"
+func TestTreeOfAClusterThatIsGone(t *testing.T) {
+	s := scene{objects: &objects{}, past: &readiness.History{}}
+	s.report(errors.New("the cluster is not running"))
+	if view := s.tree(selecting("a")); view.Problem == nil {
+		t.Errorf("the tree is %+v", view)
 	}
+}
+
+func outline(b *branch) string {
 	var children []string
 	for _, child := range b.Children {
 		children = append(children, outline(child))
@@ -67,49 +102,43 @@ func outline(b *branch) string {
 }
 
 func TestTree(t *testing.T) {
-	things := kind{name: "Thing", custom: true}
-	var o objects
-	o.track([]kind{things})
-	if !o.list().Loading {
-		t.Error("a kind that has not been listed counts as empty")
+	owned := func(name, owner string) any {
+		return thing(t, fmt.Sprintf(`metadata: {name: %[1]s, uid: %[1]s, ownerReferences: [{uid: %s}]}`, name, owner))
 	}
-	thing := func(name, owner string) any {
-		return decode(t, fmt.Sprintf(`metadata: {name: %[1]s, uid: %[1]s, ownerReferences: [{uid: %s}]}`, name, owner))
-	}
-	items := []any{thing("a", "d"), thing("c", "a"), thing("b", "a"), thing("d", "b"), thing("gone", "a"), thing("many", "nobody")}
+	items := []any{owned("a", "d"), owned("c", "a"), owned("b", "a"), owned("d", "b"), owned("gone", "a"), owned("many", "nobody")}
 	for i := range maxChildren + 7 {
-		items = append(items, thing(fmt.Sprint("child", i), "many"))
+		items = append(items, owned(fmt.Sprint("child", i), "many"))
 	}
-	shelf := o.shelfOf(things)
-	for _, err := range []error{shelf.Replace(items, ""), shelf.Delete(thing("gone", "a")), shelf.Add(thing("e", "c"))} {
-		if err != nil {
-			t.Fatal(err)
-		}
+	s := sceneOf(t, items...)
+	if err := errors.Join(s.shelfOf(things).Delete(owned("gone", "a")), s.shelfOf(things).Add(owned("e", "c"))); err != nil {
+		t.Fatal(err)
 	}
 
-	tree := func(name string) *branch { return o.branchOf(reference{Kind: "Thing", Name: name}) }
-	for name, want := range map[string]string{"a": "a(b(d) c(e))", "b": "b(d(a(c(e))))", "e": "e", "gone": "none"} {
-		if got := outline(tree(name)); got != want {
+	tree := func(name string) *trunk { return s.tree(selecting(name)).Root }
+	for name, want := range map[string]string{"a": "a(b(d) c(e))", "b": "b(d(a(c(e))))", "e": "e"} {
+		if got := outline(tree(name).branch); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
+	}
+	if owners := tree("e").Owners; len(owners) != 1 || owners[0].Name != "c" || tree("gone") != nil {
+		t.Errorf("the owners are %+v, and what is gone is %+v", owners, tree("gone"))
 	}
 	if many := tree("many"); len(many.Children) != maxChildren || many.Omitted != 7 {
 		t.Errorf("%d children are shown and %d omitted", len(many.Children), many.Omitted)
 	}
-	if view := o.list(); view.Loading || len(view.Rows) != len(items) || view.Rows[0].Name != "a" {
+	if view := s.list(); view.Loading || len(view.Rows) != len(items) || view.Rows[0].Name != "a" {
 		t.Errorf("the list is %+v", view)
 	}
 }
 
 func TestPresentAndFormerSecretValuesAreMasked(t *testing.T) {
-	things, secrets := kind{name: "Thing", custom: true}, kind{name: "Secret", resource: schema.GroupVersionResource{Resource: "secrets"}}
-	var o objects
+	o := scene{objects: &objects{}, past: &readiness.History{}}
 	o.track([]kind{things, secrets})
 	secret := func(uid, value string) any {
 		return decode(t, fmt.Sprintf(`{metadata: {uid: %s}, data: {word: %q}}`, uid, base64.StdEncoding.EncodeToString([]byte(value))))
 	}
 	shown := func(changes ...error) string {
-		text, err := json.Marshal([]any{o.list(), o.tree(url.Values{"kind": {"Thing"}, "name": {"a"}})})
+		text, err := json.Marshal([]any{o.list(), o.tree(selecting("a"))})
 		if err := errors.Join(append(changes, err)...); err != nil {
 			t.Fatal(err)
 		}
@@ -117,8 +146,8 @@ func TestPresentAndFormerSecretValuesAreMasked(t *testing.T) {
 	}
 
 	early := shown(o.shelfOf(things).Replace([]any{
-		decode(t, `{metadata: {name: a, uid: a}, status: {conditions: [{type: Ready, status: "False", reason: hush-changed, message: hush-deleted hush-missed}]}}`),
-		decode(t, `{metadata: {name: b, uid: b, ownerReferences: [{uid: a}]}, status: {phase: hush-present}}`),
+		thing(t, `{metadata: {name: a, uid: a}, status: {conditions: [{type: Ready, status: "False", reason: hush-changed, message: hush-deleted hush-missed}]}}`),
+		thing(t, `{metadata: {name: b, uid: b, ownerReferences: [{uid: a}]}, status: {phase: hush-present}}`),
 	}, ""))
 	if strings.Contains(early, "hush") {
 		t.Errorf("before the Secrets are listed, the page gets %s", early)

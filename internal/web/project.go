@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,6 +17,8 @@ import (
 	"github.com/ctrldev/ctrldev/internal/cluster"
 	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/manager"
+	"github.com/ctrldev/ctrldev/internal/readiness"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/trace"
 )
@@ -32,6 +35,8 @@ type Project struct {
 	Files     *state.Project
 	Status    func(context.Context) (Status, error)
 	Recording func(context.Context) (*trace.Recording, error)
+	// Allows says whether the manager has a permission by now.
+	Allows func(context.Context, *deploy.Client, trace.Permission) (bool, error)
 	// Loop returns nil unless `dev` or `debug` runs.
 	Loop func() *Loop
 }
@@ -47,8 +52,8 @@ func ServeProject(ctx context.Context, port int, project Project) (*Server, erro
 	feeds := func() *feeds { return current.get().feeds.Load() }
 	api := http.NewServeMux()
 	api.Handle("GET /api/state", answer(func(url.Values) stateView { return current.get().view() }))
-	api.Handle("GET /api/resources", answer(func(url.Values) resourcesView { return feeds().objects.list() }))
-	api.Handle("GET /api/tree", answer(func(query url.Values) treeView { return feeds().objects.tree(query) }))
+	api.Handle("GET /api/resources", answer(func(url.Values) resourcesView { return current.get().scene().list() }))
+	api.Handle("GET /api/tree", answer(func(query url.Values) treeView { return current.get().scene().tree(query) }))
 	api.Handle("GET /api/logs", answer(func(query url.Values) feedView[logRow] { return feeds().timeline.logView(query) }))
 	api.Handle("GET /api/charts", answer(func(query url.Values) chartsView { return feeds().history.view(query) }))
 	api.Handle("GET /api/timeline", answer(func(query url.Values) feedView[entryRow] { return feeds().timeline.entriesView(query) }))
@@ -64,9 +69,22 @@ type observer struct {
 
 // feeds hold what has been collected from one cluster.
 type feeds struct {
-	objects  objects
-	history  history
-	timeline timelines
+	objects   objects
+	history   history
+	timeline  timelines
+	incidents incidents
+}
+
+func (o *observer) scene() scene {
+	f := o.feeds.Load()
+	s := scene{objects: &f.objects, past: &f.incidents.past, Circumstances: readiness.Circumstances{Now: time.Now()}}
+	if latest := o.latest.Load(); latest != nil {
+		s.SimulatedPods = latest.Status.Cluster.SimulatedPods
+		if m := latest.Status.Manager; m != nil && (m.State == manager.Failing || m.State == manager.Stopped) {
+			s.ManagerDown = strings.TrimSuffix("the manager is "+string(m.State)+": "+m.Reason, ": ")
+		}
+	}
+	return s
 }
 
 func (o *observer) view() stateView {
@@ -75,16 +93,22 @@ func (o *observer) view() stateView {
 		view = *latest
 	}
 	view.Title, view.Loop = filepath.Base(o.Files.Root), o.Loop()
-	// Both may quote the manager's last words.
-	objects := &o.feeds.Load().objects
-	if view.Loop != nil && view.Loop.Failure != nil {
-		view.Loop.Failure.Message = objects.conceal(view.Loop.Failure.Message)
+	// These may quote the manager's last words.
+	f := o.feeds.Load()
+	objects := &f.objects
+	if view.Loop != nil {
+		for _, problem := range []*Problem{view.Loop.Failure, view.Loop.Unread} {
+			if problem != nil {
+				problem.Message = objects.conceal(problem.Message)
+			}
+		}
 	}
 	if view.Status != nil && view.Status.Manager != nil && view.Status.Manager.Reason != "" {
-		status, manager := *view.Status, *view.Status.Manager
-		manager.Reason = objects.conceal(manager.Reason)
-		status.Manager, view.Status = &manager, &status
+		status, masked := *view.Status, *view.Status.Manager
+		masked.Reason = objects.conceal(masked.Reason)
+		status.Manager, view.Status = &masked, &status
 	}
+	view.Alerts = view.alerts(&f.incidents, time.Now())
 	return view
 }
 
@@ -137,8 +161,20 @@ func (o *observer) collect(ctx context.Context, ready bool) (stop func()) {
 		every(ctx, lookPeriod, func() {
 			recording, err := o.Recording(ctx)
 			if f.timeline.report(err); err == nil {
+				var following sync.WaitGroup
+				following.Go(func() { f.incidents.follow(ctx, recording) })
 				f.timeline.serve(ctx, recording)
+				following.Wait()
 			}
+		})
+	})
+	collecting.Go(func() {
+		every(ctx, lookPeriod, func() {
+			f.incidents.noteManager(o.latest.Load().Status.Manager, time.Now())
+			f.incidents.forgive(func(p trace.Permission) bool {
+				allowed, _ := o.Allows(ctx, client, p) // if that is not known, the refusal stands
+				return allowed
+			})
 		})
 	})
 	collecting.Go(func() {

@@ -36,6 +36,8 @@ type Loop struct {
 	Reload *Reload `json:"reload,omitempty"`
 	// Failure stays until a reload mends it.
 	Failure *Problem `json:"failure,omitempty"`
+	// Unread says which samples could not be read.
+	Unread *Problem `json:"unread,omitempty"`
 }
 
 // Reload is what a save has led to.
@@ -64,8 +66,10 @@ func ProblemOf(err error) *Problem {
 type stateView struct {
 	Title string `json:"title"`
 	// Saved is true for a trace from a file, which has nothing but its timeline and its log.
-	Saved   bool     `json:"saved,omitempty"`
-	Status  *Status  `json:"status,omitempty"`
-	Loop    *Loop    `json:"loop,omitempty"`
-	Problem *Problem `json:"problem,omitempty"`
+	Saved   bool      `json:"saved,omitempty"`
+	SavedAt time.Time `json:"savedAt,omitzero"`
+	Alerts  []alert   `json:"alerts,omitempty"`
+	Status  *Status   `json:"status,omitempty"`
+	Loop    *Loop     `json:"loop,omitempty"`
+	Problem *Problem  `json:"problem,omitempty"`
 }

@@ -2,17 +2,15 @@ package web
 
 import (
 	"cmp"
-	"fmt"
-	"regexp"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/mask"
+	"github.com/ctrldev/ctrldev/internal/readiness"
 )
 
 // tone is the colour of a state. The empty one is neutral.
@@ -24,11 +22,18 @@ const (
 	bad     tone = "bad"
 )
 
-// Conditions say by their names whether True is good. Of any other, nothing is assumed.
-var (
-	wantedCondition   = regexp.MustCompile(`(?:Ready|Available|Healthy|Synced|Reconciled|Succeeded|Complete|Established|Accepted)$`)
-	unwantedCondition = regexp.MustCompile(`(?:Degraded|Failed|Failure|Error|Stalled|Pressure|Unavailable|Unhealthy|NotReady)$`)
-)
+func toneOf(state readiness.State) tone {
+	switch state {
+	case readiness.Ready:
+		return good
+	case readiness.Progressing:
+		return pending
+	case readiness.Stuck:
+		return bad
+	default:
+		return ""
+	}
+}
 
 // headline is an object in one line.
 type headline struct {
@@ -37,10 +42,12 @@ type headline struct {
 	Tone  tone   `json:"tone,omitempty"`
 }
 
-func (h headline) compare(other headline) int {
-	return cmp.Or(strings.Compare(h.Kind, other.Kind), strings.Compare(h.Group, other.Group),
-		strings.Compare(h.Namespace, other.Namespace), strings.Compare(h.Name, other.Name))
+func compareReferences(a, b reference) int {
+	return cmp.Or(strings.Compare(a.Kind, b.Kind), strings.Compare(a.Group, b.Group),
+		strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))
 }
+
+func (h headline) compare(other headline) int { return compareReferences(h.reference, other.reference) }
 
 // concealed masks the state, which may be a reason or a phase in a controller's own words. With no masker it is held back.
 func (h headline) concealed(masker *mask.Masker) headline {
@@ -54,27 +61,9 @@ func (h headline) concealed(masker *mask.Masker) headline {
 
 // object is all that the page learns of one: no spec, data, labels or annotations.
 type object struct {
-	headline
-	UID        types.UID `json:"uid"`
-	Generation int64     `json:"generation,omitempty"`
-	Observed   int64     `json:"observedGeneration,omitempty"`
-	Finalizers []string  `json:"finalizers,omitempty"`
-
-	conditions []condition
-	owners     []types.UID
+	*readiness.Object
 	// values are a Secret's, kept only to mask them in what others say.
 	values []string
-}
-
-type condition struct {
-	Type    string `json:"type"`
-	Status  string `json:"status"`
-	Reason  string `json:"reason,omitempty"`
-	Message string `json:"message,omitempty"`
-	Since   string `json:"since,omitempty"`
-	// Stale is true if it describes an earlier generation.
-	Stale bool `json:"stale,omitempty"`
-	Tone  tone `json:"tone,omitempty"`
 }
 
 func summarize(k kind, item any) (*object, error) {
@@ -82,90 +71,40 @@ func summarize(k kind, item any) (*object, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := &object{UID: metadata.GetUID(), Generation: metadata.GetGeneration(), Finalizers: metadata.GetFinalizers()}
-	o.reference = reference{Group: k.resource.Group, Kind: k.name, Namespace: metadata.GetNamespace(), Name: metadata.GetName()}
-	for _, owner := range metadata.GetOwnerReferences() {
-		o.owners = append(o.owners, owner.UID)
+	whole, isWhole := item.(*unstructured.Unstructured)
+	if isWhole && !k.isSecret() {
+		o := readiness.Read(whole)
+		o.Passive = !k.hasStatus
+		return &object{Object: o}, nil
 	}
-	if whole, ok := item.(*unstructured.Unstructured); ok && k.isSecret() {
+	o := &object{Object: readiness.ReadMetadata(k.resource.Group, k.name, metadata)}
+	if o.Passive = true; isWhole {
 		secret, err := manifest.Decode[corev1.Secret](whole)
 		if err != nil {
 			return nil, err
 		}
 		o.values = mask.ValuesOf(secret)
-	} else if ok {
-		o.readStatus(whole.Object)
-	}
-	if metadata.GetDeletionTimestamp() != nil {
-		o.State, o.Tone = "Deleting", pending
 	}
 	return o, nil
 }
 
-// readStatus takes the conventional fields one by one, because a CRD may give any of them another type.
-func (o *object) readStatus(content map[string]any) {
-	status, _ := content["status"].(map[string]any)
-	o.Observed, _ = status["observedGeneration"].(int64)
-	conditions, _ := status["conditions"].([]any)
-	for _, item := range conditions {
-		if fields, ok := item.(map[string]any); ok {
-			o.conditions = append(o.conditions, readCondition(fields, o.Generation))
-		}
-	}
+// ownHeadline is what the object says of itself.
+func (o *object) ownHeadline() headline { return headline{o.Ref, o.Own.Label, toneOf(o.Own.State)} }
 
-	var decisive condition
-	severity := map[tone]int{good: 1, pending: 2, bad: 3}
-	for _, c := range o.conditions {
-		if severity[c.Tone] > severity[decisive.Tone] {
-			decisive = c
-		}
+// judgedHeadline keeps the object's own word only where the verdict agrees with it.
+func (o *object) judgedHeadline(v readiness.Verdict) headline {
+	h := headline{o.Ref, o.Own.Label, toneOf(v.State)}
+	switch agrees := o.Own.State == v.State; {
+	case v.State == readiness.Stuck && agrees:
+		h.State = strings.TrimSuffix("Stuck: "+h.State, ": ")
+	case v.State == readiness.Stuck:
+		h.State = "Stuck"
+	case v.State == readiness.Progressing && (!agrees || h.State == ""):
+		h.State = "Progressing"
+	case v.State == readiness.Ready && !v.HasReadiness:
+		h.Tone = ""
+	case v.State == readiness.Ready:
+		h.State = cmp.Or(h.State, "Ready")
 	}
-	switch o.Tone = decisive.Tone; {
-	case decisive.Status == "True":
-		o.State = decisive.Type
-	case decisive.Type != "":
-		o.State = cmp.Or(decisive.Reason, "Not "+decisive.Type)
-	}
-	if o.Tone != bad && (decisive.Stale || o.Observed != 0 && o.Observed < o.Generation) {
-		o.State, o.Tone = "Not observed yet", pending
-		return
-	}
-
-	if phase, _ := status["phase"].(string); phase == "Succeeded" {
-		// A pod that has done its work is not ready either.
-		o.State, o.Tone = phase, good
-	} else if phase != "" && o.Tone != bad && o.Tone != pending {
-		o.State = phase
-	}
-	if wanted, found, _ := unstructured.NestedInt64(content, "spec", "replicas"); found && o.Group == "apps" && o.Tone != bad {
-		ready, _ := status["readyReplicas"].(int64)
-		switch o.State = fmt.Sprintf("%d/%d ready", ready, wanted); {
-		case ready < wanted:
-			o.Tone = pending
-		case wanted > 0:
-			o.Tone = cmp.Or(o.Tone, good)
-		}
-	}
-}
-
-func readCondition(fields map[string]any, generation int64) condition {
-	text := func(name string) string {
-		value, _ := fields[name].(string)
-		return value
-	}
-	observed, _ := fields["observedGeneration"].(int64)
-	c := condition{
-		Type: text("type"), Status: text("status"), Reason: text("reason"), Message: text("message"),
-		Since: text("lastTransitionTime"), Stale: observed != 0 && observed < generation,
-	}
-	switch unwanted := unwantedCondition.MatchString(c.Type); {
-	case unwanted && c.Status == "True":
-		c.Tone = bad
-	case unwanted || !wantedCondition.MatchString(c.Type):
-	case c.Status == "True":
-		c.Tone = good
-	default:
-		c.Tone = pending
-	}
-	return c
+	return h
 }

@@ -44,6 +44,7 @@ type strand struct {
 	entries []entryRow
 	log     []logRow
 	added   int
+	newest  time.Time
 }
 
 // serve reads from recording whatever is asked for, until ctx ends.
@@ -122,6 +123,9 @@ func (s *strand) add(e trace.Entry) error {
 	defer s.mu.Unlock()
 	s.added++
 	row.ID = s.added
+	if e.Time.After(s.newest) {
+		s.newest = e.Time
+	}
 	s.entries = appendKept(s.entries, row)
 	if e.Log != nil {
 		s.log = appendLog(s.log, s.added, e)
@@ -141,7 +145,7 @@ func (t *timelines) entriesView(query url.Values) feedView[entryRow] {
 }
 
 // viewOf picks from one of the two lists in the strand of the selected object.
-func viewOf[Row any](t *timelines, query url.Values, rowsIn func(*strand) []Row, passes func(*Row) bool) feedView[Row] {
+func viewOf[Row timed](t *timelines, query url.Values, rowsIn func(*strand) []Row, passes func(*Row) bool) feedView[Row] {
 	view := feedView[Row]{Rows: []Row{}, Loading: true, Problem: t.problem()}
 	s := t.strandOf(referenceIn(query))
 	if s == nil {
@@ -157,5 +161,6 @@ func viewOf[Row any](t *timelines, query url.Values, rowsIn func(*strand) []Row,
 	rows := rowsIn(s)
 	view.Loading, view.Cut, view.Problem = false, s.cut || len(rows) == keptEntries, cmp.Or(view.Problem, s.problem())
 	view.Rows, view.More = newest(rows, query, passes)
+	view.Newest = cmp.Or(timeIn(query, "until"), s.newest)
 	return view
 }

@@ -53,22 +53,31 @@ func TestTimelines(t *testing.T) {
 		expect("", failed, changed)
 		expect("show=problems", failed)
 		expect("search=<two", changed)
+		expect("search=configmap/a", changed)
 		expect("kind=ConfigMap&namespace=default&name=a", changed)
 		expect("kind=ConfigMap&group=other.example.com&namespace=default&name=a")
 
+		began := time.Now()
+		moment := func(line int) string {
+			return url.QueryEscape(began.Add(time.Duration(line) * time.Second).Format(time.RFC3339Nano))
+		}
 		for _, log := range []trace.Log{
 			{Level: "debug", Message: "Looking"}, {Level: "error", Message: "No room"}, {Level: "error", Message: "No room"}, {Message: "panic: oops"},
 		} {
+			time.Sleep(time.Second)
 			if err := store.Append(trace.Entry{Time: time.Now(), Log: &log}); err != nil {
 				t.Fatal(err)
 			}
 		}
 		time.Sleep(time.Second)
 		for text, want := range map[string]string{
-			"limit=nonsense":  "panic: oops×1 No room×2 Looking×1 false",
-			"limit=1":         "panic: oops×1 true",
-			"show=warn":       "panic: oops×1 No room×2 false",
-			"search=ROOM+no+": "No room×2 false",
+			"search=ERROR":               "No room×2 false",
+			"limit=1&keep=" + moment(2):  "panic: oops×1 No room×2 true",
+			"limit=1&until=" + moment(2): "No room×2 true",
+			"limit=nonsense":             "panic: oops×1 No room×2 Looking×1 false",
+			"limit=1":                    "panic: oops×1 true",
+			"show=warn":                  "panic: oops×1 No room×2 false",
+			"search=ROOM+no+":            "No room×2 false",
 		} {
 			query, _ := url.ParseQuery(text)
 			view, got := timelines.logView(query), ""

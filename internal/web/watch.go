@@ -31,10 +31,12 @@ type kind struct {
 	resource schema.GroupVersionResource
 	name     string
 	// custom marks the project's own kinds.
-	custom bool
-	// whole is false for a kind that has no status, of which only the metadata is asked for.
-	whole bool
+	custom    bool
+	hasStatus bool
 }
+
+// whole is false for a kind of which only the metadata is asked for.
+func (k kind) whole() bool { return k.custom || k.hasStatus || k.isSecret() }
 
 func (k kind) isSecret() bool { return k.resource.GroupResource() == corev1.Resource("secrets") }
 
@@ -92,8 +94,7 @@ func discoverKinds(ctx context.Context, client *deploy.Client, files *state.Proj
 				}
 				seen[name] = true
 				k := kind{resource: name.WithVersion(version.Version), name: resource.Kind, custom: slices.Contains(custom, name)}
-				k.whole = k.custom || k.isSecret() ||
-					slices.ContainsFunc(resources, func(sub metav1.APIResource) bool { return sub.Name == resource.Name+"/status" })
+				k.hasStatus = slices.ContainsFunc(resources, func(sub metav1.APIResource) bool { return sub.Name == resource.Name+"/status" })
 				kinds = append(kinds, k)
 			}
 		}
@@ -105,7 +106,7 @@ func (s *shelf) listWatch(client *deploy.Client) cache.ListerWatcher {
 	whole, metadata := client.Dynamic.Resource(s.kind.resource), client.Metadata.Resource(s.kind.resource)
 	return &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (list runtime.Object, err error) {
-			if s.kind.whole {
+			if s.kind.whole() {
 				list, err = whole.List(ctx, options)
 			} else {
 				list, err = metadata.List(ctx, options)
@@ -116,7 +117,7 @@ func (s *shelf) listWatch(client *deploy.Client) cache.ListerWatcher {
 			return list, err
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			if s.kind.whole {
+			if s.kind.whole() {
 				return whole.Watch(ctx, options)
 			}
 			return metadata.Watch(ctx, options)

@@ -24,8 +24,8 @@ const definitions = [
     id: 'latency', title: 'Latency', format: duration, least: 0.001, sparse: true,
     value: (interval) => interval.latency?.mean,
     aside: (interval) => interval.latency && `p95 ${duration(interval.latency.p95)}`,
-    total: ({ latency }) => latency && `mean; p95 ${duration(latency.p95)} overall`,
-    before: ({ latency }) => latency?.mean,
+    headline: ({ latency }) => latency?.mean,
+    total: ({ latency }) => latency && `mean since the start; p95 ${duration(latency.p95)}`,
   },
   {
     id: 'depth', title: 'Queue depth', format: amount, least: 2,
@@ -76,7 +76,8 @@ function chart(definition) {
     fill(top, definition.format(most));
     fill(span, `last ${duration(Math.round(shown / 1000))}`);
 
-    const current = read ? read.value : known.at(-1)?.value ?? (totals && definition.before?.(totals));
+    const headline = definition.headline ? totals && definition.headline(totals) : known.at(-1)?.value;
+    const current = read ? read.value : headline;
     fill(value, current === undefined ? '–' : definition.format(current));
     if (read) fill(note, [clock(cursor), definition.aside?.(read.interval), read.interval.restarted && 'restarted'].filter(Boolean).join(' · '));
     else fill(note, totals && definition.total(totals));

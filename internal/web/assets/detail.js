@@ -1,6 +1,6 @@
 // The selected object: its conditions, and the tree of what it owns.
 
-import { byId, dot, fill, h, notice } from './dom.js';
+import { byId, dot, fill, h, nextSteps, notice } from './dom.js';
 import { clock, path } from './format.js';
 import { poll } from './poll.js';
 import { onRoute, select, selected } from './route.js';
@@ -13,12 +13,13 @@ const drawCondition = (condition) =>
         Date.parse(condition.since) > 0 && h('time.muted', { title: condition.since }, clock(condition.since))),
       condition.message && h('p.muted', condition.message)));
 
+const drawNode = (object) =>
+  h('button.node', { type: 'button', id: `node-${object.uid}`, title: `${object.kind} ${path(object)}`, click: () => select(object) },
+    dot(object.tone), h('span.muted', object.kind), h('span.name', object.name), h('span.state', { 'data-tone': object.tone }, object.state));
+
 function drawChildren({ children = [], omitted }) {
   return (children.length > 0 || omitted > 0) && h('ul',
-    children.map((child) => h('li',
-      h('button.node', { type: 'button', id: `node-${child.uid}`, title: `${child.kind} ${path(child)}`, click: () => select(child) },
-        dot(child.tone), h('span.muted', child.kind), h('span.name', child.name), h('span.state', { 'data-tone': child.tone }, child.state)),
-      drawChildren(child))),
+    children.map((child) => h('li', drawNode(child), drawChildren(child))),
     omitted && h('li', h('span.node.muted', `and ${omitted} more`)));
 }
 
@@ -34,7 +35,9 @@ function drawObject(object) {
     h('div.bar', h('h2', h('span.muted', object.kind), ' ', path(object)),
       object.state && h('span.badge', { 'data-tone': object.tone }, object.state)),
     h('div.body',
+      object.cause && h('div.alert.cause', { 'data-tone': object.tone }, h('p', object.cause.message), nextSteps(object.cause)),
       h('p.muted', facts(object)),
+      object.owners && [h('h3', 'Owned by'), h('div.owners', object.owners.map(drawNode))],
       object.conditions && [h('h3', 'Conditions'), h('ul', object.conditions.map(drawCondition))],
       h('h3', 'Owns'),
       h('div.tree', drawChildren(object) || h('p.muted', 'Nothing.'))),
@@ -47,10 +50,10 @@ const absence = (wanted) =>
 export function startDetail() {
   const panel = byId('detail');
 
-  function show({ root, loading }) {
+  function show({ root, loading, problem }) {
     const focused = panel.contains(document.activeElement) && document.activeElement.id;
     const scrolled = panel.querySelector('.body')?.scrollTop;
-    fill(panel, root ? drawObject(root) : notice({ message: loading ? 'Loading…' : absence(selected()) }));
+    fill(panel, root ? drawObject(root) : notice(problem ?? { message: loading ? 'Loading…' : absence(selected()) }));
     panel.querySelector('.body')?.scrollTo(0, scrolled);
     if (focused) (byId(focused) ?? panel).focus({ preventScroll: true });
   }

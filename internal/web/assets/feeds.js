@@ -9,6 +9,15 @@ import { drawEntry } from './timeline.js';
 
 const pageSize = 100;
 
+// inPlace lets change add rows at the top, and keeps the one that is being read where it is.
+function inPlace(panel, rows, change) {
+  const top = (node) => node.getBoundingClientRect().top;
+  const read = panel.scrollTop > 0 && [...rows.children].find((row) => top(row) >= top(panel));
+  const before = read && top(read);
+  change();
+  if (read?.isConnected) panel.scrollTop += top(read) - before;
+}
+
 function startFeed(name, command, drawRow, isPaused) {
   const [panel, tab, choice, search] = [name, `${name}-tab`, `${name}-show`, 'search'].map(byId);
   const notices = h('div');
@@ -16,26 +25,34 @@ function startFeed(name, command, drawRow, isPaused) {
   const more = h('button.more', { type: 'button', hidden: '' }, 'Show earlier');
   const end = h('p.notice', { hidden: '' }, 'The page keeps only the newest entries. ', h('code', command), ' reaches further back.');
   let limit = pageSize;
-  // A pause holds back what is new, but not what the user asks for.
-  let asked = true;
+  // shown is the last answer. A pause holds on to its moment, whatever else the user asks for.
+  let shown;
   fill(panel, notices, rows, more, end);
+
+  function query() {
+    const oldest = panel.scrollTop > 0 && shown?.rows.at(-1);
+    return {
+      ...selected(), search: search.value, show: choice.value, limit,
+      until: (isPaused() && shown?.newest) || '', keep: oldest ? oldest.began ?? oldest.time : '',
+    };
+  }
 
   const refresh = poll(name, {
     every: 600,
-    query: () => (feed() === name && (asked || !isPaused()) ? { ...selected(), search: search.value, show: choice.value, limit } : null),
+    query: () => (feed() === name ? query() : null),
     show(view) {
-      asked = false;
+      shown = view;
       const isFiltered = selected() || search.value || choice.value;
       const empty = view.rows.length === 0 && { message: view.loading ? 'Loading…' : isFiltered ? 'Nothing matches.' : 'Nothing yet.' };
       sync(notices, [view.problem ?? empty].filter(Boolean), notice);
-      sync(rows, view.rows, drawRow);
+      inPlace(panel, rows, () => sync(rows, view.rows, drawRow));
       more.hidden = !view.more;
       end.hidden = !view.cut || view.more;
     },
   });
 
   function ask(rowsWanted) {
-    [limit, asked] = [rowsWanted, true];
+    limit = rowsWanted;
     refresh();
   }
 
@@ -49,10 +66,13 @@ function startFeed(name, command, drawRow, isPaused) {
   }
 
   tab.addEventListener('click', () => openFeed(name));
-  more.addEventListener('click', () => ask(limit + pageSize));
+  more.addEventListener('click', () => ask(rows.children.length + pageSize));
   search.addEventListener('input', restart);
   choice.addEventListener('change', restart);
-  onRoute(restart);
+  onRoute(() => {
+    shown = undefined;
+    restart();
+  });
   restart();
 }
 

@@ -1,8 +1,11 @@
 const clockFormat = new Intl.DateTimeFormat('en-GB', { timeStyle: 'medium' });
+const dateFormat = new Intl.DateTimeFormat('en-GB', { dateStyle: 'medium', timeStyle: 'short' });
 const short = new Intl.NumberFormat('en', { maximumSignificantDigits: 3, notation: 'compact' });
 const whole = new Intl.NumberFormat('en');
 
 export const clock = (time) => clockFormat.format(new Date(time));
+
+export const date = (time) => dateFormat.format(new Date(time));
 
 export const millis = (time) => '.' + String(new Date(time).getMilliseconds()).padStart(3, '0');
 

@@ -50,6 +50,8 @@ export function startResources() {
       return words.every((word) => text.includes(word));
     });
     fill(byId('resource-count'), words.length > 0 && `${count(rows.length)} of `, count(view.rows.length));
+    const stuck = view.rows.filter((row) => row.tone === 'bad').length;
+    fill(byId('stuck'), `${count(stuck)} stuck`).hidden = stuck === 0;
     sync(byId('resource-notice'), [view.problem ?? (rows.length === 0 && emptiness())].filter(Boolean), notice);
     draw();
   }
@@ -57,7 +59,8 @@ export function startResources() {
   function moveTo(wanted) {
     const index = Math.max(0, Math.min(rows.length - 1, wanted));
     list.scrollTop = Math.min(index * rowHeight, Math.max(list.scrollTop, (index + 1) * rowHeight - list.clientHeight));
-    select(rows[index]);
+    // Stepping through the list is one step for Back.
+    select(rows[index], { inPassing: selectedIndex() >= 0 });
   }
 
   list.addEventListener('keydown', (event) => {
@@ -75,6 +78,10 @@ export function startResources() {
     moveTo(0);
   });
   search.addEventListener('input', filter);
+  byId('stuck').addEventListener('click', () => {
+    search.value = search.value === 'stuck' ? '' : 'stuck';
+    filter();
+  });
   list.addEventListener('scroll', draw);
   addEventListener('resize', draw);
   onRoute(draw);

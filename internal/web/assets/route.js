@@ -1,17 +1,17 @@
-// The selected object and the open feed are kept in the address, so that they survive a reload.
+// The selected object and the open feed are kept in the address, so that they survive a reload, and Back undoes a step.
 
 const fields = ['group', 'kind', 'namespace', 'name'];
 const listeners = [];
 const read = () => new URLSearchParams(location.hash.slice(1));
 
-function write(changes) {
+function write(changes, { inPassing = false } = {}) {
   const route = read();
   for (const [name, value] of Object.entries(changes)) {
     if (value) route.set(name, value);
     else route.delete(name);
   }
   if (String(route) === String(read())) return;
-  history.replaceState(null, '', `#${route}`);
+  history[inPassing ? 'replaceState' : 'pushState'](null, '', `#${route}`);
   listeners.forEach((listener) => listener());
 }
 
@@ -25,7 +25,7 @@ export function selected() {
   return route.get('name') ? Object.fromEntries(fields.map((field) => [field, route.get(field) ?? ''])) : null;
 }
 
-export const select = (object) => write(Object.fromEntries(fields.map((field) => [field, object?.[field]])));
+export const select = (object, how) => write(Object.fromEntries(fields.map((field) => [field, object?.[field]])), how);
 
 export const sameObject = (a, b) => Boolean(a && b) && fields.every((field) => (a[field] ?? '') === (b[field] ?? ''));
 

@@ -1,8 +1,9 @@
 // The header, and the alerts under it.
 
 import { byId, dot, h, nextSteps, sync } from './dom.js';
-import { clock, duration } from './format.js';
+import { clock, date, duration } from './format.js';
 import { poll } from './poll.js';
+import { select } from './route.js';
 
 const tones = { ready: 'good', starting: 'pending', paused: 'pending', failing: 'bad', unhealthy: 'bad' };
 
@@ -20,8 +21,8 @@ function loopPill(loop) {
   };
 }
 
-function pills({ saved, status, loop }) {
-  if (saved) return [{ label: 'trace', text: 'saved file' }];
+function pills({ saved, savedAt, status, loop }) {
+  if (saved) return [{ label: 'trace', text: 'saved file', detail: savedAt && date(savedAt) }];
   if (!status) return [];
   const { cluster, manager, forwards = [] } = status;
   return [
@@ -38,22 +39,15 @@ function pills({ saved, status, loop }) {
   ].filter(Boolean);
 }
 
-function alerts({ status, loop, problem }) {
-  const manager = status?.manager;
-  const stuck = !loop?.failure && loop?.phase !== 'reloading' && ['failing', 'paused'].includes(manager?.state);
-  return [
-    loop?.failure && { tone: 'bad', title: 'Waiting for a fix', ...loop.failure },
-    stuck && { tone: tones[manager.state], title: `The manager is ${manager.state}`, message: manager.reason },
-    problem && { tone: 'bad', title: 'The status is incomplete', ...problem },
-  ].filter(Boolean);
-}
-
 const drawPill = ({ label, tone, text, detail, hint, link }) =>
   h(link ? 'a.pill' : 'span.pill', { title: hint, href: link, target: link && '_blank' },
     !link && dot(tone), h('span.muted', label), h('strong', text), detail && h('span.muted.detail', detail));
 
 const drawAlert = (alert) =>
-  h('div.alert', { 'data-tone': alert.tone }, h('strong', alert.title), h('pre', { tabindex: 0 }, alert.message), nextSteps(alert));
+  h('div.alert', { 'data-tone': alert.tone },
+    h('p', h('strong', alert.title), alert.at && [' ', h('time.muted', { title: alert.at }, `at ${clock(alert.at)}`)],
+      alert.object && [' ', h('button.link', { type: 'button', click: () => select(alert.object) }, 'Show its writes')]),
+    alert.message && h('pre', alert.message), nextSteps(alert));
 
 export function startStatus(onState) {
   poll('state', {
@@ -62,9 +56,9 @@ export function startStatus(onState) {
     inBackground: true,
     show(state) {
       byId('title').textContent = state.title;
-      document.title = `${state.loop?.failure ? '✗ ' : ''}${state.title} · ctrldev`;
+      document.title = `${state.alerts?.some(({ tone }) => tone === 'bad') ? '✗ ' : ''}${state.title} · ctrldev`;
       sync(byId('status'), pills(state), drawPill);
-      sync(byId('alerts'), alerts(state), drawAlert);
+      sync(byId('alerts'), state.alerts ?? [], drawAlert);
       onState(state);
     },
     failed() {
