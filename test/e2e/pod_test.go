@@ -148,7 +148,7 @@ func (p *podProject) otherImages(t *testing.T) {
 	defer p.Exec(t, "git", "checkout", ".")
 	p.Edit(t, "skaffold.yaml", "dockerfile: Dockerfile", "dockerfile: bin/context/Dockerfile")
 	p.Edit(t, "skaffold.yaml", "image: controller", "image: ctrldev-e2e-controller")
-	defer p.Exec(t, "sh", "-c", `docker images --format '{{.Repository}}:{{.Tag}}' ctrldev-e2e-controller | xargs docker rmi`)
+	defer p.Exec(t, "sh", "-c", `for ref in $(docker images --format '{{.Repository}}:{{.Tag}}' ctrldev-e2e-controller); do docker rmi "$ref"; done`)
 	p.Run(t, "up", "--skaffold-build")
 	p.Run(t, "logs", "--raw").Contains(t, "extra=from-skaffold")
 
