@@ -10,7 +10,7 @@ func newInternalCommand(a *app) *cobra.Command {
 		PersistentPreRunE: func(*cobra.Command, []string) error { return a.findHome() },
 	}
 
-	cmd.AddCommand(newLocalClusterCommand(a))
+	cmd.AddCommand(newLocalClusterCommand(a), newStandInsCommand(a))
 
 	cmd.AddCommand(newHostManagerCommand())
 

@@ -77,7 +77,7 @@ func (p Plane) Node(ctx context.Context) (*exec.Cmd, error) {
 	}
 	// The path is relative because kwok would split one with a comma.
 	return isolate(p.Dir, proc.Tool(ctx, kwok, "--config=kwok.yaml", "--kubeconfig="+p.Kubeconfig,
-		"--manage-all-nodes", "--node-ip=10.244.0.1", "--cidr=10.244.1.0/16")), nil
+		"--manage-all-nodes", "--node-ip="+nodeAddress, "--cidr="+podRange)), nil
 }
 
 func (p Plane) createNode(ctx context.Context) error {

@@ -49,7 +49,7 @@ func (d directory) apiServerCommand(ctx context.Context, r record) *exec.Cmd {
 		"--service-account-issuer=https://kubernetes.default.svc.cluster.local",
 		"--service-account-key-file="+d.pki(tokenKey),
 		"--service-account-signing-key-file="+d.pki(tokenKey),
-		"--service-cluster-ip-range=10.96.0.0/16",
+		"--service-cluster-ip-range="+d.serviceRange(),
 		"--allow-privileged",
 	)
 	for flag, value := range cluster.AuditFlags(d.path(auditPolicy), d.path(auditLog)) {

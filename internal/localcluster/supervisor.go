@@ -59,10 +59,14 @@ func Supervise(ctx context.Context, dir string, ui *term.UI) error {
 	if err := os.Chdir(dir); err != nil {
 		return err
 	}
+	if err := d.settleServiceRange(r); err != nil {
+		return err
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	for _, s := range d.plan(r, newKinds) {
 		group.Go(func() error { return d.keepRunning(ctx, s, ui) })
 	}
+	group.Go(func() error { return d.runStandIns(ctx, r) })
 	group.Go(func() error { return d.awaitRemoval(ctx) })
 	if err := group.Wait(); !errors.Is(err, context.Canceled) {
 		return err
@@ -74,9 +78,7 @@ func (d directory) plan(r record, newKinds <-chan os.Signal) []server {
 	plane := func(server string) Plane {
 		return Plane{Assets: r.Assets, Dir: string(d), Kubeconfig: d.kubeconfig(server), CA: d.pki(authority + ".crt"), TokenKey: d.pki(tokenKey)}
 	}
-	apiReady := func(ctx context.Context) error {
-		return poll(ctx, 200*time.Millisecond, func() error { return d.ask(ctx, r, "/readyz") })
-	}
+	apiReady := func(ctx context.Context) error { return d.awaitAPIServer(ctx, r) }
 	hold := !r.Served
 	return []server{
 		{name: etcd, prepare: func(ctx context.Context) (*exec.Cmd, error) {
@@ -110,6 +112,10 @@ func (d directory) plan(r record, newKinds <-chan os.Signal) []server {
 			return plane(kwok).Node(ctx)
 		}},
 	}
+}
+
+func (d directory) awaitAPIServer(ctx context.Context, r record) error {
+	return poll(ctx, 200*time.Millisecond, func() error { return d.ask(ctx, r, "/readyz") })
 }
 
 func (d directory) keepRunning(ctx context.Context, s server, ui *term.UI) error {

@@ -48,6 +48,9 @@ func (s *stack) boot(ctx context.Context) error {
 	if err := s.cluster.Ensure(ctx); err != nil {
 		return err
 	}
+	if err := s.ensureStandIns(ctx, s.cluster); err != nil {
+		return err
+	}
 	client, err := deploy.Connect(s.Files.Kubeconfig())
 	if err != nil {
 		return err

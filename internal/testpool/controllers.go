@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/metadata"
@@ -21,10 +22,11 @@ import (
 	"github.com/ctrldev/ctrldev/internal/envtest"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/localcluster"
+	"github.com/ctrldev/ctrldev/internal/standin"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
-// AllControllers stands for the controller manager's usual controllers, the scheduler and simulated pods.
+// AllControllers stands for the controller manager's usual controllers, the scheduler, and simulated pods and storage.
 const AllControllers = "all"
 
 const kindsInterval = 200 * time.Millisecond
@@ -84,6 +86,9 @@ func (s *server) startControllers(ctx context.Context, l *lease, address string,
 		for _, p := range c.processes {
 			<-p.exited
 		}
+		if err := c.storage.Wait(); err != nil && !errors.Is(err, context.Canceled) {
+			s.reportProblem(start, err)
+		}
 		_ = os.RemoveAll(c.plane.Dir)
 	})
 	return cancel
@@ -119,6 +124,8 @@ type controllers struct {
 	plane     localcluster.Plane
 	logs      string
 	processes []*process
+	// storage is the stand-in, which is no process.
+	storage errgroup.Group
 }
 
 // run keeps the controllers going until ctx ends or one of them does. The garbage collector looks for new kinds
@@ -192,6 +199,7 @@ func (c *controllers) simulatePods(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	c.storage.Go(func() error { return standin.Storage(ctx, c.plane.Kubeconfig, nil) })
 	_, kwokErr := c.start(kwok, "kwok")
 	_, schedulerErr := c.start(c.plane.Scheduler(ctx), string(envtest.Scheduler))
 	return errors.Join(kwokErr, schedulerErr)

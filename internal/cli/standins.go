@@ -1,0 +1,22 @@
+package cli
+
+import (
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ctrldev/ctrldev/internal/loop"
+	"github.com/ctrldev/ctrldev/internal/state"
+)
+
+func newStandInsCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   loop.StandInsCommand + " STATE_DIR",
+		Short: "Serve a cluster's claims and Certificates",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			files := &state.Project{Home: a.home, Name: filepath.Base(args[0]), Dir: args[0]}
+			return a.workspace(files).StandIns(cmd.Context())
+		},
+	}
+}
