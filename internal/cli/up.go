@@ -135,5 +135,7 @@ func (a *app) findWorkspace(cmd *cobra.Command) (*loop.Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	return a.workspace(files), nil
+	w := a.workspace(files)
+	w.ResumeStandIns(cmd.Context())
+	return w, nil
 }
