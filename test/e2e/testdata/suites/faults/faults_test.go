@@ -14,6 +14,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -95,6 +96,13 @@ func TestPods(t *testing.T) {
 	web := &appsv1.Deployment{ObjectMeta: plane.Meta("web")}
 	web.Spec.Selector, web.Spec.Template.Labels = &metav1.LabelSelector{MatchLabels: labels}, labels
 	web.Spec.Template.Spec.Containers = []corev1.Container{{Name: "web", Image: "web"}}
+	// The pod is scheduled only once its claim is bound.
+	claim := &corev1.PersistentVolumeClaim{ObjectMeta: plane.Meta("data")}
+	claim.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
+	claim.Spec.Resources.Requests = corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}
+	web.Spec.Template.Spec.Volumes = []corev1.Volume{{Name: "data"}}
+	web.Spec.Template.Spec.Volumes[0].PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name}
+	plane.Must(t, admin.Create(t.Context(), claim))
 	plane.Must(t, admin.Create(t.Context(), web))
 	plane.Eventually(t, func() error {
 		if err := admin.Get(t.Context(), client.ObjectKeyFromObject(web), web); err != nil || web.Status.AvailableReplicas != 1 {
