@@ -127,6 +127,9 @@ func (r *run) retireFromAddon(ctx context.Context, old *retiree, leaving []strin
 	if old.deleted = err == nil; old.deleted {
 		err = r.client.awaitGone(ctx, old.address, readyPatience)
 	}
+	if err == nil && old.Kind == manifest.KindCRD {
+		err = r.client.awaitUnserved(ctx, schema.ParseGroupResource(old.Name))
+	}
 	if ignoreNotFound(err) != nil {
 		return failure.Hint(fmt.Errorf("deleting %s: %w", old, err),
 			"see `ctrldev kubectl describe %s %s -n %s`", old.Resource, old.Name, cmp.Or(old.Namespace, metav1.NamespaceDefault))
@@ -142,6 +145,19 @@ func (r *run) shared(old *retiree, leaving []string) bool {
 		}
 	}
 	return cmp.Or(r.inventory.Overlay[old.key()], r.inventory.Prerequisites[old.key()], r.inventory.Samples[old.key()]) != nil
+}
+
+// awaitUnserved waits for discovery, by which a later step tells whether the cluster lacks a kind.
+func (c *Client) awaitUnserved(ctx context.Context, resource schema.GroupResource) error {
+	return poll(ctx, deletionPatience, func() (bool, error) {
+		served, err := c.discover(ctx)
+		for kind, listed := range served {
+			if kind.Group == resource.Group && listed.Name == resource.Resource {
+				return false, errors.New("the API server still serves it")
+			}
+		}
+		return true, err
+	})
 }
 
 func (c *Client) hasObjects(ctx context.Context, crdName string) (bool, error) {

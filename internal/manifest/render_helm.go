@@ -152,6 +152,10 @@ func (c Chart) installed(documents []ChartDocument) (installed Set, err error) {
 			return nil, err
 		}
 		for _, object := range objects {
+			if object.GetName() == "" {
+				// A hook may leave its name to the API server, but only an object with a name can be applied.
+				object.SetName(strings.TrimRight(object.GetGenerateName(), "-."))
+			}
 			if hooks := object.GetAnnotations()["helm.sh/hook"]; hooks == "" || !c.SkipHooks && strings.Contains(hooks, "-install") {
 				installed = append(installed, object)
 			}

@@ -1,7 +1,9 @@
 package e2e_test
 
 import (
+	"encoding/json"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -37,6 +39,8 @@ func TestOverlayInAPod(t *testing.T) {
 	})
 
 	p.Run(t, "load", images.MDBook)
+	t.Run("an add-on is awaited, and removed", func(t *testing.T) { p.awaitsAddon(t, images.MDBook) })
+
 	p.Edit(t, "ctrldev.yaml", "main:", "manifests: [first.yaml]\nmain:")
 	for _, test := range []struct{ name, labels, container, want string }{
 		{"image", "", `image: "registry.invalid/absent:1", imagePullPolicy: Never`, "ctrldev load registry.invalid/absent:1"},
@@ -61,5 +65,36 @@ spec:
       containers: [{name: main, readinessProbe: {tcpSocket: {port: 1}}, %[3]s}]`, test.name, test.labels, container))
 			p.MustFail(t, 1, "up").Contains(t, "database is not ready", test.want).Lacks(t, "after 3m")
 		})
+	}
+}
+
+func (p overlayProject) awaitsAddon(t *testing.T, image string) {
+	harness.Must(t, os.CopyFS(p.Path("workers"), os.DirFS("testdata/addon-workloads")))
+	// The manager's server stands in for one of the add-on's own.
+	hooks, err := p.cluster.Core.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(t.Context(), "widgets", metav1.GetOptions{})
+	harness.Must(t, err)
+	client, err := json.Marshal(hooks.Webhooks[0].ClientConfig)
+	harness.Must(t, err)
+	configure := func(values string) {
+		p.Write(t, "values.yaml", fmt.Sprintf("image: %q\nclient: %s\n---\n%s", image, client, values))
+	}
+	unlist := p.Edit(t, "ctrldev.yaml", "main:", "addons: [{chart: workers, values: values.yaml}]\nmain:")
+
+	configure("job: --no-such-flag")
+	p.MustFail(t, 1, "up").Contains(t, "the add-on workers: Job workers is not ready: it failed")
+	configure("client: {service: {name: absent}}")
+	p.MustFail(t, 1, "up").Contains(t, "the add-on workers", "cannot reach the webhook workers.example.com").Lacks(t, "overlay")
+	p.expect(t, "apps/v1/statefulsets/workers", "workers", "status.readyReplicas", "1")
+	p.expect(t, "apps/v1/daemonsets/workers", "workers", "status.numberReady", "1")
+	p.expect(t, "batch/v1/jobs/workers", "workers", "status.succeeded", "1")
+	configure("")
+	p.Run(t, "up").Lacks(t, "simulated")
+	p.Run(t, "up", "-v").Lacks(t, "Applied ")
+
+	unlist()
+	p.Run(t, "up").Contains(t, "Removed the add-on workers")
+	p.expectGone(t, overlayWebhooks, "workers")
+	if pods, err := p.cluster.Core.CoreV1().Pods("workers").List(t.Context(), metav1.ListOptions{}); err != nil || len(pods.Items) > 0 {
+		t.Errorf("got %v and the pods %v", err, pods)
 	}
 }
