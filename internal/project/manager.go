@@ -253,8 +253,7 @@ func (p *Project) findTags(main mainPackage) {
 	tags, evidence := p.Config.Tags, bySetting
 	if len(tags) == 0 {
 		for _, command := range main.builtBy(slices.Concat(p.skaffold.builds(p.Module), p.dockerfile.builds, p.makeCommands("build", "manager", "run"))) {
-			// These only choose how the standard library links, and would rebuild all that is above it.
-			tags = slices.DeleteFunc(slices.Clone(command.tags), func(tag string) bool { return tag == "netgo" || tag == "osusergo" })
+			tags = slices.DeleteFunc(slices.Clone(command.tags), p.servesOnlyTheImage)
 			if evidence = command.where + " builds with them"; len(tags) > 0 {
 				break
 			}
@@ -266,6 +265,13 @@ func (p *Project) findTags(main mainPackage) {
 	if p.Manager.Tags = tags; len(tags) > 0 {
 		p.find(Finding{Subject: "build tags", Value: strings.Join(tags, ","), Evidence: evidence, Setting: "tags"})
 	}
+}
+
+// servesOnlyTheImage is true of the tags that make up for a bare image, and would rebuild all that is above the standard library.
+// The host and ctrldev's own image have the time zones.
+func (p *Project) servesOnlyTheImage(tag string) bool {
+	ownImage := p.Config.BaseImage == "" && p.Config.Dockerfile == "" && !p.Config.SkaffoldBuild
+	return tag == "netgo" || tag == "osusergo" || tag == "timetzdata" && ownImage
 }
 
 func (m *mainPackage) hasMain(tags []string) bool {

@@ -1,7 +1,6 @@
 package project
 
 import (
-	"cmp"
 	"os"
 	"path"
 	"regexp"
@@ -35,7 +34,7 @@ func (p *Project) findSamples() {
 		finding.Evidence = "they are in kubebuilder's usual place"
 	default:
 		p.Samples, finding.Alternatives = p.searchSamples()
-		finding.Evidence = "the shortest example of each of the project's kinds"
+		finding.Evidence = "the shortest valid example of each of the project's kinds that holds together with the others"
 		if len(p.Samples) == 0 {
 			finding.Evidence = "no file outside the tests has an object of the project's kinds"
 		} else if len(finding.Alternatives) > 0 {
@@ -63,43 +62,4 @@ func (p *Project) CurrentSamples() []string {
 
 func (p *Project) filesBelow(dir string) []string {
 	return slices.DeleteFunc(slices.Clone(p.tree.Files), func(name string) bool { return !isBelow(name, dir) || !manifest.IsManifestName(name) })
-}
-
-// searchSamples takes one example of each kind: a collection of them tends to reuse names, and to
-// need what a development cluster lacks.
-func (p *Project) searchSamples() (paths, others []string) {
-	groups := p.apiGroups()
-	if len(groups) == 0 {
-		crds, _, _ := p.searchCRDs()
-		for _, crd := range crds {
-			groups = append(groups, crd.group)
-		}
-	}
-	files := slices.DeleteFunc(slices.Clone(p.yaml()), func(file yamlFile) bool {
-		return file.has(crdKind) || testPath.MatchString(file.path) || copyPath.MatchString(file.path) ||
-			!slices.ContainsFunc(file.groups, func(group string) bool { return slices.Contains(groups, group) })
-	})
-	rank := func(file yamlFile) int {
-		return slices.Index([]bool{isBelow(file.path, usualSamples), samplesDir.MatchString(path.Dir(file.path)), true}, true)
-	}
-	slices.SortStableFunc(files, func(a, b yamlFile) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.size, b.size)) })
-	covered := map[string]bool{}
-	for _, file := range files {
-		objects, _ := manifest.Read(p.abs(file.path))
-		isSample, isNew := false, false
-		for _, object := range objects {
-			kind := object.GroupVersionKind()
-			// A manager's configuration file has a kind too, but no name.
-			if slices.Contains(groups, kind.Group) && object.GetName() != "" {
-				isSample, isNew = true, isNew || !covered[kind.Kind]
-				covered[kind.Kind] = true
-			}
-		}
-		if isNew {
-			paths = append(paths, p.abs(file.path))
-		} else if isSample {
-			others = append(others, file.path)
-		}
-	}
-	return paths, others
 }
