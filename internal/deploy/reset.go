@@ -32,6 +32,9 @@ const (
 func (d *Deployer) Reset(ctx context.Context) (int, error) {
 	var sweep *sweep
 	_, err := d.takeTurn(ctx, func(r *run) (err error) {
+		if len(r.inventory.Overlay) == 0 {
+			return failure.Hint(errors.New("nothing was deleted, because there is no record of what the project has installed"), "run `ctrldev up` first")
+		}
 		if sweep, err = r.newSweep(ctx); err != nil {
 			return err
 		}

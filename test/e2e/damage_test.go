@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/ctrldev/ctrldev/internal/proc"
@@ -110,10 +111,17 @@ func TestNothingIsLost(t *testing.T) {
 		wantLocalState(t, p, "ready")
 	})
 
-	t.Run("reset deletes nothing if a sample cannot be read", func(t *testing.T) {
+	t.Run("reset deletes nothing if an input cannot be read", func(t *testing.T) {
 		p.Write(t, "samples/broken.yaml", "kind: [")
 		p.MustFail(t, 1, "reset").Contains(t, "nothing was deleted", "broken.yaml")
 		harness.Must(t, os.Remove(p.Path("samples/broken.yaml")))
+		harness.Must(t, syscall.Mkfifo(p.Path("samples/pipe.yaml"), 0o600))
+		p.MustFail(t, 1, "reset").Contains(t, "nothing was deleted", "pipe.yaml")
+		harness.Must(t, os.Remove(p.Path("samples/pipe.yaml")))
+		inventory := p.Read(t, files.Path("inventory.json"))
+		p.Write(t, files.Path("inventory.json"), "")
+		p.MustFail(t, 1, "reset").Contains(t, "nothing was deleted", "ctrldev up")
+		p.Write(t, files.Path("inventory.json"), inventory)
 		p.Run(t, "kubectl", "get", "widget", "sound", "-o", "jsonpath={.spec.size}").Contains(t, "3")
 	})
 
