@@ -88,9 +88,9 @@ func (r *run) retireAddons(ctx context.Context, names []string, wanted manifest.
 				delete(r.inventory.Addons[old.addon].Objects, old.key())
 			}
 		}
-		if len(held) > 0 {
-			r.sayOnce(r.ui.Notef, "Kept the CRD %s of the add-on %s, for as long as there are objects of that kind.",
-				manifest.Summarize(held), strings.Join(names, ", "))
+		// Each later run looks at them again, and has nothing new to say.
+		if len(held) > 0 && len(r.changes.Pruned) > 0 {
+			r.ui.Notef("Kept the CRDs that still have objects: %s. The first run that finds one empty deletes it.", manifest.Summarize(held))
 		}
 	}
 	return nil

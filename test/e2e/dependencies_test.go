@@ -129,7 +129,7 @@ func (p dependentProject) removesAddons(t *testing.T) {
 	p.Run(t, "kubectl", "delete", "configmap", "theirs", "-n", "default")
 	p.Run(t, "kubectl", "create", "configmap", "theirs", "-n", "default")
 	p.configure(t, fmt.Sprintf("addons: [{chart: '%s/remote', name: registry, namespace: default}]", p.server.oci))
-	p.Run(t, "up").Contains(t, "Removed the add-on archive, depot, repository", "Kept the CRD crates.depot.example.com")
+	p.Run(t, "up").Contains(t, "Removed the add-on archive, depot, repository", "still have objects: crates.depot.example.com")
 	for _, gone := range [][2]string{{depotMaps, "depot"}, {depotDeployments, "depot"}, {defaultMaps, "archive"}, {overlayCRDs, "pallets.depot.example.com"}} {
 		p.expectGone(t, gone[0], gone[1])
 	}
@@ -137,6 +137,7 @@ func (p dependentProject) removesAddons(t *testing.T) {
 		p.get(t, kept[0], kept[1])
 	}
 
+	p.Run(t, "up").Lacks(t, "add-on", "Kept")
 	p.Run(t, "kubectl", "delete", "crates", "--all", "-n", "default")
 	p.Run(t, "up")
 	p.expectGone(t, overlayCRDs, "crates.depot.example.com")
