@@ -28,6 +28,8 @@ func (s *server) serveClaim(ctx context.Context, shim peer, c *claim) {
 	if err != nil {
 		return
 	}
+	s.instance.noteSuiteDirs(c)
+	defer s.instance.removeAbandonedDirs()
 	// ctx ends when the shim hangs up, or its run does.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

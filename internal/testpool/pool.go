@@ -92,6 +92,7 @@ func (i instance) sweep(ctx context.Context) error {
 			return err
 		}
 	}
+	i.removeAbandonedDirs()
 	return errors.Join(os.RemoveAll(scratch), os.RemoveAll(string(i)))
 }
 

@@ -104,6 +104,7 @@ func (s *server) serve(ctx context.Context, idle time.Duration) {
 	s.stock.close()
 	cancel()
 	s.work.Wait()
+	s.instance.removeAbandonedDirs()
 	_ = os.RemoveAll(s.instance.scratch())
 }
 

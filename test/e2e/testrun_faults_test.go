@@ -79,7 +79,9 @@ func TestSuiteLeavesNoOrphans(t *testing.T) {
 		}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			p := p.With(test.variable)
+			temp := filepath.Join(p.UserHome, "tmp")
+			harness.Must(t, os.MkdirAll(temp, 0o700))
+			p := p.With(test.variable, "TMPDIR="+temp)
 			if strings.HasPrefix(test.variable, "OWN_PATHS") {
 				if runtime.GOOS != "linux" {
 					t.Skip("only Linux lets ctrldev find such servers")
@@ -98,6 +100,12 @@ func TestSuiteLeavesNoOrphans(t *testing.T) {
 			test.end(t, run, pid)
 			awaitGone(t, append(servers, suite))
 			p.Run(t, "down")
+			harness.Eventually(t, func() error {
+				if left, _ := fs.Glob(os.DirFS(temp), "k8s_test_framework_*"); len(left) > 0 {
+					return fmt.Errorf("envtest's directories %v are left", left)
+				}
+				return nil
+			})
 		})
 	}
 }
