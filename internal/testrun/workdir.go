@@ -36,13 +36,18 @@ func claimWorkDir() (dir string, release func()) {
 	if free, err := machine.FreeSpace(filepath.Dir(dir)); err != nil || free < workDirSpace || state.MkdirPrivate(dir) != nil || lock.RLock() != nil {
 		return "", nil
 	}
+	// Another run may have removed it, or replaced it, before the lock was taken.
+	if !holds(lock, dir) {
+		_ = lock.Unlock()
+		return "", nil
+	}
 	return dir, func() {
 		_ = lock.Unlock()
 		sweepWorkDir()
 	}
 }
 
-// sweepWorkDir frees the memory that a killed go command has left filled, unless some run is using the directory.
+// sweepWorkDir removes the directory, with whatever a killed go command has left in it, unless some run is using it.
 func sweepWorkDir() {
 	dir, ok := workDir()
 	if !ok || !isDir(dir) || state.MkdirPrivate(dir) != nil {
@@ -53,10 +58,15 @@ func sweepWorkDir() {
 		return
 	}
 	defer func() { _ = lock.Unlock() }()
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		_ = os.RemoveAll(filepath.Join(dir, entry.Name()))
+	if holds(lock, dir) {
+		_ = os.RemoveAll(dir)
 	}
+}
+
+func holds(lock *flock.Flock, dir string) bool {
+	held, _ := lock.Stat()
+	current, err := os.Stat(dir)
+	return err == nil && os.SameFile(held, current)
 }
 
 func dirLock(dir string) *flock.Flock { return flock.New(dir, flock.SetFlag(os.O_RDONLY)) }

@@ -29,7 +29,20 @@ func killServers() {
 		status, _ := os.ReadFile(process + "/status")
 		pid, err := strconv.Atoi(filepath.Base(process))
 		if err == nil && strings.Contains(string(status), "\nPPid:\t"+strconv.Itoa(os.Getpid())+"\n") {
+			args, _ := os.ReadFile(process + "/cmdline")
 			_ = syscall.Kill(pid, syscall.SIGKILL)
+			_, _ = syscall.Wait4(pid, nil, 0, nil)
+			removeTemporaryDirs(strings.Split(string(args), "\x00"))
+		}
+	}
+}
+
+// removeTemporaryDirs removes those of a server's directories that envtest would have removed on Stop.
+func removeTemporaryDirs(args []string) {
+	for _, arg := range args {
+		name, dir, _ := strings.Cut(arg, "=")
+		if (name == "--data-dir" || name == "--cert-dir") && strings.HasPrefix(filepath.Base(dir), "k8s_test_framework_") {
+			_ = os.RemoveAll(dir)
 		}
 	}
 }
