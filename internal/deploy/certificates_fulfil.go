@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/manifest"
@@ -131,8 +132,10 @@ func (a *authority) inject(object *unstructured.Unstructured, source *certificat
 		}
 	}
 	manifest.SetCABundle(object, issuing.Bundle(had, source.secret.Data[issuing.CAKey], time.Now()))
-	// The stand-in follows a renewal only from the Certificate's true name.
-	if annotations := object.GetAnnotations(); annotations[issuing.InjectFromSecret] == "" {
+	// The stand-in cannot follow a renewal from a placeholder. Any other name may be of a Certificate that is yet to come.
+	annotations := object.GetAnnotations()
+	_, name, _ := strings.Cut(annotations[issuing.InjectFromCertificate], "/")
+	if annotations[issuing.InjectFromSecret] == "" && len(validation.IsDNS1123Subdomain(name)) > 0 {
 		annotations[issuing.InjectFromCertificate] = source.Namespace + "/" + source.Name
 		object.SetAnnotations(annotations)
 	}

@@ -109,7 +109,8 @@ func (c *controller) run(ctx context.Context, pass func(context.Context) error, 
 			if err == nil {
 				retry = minRetry
 			} else if ctx.Err() == nil {
-				if !apierrors.IsConflict(err) {
+				// Both are the usual result of a cache that is a moment behind, or ahead.
+				if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
 					log.Printf("%s: %v", c.name, err)
 				}
 				c.again(time.Now().Add(retry))
