@@ -30,6 +30,21 @@ func ofCertManager(object *unstructured.Unstructured) bool {
 	return group == certManagerGroup || group == oldCertManagerGroup
 }
 
+// StartKeys begins to make the keys that the Certificates among objects will need in a new cluster.
+func StartKeys(objects manifest.Set) issuing.Spares {
+	spares := issuing.Spares{}
+	for _, object := range objects {
+		if !ofCertManager(object) || object.GetKind() != issuing.KindCertificate {
+			continue
+		}
+		// One that is malformed is reported when it is issued.
+		if wanted, err := manifest.Decode[issuing.Certificate](object); err == nil {
+			spares.Add(wanted.Spec.PrivateKey)
+		}
+	}
+	return spares
+}
+
 // standInForCertManager fulfils the Certificates among objects, unless the real cert-manager runs in the cluster.
 // The cluster's stand-in looks after them from then on. Issuing them here spares the manager a wait, and needs no CRDs.
 func (r *run) standInForCertManager(ctx context.Context, objects manifest.Set) (manifest.Set, error) {
@@ -48,7 +63,7 @@ func (r *run) standInForCertManager(ctx context.Context, objects manifest.Set) (
 		return objects, nil
 	}
 	a := &authority{
-		stateDir: r.project.Dir,
+		stateDir: r.project.Dir, spares: r.SpareKeys,
 		// The webhook of a cert-manager whose pods are simulated refuses all its kinds.
 		accepts: func(kind schema.GroupVersionKind) bool {
 			_, served := r.kinds[kind]

@@ -26,6 +26,7 @@ const clockLag = 7 * 24 * time.Hour
 // authority issues the Certificates of one set of manifests. A certificate that the cluster has already stays, if it will do.
 type authority struct {
 	stateDir string
+	spares   issuing.Spares
 	// accepts reports whether objects of a kind can be applied.
 	accepts func(schema.GroupVersionKind) bool
 	// live returns the cluster's object, or nil.
@@ -156,6 +157,7 @@ func (a *authority) issue(ctx context.Context, wanted *certificate) error {
 	if err != nil {
 		return failure.Hint(err, "correct it in the manifests")
 	}
+	order.Spares = a.spares
 	if wanted.Spec.Duration == nil {
 		order.Backdate = clockLag
 	}

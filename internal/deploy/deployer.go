@@ -8,12 +8,16 @@ import (
 	"time"
 
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/standin/issuing"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/term"
 )
 
 // Deployer keeps a project's objects in its cluster. Deployers of one project take turns, across processes too.
 type Deployer struct {
+	// SpareKeys, from StartKeys, may be nil.
+	SpareKeys issuing.Spares
+
 	client  *Client
 	project *state.Project
 	ui      *term.UI

@@ -26,6 +26,14 @@ func (s *stack) whileBooting(ctx context.Context, work func(context.Context) err
 	}()
 
 	err := work(workCtx)
+	if err == nil && s.had.Cluster == "" && s.runner != nil {
+		// The rest of the boot is mostly waiting.
+		keys := deploy.StartKeys(s.rendered.Objects)
+		if err = <-booted; err == nil {
+			s.deployer.SpareKeys = keys
+		}
+		return err
+	}
 	if err == nil || workCtx.Err() != nil {
 		return cmp.Or(<-booted, err)
 	}

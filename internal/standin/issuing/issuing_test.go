@@ -166,6 +166,22 @@ func TestRotation(t *testing.T) {
 	}
 }
 
+func TestSparesAreUsedOnce(t *testing.T) {
+	order := must(orderAt(noon(), quick+"commonName: db"))
+	order.Spares = Spares{}
+	for _, key := range []PrivateKey{{Algorithm: "Ed25519"}, {Algorithm: "ECDSA"}, {Algorithm: "ECDSA", Size: 256}, {Size: 1}} {
+		order.Spares.Add(key)
+	}
+	keys := map[string]bool{}
+	for range 4 {
+		secret := must(order.Issue(nil, nil))
+		if keys[string(secret.Data["tls.key"])] || order.Need(secret) != "" {
+			t.Fatal("a key was used twice, or is of another algorithm")
+		}
+		keys[string(secret.Data["tls.key"])] = true
+	}
+}
+
 func TestChain(t *testing.T) {
 	root := issue(quick+"commonName: root, isCA: true", nil, nil)
 	middle := issue(quick+"commonName: middle, isCA: true", signerIn(root), nil)

@@ -63,6 +63,35 @@ func (k PrivateKey) generate() (crypto.Signer, error) {
 	}
 }
 
+// Spares are keys that are made ahead of time, because an RSA key takes a tenth of a second or more. Each is used once.
+type Spares map[PrivateKey][]chan crypto.Signer
+
+// Add starts making a key of that description.
+func (s Spares) Add(stated PrivateKey) {
+	k, err := stated.defaulted()
+	if err != nil {
+		return
+	}
+	made := make(chan crypto.Signer, 1)
+	s[k] = append(s[k], made)
+	go func() {
+		defer close(made)
+		if key, err := k.generate(); err == nil {
+			made <- key
+		}
+	}()
+}
+
+// take makes the key if there is no spare.
+func (s Spares) take(k PrivateKey) (crypto.Signer, error) {
+	for _, made := range s[k] {
+		if key := <-made; key != nil {
+			return key, nil
+		}
+	}
+	return k.generate()
+}
+
 func (k PrivateKey) encode(key crypto.Signer) ([]byte, error) {
 	if k.Encoding == encodingPKCS1 {
 		return keyutil.MarshalPrivateKeyToPEM(key)

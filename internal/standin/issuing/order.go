@@ -22,6 +22,8 @@ type Order struct {
 	*Certificate
 	// Backdate makes a new certificate valid for that long before now as well.
 	Backdate time.Duration
+	// Spares may be nil.
+	Spares Spares
 
 	now      time.Time
 	template *x509.Certificate
@@ -139,11 +141,11 @@ func (o *Order) Issue(signer *Signer, had *corev1.Secret) (*corev1.Secret, error
 
 func (o *Order) nextKey(had *corev1.Secret) (crypto.Signer, error) {
 	if had == nil || o.Spec.PrivateKey.RotationPolicy != "Never" {
-		return o.key.generate()
+		return o.Spares.take(o.key)
 	}
 	key, found := parseKey(had.Data[corev1.TLSPrivateKeyKey])
 	if key == nil {
-		return o.key.generate()
+		return o.Spares.take(o.key)
 	} else if !found.sameType(o.key) {
 		return nil, fmt.Errorf("the key in the Secret %s is not as spec.privateKey asks, and rotationPolicy is Never: delete the Secret, or change the policy", had.Name)
 	}
