@@ -1,6 +1,8 @@
 package kinds
 
 import (
+	"context"
+	"errors"
 	"regexp"
 	"slices"
 
@@ -65,10 +67,12 @@ func knownAs(group string) *wellKnown {
 	return nil
 }
 
-// Pinned returns the modules that have the CRDs of the well-known projects.
-func Pinned() (modules []module.Version) {
+// FetchPinned puts the modules with the well-known projects' CRDs in Go's module cache.
+func FetchPinned(ctx context.Context) (err error) {
+	finder := &Finder{}
 	for _, known := range catalogue {
-		modules = append(modules, known.pinned)
+		_, failed := finder.directory(ctx, supplier{code: known.pinned})
+		err = errors.Join(err, failed)
 	}
-	return modules
+	return err
 }

@@ -49,6 +49,7 @@ func (r *Runner) plan(ctx context.Context, patterns []string) (*plan, error) {
 	scan := sync.OnceValues(func() (*source.Tree, error) { return source.Scan(ctx, r.project.Root, nil) })
 	var packages []listedPackage
 	var tree *source.Tree
+	var env []string
 	result := &plan{}
 	suitesByTags := map[string][]project.Suite{}
 	group, groupCtx := errgroup.WithContext(ctx)
@@ -62,6 +63,13 @@ func (r *Runner) plan(ctx context.Context, patterns []string) (*plan, error) {
 		}
 		result.manifests = digestManifests(append([]string{r.project.Root}, tree.Module.LocalDependencies()...))
 		return nil
+	})
+	group.Go(func() error {
+		tree, err := scan()
+		if err == nil {
+			env, err = r.crdVariables(groupCtx, tree)
+		}
+		return err
 	})
 	if err := group.Wait(); err != nil {
 		return nil, err
@@ -81,6 +89,7 @@ func (r *Runner) plan(ctx context.Context, patterns []string) (*plan, error) {
 
 	for _, pkg := range packages {
 		t, override := r.configure(pkg)
+		t.env = slices.Concat(env, t.env)
 		key := strings.Join(t.tags, ",")
 		if _, known := suitesByTags[key]; !known {
 			suitesByTags[key] = project.Suites(tree, t.tags)

@@ -31,6 +31,8 @@ import (
 // Options say which tests to run, and how.
 type Options struct {
 	config.Test
+	// Project has the settings that decide which of other projects' CRDs the tests get.
+	Project config.Config
 	// Dir is where the user is, with links resolved. Packages and GoFlags are relative to it.
 	Dir string
 	// Packages are patterns for the go command. None means the whole module.
@@ -121,8 +123,16 @@ func (r *Runner) Variables(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	tree, err := source.Scan(ctx, r.project.Root, nil)
+	if err != nil {
+		return nil, err
+	}
+	crds, err := r.crdVariables(ctx, tree)
+	if err != nil {
+		return nil, err
+	}
 	// These can only set variables, and the user's shell may have this one true.
-	return slices.Concat(setup.Variables(), isolation, []string{"USE_EXISTING_CLUSTER=false"}), r.pool.Warm(ctx, setup)
+	return slices.Concat(setup.Variables(), isolation, crds, []string{"USE_EXISTING_CLUSTER=false"}), r.pool.Warm(ctx, setup)
 }
 
 func (r *Runner) patterns() []string {

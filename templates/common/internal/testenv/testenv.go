@@ -101,7 +101,8 @@ func (e *Environment) around(tests func()) (err error) {
 		return err
 	}
 	plane := &envtest.Environment{
-		CRDDirectoryPaths: []string{filepath.Join(root, crdPath)},
+		// `ctrldev test` sets the variable to the CRDs of other projects that the manager uses.
+		CRDDirectoryPaths: append(filepath.SplitList(os.Getenv("TESTENV_CRDS")), filepath.Join(root, crdPath)),
 		// envtest's own interval would leave it idle for most of a tenth of a second.
 		CRDInstallOptions: envtest.CRDInstallOptions{PollInterval: interval},
 		// False, whatever USE_EXISTING_CLUSTER says: these tests do not clean up after themselves.

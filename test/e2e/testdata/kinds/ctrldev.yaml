@@ -1,0 +1,5 @@
+version: 1
+main: .
+overlay: deploy
+samples: [samples]
+cluster: local
