@@ -28,6 +28,8 @@ type code struct {
 	// named holds package-level values and functions, and methods holds methods by their name alone.
 	named   map[source.Symbol]*declaration
 	methods map[string][]*declaration
+	// probing are the declarations that ask the cluster about a group.
+	probing map[*declaration]bool
 }
 
 // declaration is a function, or the value of a package-level constant or variable.

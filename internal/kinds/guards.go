@@ -15,7 +15,11 @@ import (
 // callerDepth is how far up from a function its callers' conditions are looked for.
 const callerDepth = 2
 
-var featureGate = regexp.MustCompile(`(?i)(feature|gate)\w*(\(\))?\.(\w+\.)?(Is)?Enabled\(`)
+var (
+	featureGate = regexp.MustCompile(`(?i)(feature|gate)\w*(\(\))?\.(\w+\.)?(Is)?Enabled\(`)
+	// errorTest guards nothing, unless the error is a probe's.
+	errorTest = regexp.MustCompile(`^\w*[eE]rr\w* [=!]= nil$`)
+)
 
 // Launch is how the manager is started.
 type Launch struct {
@@ -45,6 +49,9 @@ func (c *code) guardWithin(in *declaration, node ast.Node, watch bool, depth int
 			continue
 		}
 		condition := strings.Join(strings.Fields(in.file.Source(branch.Cond)), " ")
+		if errorTest.MatchString(condition) && !c.probing[in] {
+			continue
+		}
 		value, known := c.evaluate(in, branch.Cond)
 		if known && value != within(branch.Body) || !known && (watch || featureGate.MatchString(condition)) {
 			return c.place(in, branch) + " depends on `" + term.Shorten(condition, 80) + "`"

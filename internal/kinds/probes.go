@@ -24,9 +24,10 @@ var (
 // The answer for one kind is taken to count for its whole group, as it does in most managers.
 func (c *code) probes() map[string]string {
 	places := map[string]string{}
+	c.probing = map[*declaration]bool{}
 	record := func(in *declaration, node ast.Node, said words) (found bool) {
 		for group := range said.groups {
-			if found = true; places[group] == "" {
+			if found, c.probing[in] = true, true; places[group] == "" {
 				places[group] = c.place(in, node)
 			}
 		}

@@ -59,7 +59,8 @@ func (f *Finder) Survey(ctx context.Context, m Manager) (*Survey, error) {
 	var probes map[string]string
 	if len(c.groups) > 0 {
 		c.index(m.Files)
-		uses, probes = c.uses(), c.probes()
+		probes = c.probes()
+		uses = c.uses()
 	}
 	s.weigh(uses, grants, probes)
 	if err := s.grantWishes(m.Asked); err != nil {

@@ -137,6 +137,10 @@ func TestWhatIsInstalled(t *testing.T) {
 			code: `func f() { if os.Getenv("A") == "on" { b.Owns(&gadgets.Gadget{}) }; if os.Getenv("B") == "on" { b.Owns(&prom.Probe{}) } }`,
 			env:  map[string]string{"A": "on"}, want: "+Gadget -Probe",
 		},
+		"a test for an error": {code: "func f() { err := g(); if err == nil { b.Owns(&gadgets.Gadget{}) } }", want: "+Gadget"},
+		"a test for a probe's error": {
+			code: `func f() { _, err := m.RESTMapping(gadgets.GroupVersion.WithKind("Gadget").GroupKind()); if err == nil { b.Owns(&gadgets.Gadget{}) } }`, want: "-Gadget",
+		},
 		"a feature gate":  {code: "func f() { if features.Gate.Enabled(X) { c.Create(&gadgets.Gadget{}) } }", want: "-Gadget"},
 		"an early return": {code: "func f() error { if !wanted { return nil }; b.For(&gadgets.Gadget{}) }", want: "-Gadget"},
 		"a controller that is set up on a condition": {
