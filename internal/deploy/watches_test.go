@@ -24,6 +24,10 @@ func TestMissingKinds(t *testing.T) {
 		reconcile = `{"msg":"Reconciler error","error":"creating: no matches for kind \"Widget\" in version \"example.com/v1\""}` + "\n"
 		fatal     = `panic: indexing: no matches for kind "Widget" in version "example.com/v1"` + "\n"
 	)
+	const noGroup = "failed to get informer from cache: unable to retrieve the complete list of server APIs: example.com/v1: the server could not find it"
+	if got := MissingKinds(noGroup, false); !slices.Equal(got, []schema.GroupVersionKind{{Group: "example.com", Version: "v1"}}) {
+		t.Errorf("of a missing group: got %v", got)
+	}
 	if got := MissingKinds(reconcile, false); !slices.Equal(got, want[:1]) {
 		t.Errorf("of a failed reconcile: got %v, want %v", got, want[:1])
 	}

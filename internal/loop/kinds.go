@@ -76,13 +76,16 @@ func (s *stack) wantsOtherKinds(ctx context.Context) bool {
 		!slices.EqualFunc(before, s.borrowing.survey.Wanted(), func(a, b kinds.Kind) bool { return a.Edition() == b.Edition() })
 }
 
-// borrowKinds installs those that the cluster lacks. One that cannot be had is only noted: the manager may not need it.
-func (s *stack) borrowKinds(ctx context.Context, wanted []kinds.Kind) error {
-	_, err := s.borrow(ctx, wanted, s.UI.Notef)
-	return err
+// managerEnv names the kinds that were asked for, so that a manager which probes only at its start is restarted when they change.
+func (s *stack) managerEnv() []string {
+	if len(s.Config.Kinds) == 0 {
+		return s.Config.Env
+	}
+	return append(slices.Clone(s.Config.Env), "CTRLDEV_KINDS="+strings.Join(s.Config.Kinds, ","))
 }
 
-func (s *stack) borrow(ctx context.Context, wanted []kinds.Kind, say func(string, ...any)) (installed bool, err error) {
+// borrowKinds installs those that the cluster lacks. One that cannot be had is only noted: the manager may not need it.
+func (s *stack) borrowKinds(ctx context.Context, wanted []kinds.Kind) (installed bool, err error) {
 	if len(wanted) == 0 {
 		return false, nil
 	}
@@ -108,11 +111,8 @@ func (s *stack) borrow(ctx context.Context, wanted []kinds.Kind, say func(string
 		step.Done("Other projects' kinds: installed %s", manifest.Summarize(done))
 	}
 	for _, cause := range causes {
-		note := "No CRD was installed for " + manifest.Summarize(failed[cause]) + ": " + cause +
-			"\nIf the manager needs it, list the CRD under `manifests` in ctrldev.yaml."
-		if _, told := s.noted.LoadOrStore(note, true); !told {
-			say("%s", note)
-		}
+		s.note("No CRD was installed for " + manifest.Summarize(failed[cause]) + ": " + cause +
+			".\nIf the manager needs it, list the CRD under `manifests` in ctrldev.yaml.")
 	}
 	return len(done) > 0, nil
 }
@@ -125,16 +125,15 @@ func (s *stack) supplyMissingKinds(ctx context.Context, log string, exited bool)
 			continue
 		}
 		b.answered = append(b.answered, missing)
-		wanted := b.survey.Needed(missing)
-		done, err := s.borrow(ctx, wanted, s.UI.Debugf)
+		name := strings.TrimPrefix(missing.Kind+" in "+missing.GroupVersion().String(), " in ")
+		done, err := s.borrowKinds(ctx, b.survey.Needed(missing))
 		switch {
 		case done:
 			installed = true
-			s.UI.Notef("The manager's log says that it needs %s. List it under `kinds` in ctrldev.yaml to have it from the start.", missing.Kind)
+			s.UI.Notef("The manager's log says that it needs %s. The key `kinds` in ctrldev.yaml installs a kind from the start.", name)
 			err = s.announceKinds(ctx)
 		case err == nil && !s.deployer.Serves(ctx, missing):
-			s.UI.Warnf("the manager needs %s in %s, which the cluster lacks, and cannot work without it; "+
-				"list that CRD under `manifests` in ctrldev.yaml", missing.Kind, missing.GroupVersion())
+			s.UI.Warnf("the manager cannot work without %s, which the cluster lacks; list that CRD under `manifests` in ctrldev.yaml", name)
 		}
 		if err != nil && !errors.Is(err, context.Canceled) {
 			s.UI.Error(err)
@@ -182,9 +181,9 @@ func (c *complaints) Write(text []byte) (int, error) {
 	const longestLine = 1 << 20
 	c.partial = append(c.partial, text...)
 	end := bytes.LastIndexByte(c.partial, '\n') + 1
-	if whole := c.partial[:end]; bytes.Contains(whole, []byte("no matches for kind")) {
+	if whole := string(c.partial[:end]); deploy.MayNameMissingKind(whole) {
 		select {
-		case c.lines <- string(whole):
+		case c.lines <- whole:
 		default:
 			// The manager complains again.
 		}

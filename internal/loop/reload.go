@@ -52,7 +52,7 @@ func (s *session) perform(ctx context.Context, todo *work, did func(string)) err
 	}
 
 	// New CRDs and roles go first, because the new code needs them.
-	if todo.manifests = todo.manifests || todo.code && s.wantsOtherKinds(ctx); todo.manifests {
+	if todo.manifests {
 		if err := s.render(ctx); err != nil {
 			return err
 		}
@@ -107,7 +107,9 @@ func (s *session) rebuild(ctx context.Context, todo *work, did func(string)) (bi
 		todo.code = todo.code || slices.ContainsFunc(code, s.edits.inputs.Contains)
 	}
 	binary = s.binary
+	otherKinds := false
 	if err == nil && todo.code {
+		generating.Go(func() { otherKinds = s.wantsOtherKinds(ctx) })
 		err = s.unlessSuperseded(ctx, func(ctx context.Context) (err error) {
 			binary, err = s.compile(ctx)
 			return err
@@ -115,7 +117,7 @@ func (s *session) rebuild(ctx context.Context, todo *work, did func(string)) (bi
 	}
 	generating.Wait()
 	s.edits.ignore(manifests)
-	todo.manifests = todo.manifests || len(code)+len(manifests) > 0
+	todo.manifests = todo.manifests || otherKinds || len(code)+len(manifests) > 0
 	if err = cmp.Or(err, manifestsErr); err != nil {
 		return binary, err
 	}

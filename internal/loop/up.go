@@ -222,7 +222,7 @@ func (s *stack) stopOtherRunner(ctx context.Context) error {
 // install applies what was last rendered, apart from the manager itself.
 func (s *stack) install(ctx context.Context) (deploy.Changes, error) {
 	plan, err := manifest.ForDev(s.rendered.Objects, s.rendered.Manager, manifest.DevOptions{
-		Env: s.Config.Env, Args: s.Config.Args, Webhooks: s.Config.Webhooks, LongTimeouts: s.opts.Mode == manager.Debug,
+		Env: s.managerEnv(), Args: s.Config.Args, Webhooks: s.Config.Webhooks, LongTimeouts: s.opts.Mode == manager.Debug,
 	})
 	if err != nil {
 		return deploy.Changes{}, err
@@ -234,7 +234,7 @@ func (s *stack) install(ctx context.Context) (deploy.Changes, error) {
 		return first, err
 	}
 	// After the prerequisites, which may bring the same CRDs.
-	if err := s.borrowKinds(ctx, s.borrowing.survey.Wanted()); err != nil {
+	if _, err := s.borrowKinds(ctx, s.borrowing.survey.Wanted()); err != nil {
 		return first, err
 	}
 	apply := s.deployer.InstallAPIs

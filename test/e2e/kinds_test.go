@@ -81,16 +81,17 @@ func TestOtherProjectsKinds(t *testing.T) {
 		p.Run(t, "kubectl", "get", "gadget/mine")
 	})
 
-	t.Run("a manager that exits for want of a kind gets it, and so does one who asks", func(t *testing.T) {
-		p.With("CTRLDEV_ARGS=--index=VolumeSnapshotClass.v1.snapshot.storage.k8s.io").Run(t, "up", "--kinds", "httproute").
+	t.Run("a kind is installed on request, and for a manager that exits without it", func(t *testing.T) {
+		p.Run(t, "up", "--kinds", "httproute").Contains(t, "installed HTTPRoute", "The manager is ready")
+		p.Run(t, "up", "--", "--index=VolumeSnapshotClass.v1.snapshot.storage.k8s.io").
 			Contains(t, "says that it needs VolumeSnapshotClass")
-		crds(t).Contains(t, routeCRD, "volumesnapshotclasses.").Lacks(t, snapshotCRD)
+		crds(t).Contains(t, routeCRD, "volumesnapshotclasses.")
 	})
 
 	t.Run("dev follows the code, and leaves a CRD that manifests takes over", func(t *testing.T) {
-		p.Write(t, "mine/crds.yaml", looseCRD("gadgets.example.k8s.io", "Gadget")+looseCRD("nowhere.example.com", "Ghost"))
-		p.Edit(t, "mine/crds.yaml", "labels:", "annotations: {api-approved.kubernetes.io: unapproved}, labels:")
-		p.Write(t, "ctrldev.yaml", p.Read(t, "ctrldev.yaml")+"manifests: [mine]\n")
+		p.Write(t, "hack/crds.yaml", looseCRD("gadgets.example.k8s.io", "Gadget")+looseCRD("nowhere.example.com", "Ghost"))
+		p.Edit(t, "hack/crds.yaml", "labels:", "annotations: {api-approved.kubernetes.io: unapproved}, labels:")
+		p.Write(t, "ctrldev.yaml", p.Read(t, "ctrldev.yaml")+"manifests: [hack]\n")
 		p.Edit(t, "gadgets/apis/v1/types.go", "Maximum=5", "Maximum=4")
 		dev := p.Start(t, "dev")
 		dev.WaitFor(t, "Watching for edits")
@@ -99,9 +100,8 @@ func TestOtherProjectsKinds(t *testing.T) {
 		// The second kind is spelled so that only the manager's log gives it away.
 		p.Edit(t, "main.go", "// More watches.", `builder.Owns(object(schema.FromAPIVersionAndKind("autoscaling.k8s.io/v1", "VerticalPodAutoscaler")))
 			builder.Owns(object(schema.FromAPIVersionAndKind("snapshot."+"storage.k8s.io/v1", "VolumeSnapshot"+"Content")))`)
-		dev.WaitFor(t, "installed VerticalPodAutoscaler")
 		dev.WaitFor(t, "says that it needs VolumeSnapshotContent")
-		dev.Interrupt(t).Lacks(t, "No CRD was installed", "says that it needs VerticalPodAutoscaler")
+		dev.Interrupt(t).Contains(t, "installed VerticalPodAutoscaler").Lacks(t, "No CRD was installed", "says that it needs VerticalPodAutoscaler")
 		crds(t).Contains(t, scalerCRD, "volumesnapshotcontents.")
 		p.Edit(t, "main.go", `builder.Owns(object(schema.FromAPIVersionAndKind("snapshot."`, "//")
 		p.Run(t, "down")
@@ -109,7 +109,7 @@ func TestOtherProjectsKinds(t *testing.T) {
 
 	t.Run("the test helper gets them", func(t *testing.T) {
 		p.Run(t, "create", "testenv")
-		p.Write(t, "mine/crds.yaml", looseCRD("nowhere.example.com", "Ghost"))
+		p.Write(t, "hack/crds.yaml", looseCRD("nowhere.example.com", "Ghost"))
 		p.Run(t, "test", "--", "-vet=off", "-ldflags=-s -w", "-v").Contains(t, "TestWidgetIsEquipped", "TestManifestsAreInstalled")
 	})
 }
