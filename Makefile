@@ -36,7 +36,7 @@ demo: build demo/go.mod ## Scaffold the sample operator into demo/ and bring it 
 
 # Scaffolded once, so that your edits survive the next `make demo`.
 demo/go.mod: | build
-	bin/ctrldev init demo
+	bin/ctrldev init demo --name markdownview
 
 docs: ## Write docs/commands.md from the commands' help.
 	go test -count=1 -vet=off ./internal/cli -run=TestReferenceIsUpToDate -update-reference

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
@@ -27,7 +26,6 @@ and builds, tests and deploys without ctrldev too.`,
 			if len(args) == 1 && args[0] != "." && args[0] != "" {
 				dir, where, enter = args[0], "to "+args[0], "cd "+shellescape.Quote(args[0])+" && "
 			}
-			options.Module = cmp.Or(options.Module, scaffold.DefaultModule(options.Template))
 			if err := scaffold.Write(cmd.Context(), dir, options); err != nil {
 				return err
 			}
@@ -38,7 +36,8 @@ and builds, tests and deploys without ctrldev too.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&options.Template, "template", scaffold.DefaultTemplate, "`NAME` of the template: "+strings.Join(scaffold.Templates(), ", "))
-	flags.StringVar(&options.Module, "module", "", "`PATH` of the Go module (default "+scaffold.DefaultModule("TEMPLATE")+")")
+	flags.StringVar(&options.Name, "name", "", "`NAME` of the operator, which begins those of its namespace and objects (default: the directory's)")
+	flags.StringVar(&options.Module, "module", "", "`PATH` of the Go module (default "+scaffold.DefaultModule("NAME")+")")
 	flags.StringVar(&options.Domain, "domain", scaffold.DefaultDomain, "`DOMAIN` that the API group ends in")
 	return cmd
 }

@@ -3,6 +3,7 @@ package scaffold
 import (
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,6 +18,9 @@ import (
 
 // maxDomain leaves room for what precedes the domain in the names of CRDs, webhooks and files.
 const maxDomain = 200
+
+// maxName leaves room for what follows the operator's name in those of its Services.
+const maxName = 40
 
 // The limits of Kubernetes. A kind must leave room for the suffix List.
 const (
@@ -43,6 +47,9 @@ func (o Options) check() error {
 	if !slices.Contains(Templates(), o.Template) {
 		return failure.Hint(failure.Usage("there is no template %q", o.Template), "choose from: %s", strings.Join(Templates(), ", "))
 	}
+	if err := checkName(o.Name); err != nil {
+		return failure.Hint(failure.Usage("--name: %w", err), "give one such as cache-operator")
+	}
 	if err := checkModule(o.Module); err != nil {
 		return failure.Hint(failure.Usage("--module: %w", err), "give a path such as github.com/OWNER/REPOSITORY")
 	}
@@ -50,6 +57,34 @@ func (o Options) check() error {
 		return failure.Hint(failure.Usage("--domain: %w", err), "give a domain of your own, such as example.org")
 	}
 	return nil
+}
+
+func checkName(name string) error {
+	switch {
+	case len(name) > maxName:
+		return fmt.Errorf("it has %d characters, and at most %d fit", len(name), maxName)
+	case len(validation.IsDNS1035Label(name)) > 0:
+		return fmt.Errorf("%q is not a lower-case letter followed by letters, digits and dashes", name)
+	case name == "kube" || strings.HasPrefix(name, "kube-"):
+		return fmt.Errorf("the namespace %s-system would be among those of Kubernetes itself", name)
+	}
+	return nil
+}
+
+// nameOf makes a name of a directory's, or returns "".
+func nameOf(dir string) string {
+	dir, _ = filepath.Abs(dir)
+	words := strings.FieldsFunc(strings.ToLower(filepath.Base(dir)), func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') })
+	name := strings.TrimLeft(strings.Join(words, "-"), "0123456789-")
+	// kube-cache would be refused, and kubecache is not.
+	if rest, ok := strings.CutPrefix(name, "kube-"); ok {
+		name = "kube" + rest
+	}
+	name = strings.TrimRight(name[:min(len(name), maxName)], "-")
+	if checkName(name) != nil || checkModule(DefaultModule(name)) != nil || name == "vendor" {
+		return ""
+	}
+	return name
 }
 
 func checkModule(path string) error {

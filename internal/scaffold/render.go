@@ -14,11 +14,12 @@ import (
 
 	"golang.org/x/mod/modfile"
 	"golang.org/x/tools/txtar"
+	"sigs.k8s.io/yaml"
 
 	"github.com/ctrldev/ctrldev/templates"
 )
 
-// projectName stands for the template's name in the common files.
+// projectName stands for the operator's name in the common files.
 const projectName = "PROJECTNAME"
 
 // render returns the template's files under the chosen names.
@@ -38,6 +39,9 @@ func render(options Options) ([]file, error) {
 		// Not ours: CRDs quote it from the documentation of metav1.Condition.
 		"foo.example.com", "foo.example.com",
 		DefaultModule(options.Template), options.Module,
+		// As a whole value in YAML, a name such as "no" needs quotation marks.
+		": "+projectName+"\n", ": "+yamlString(options.Name),
+		projectName, options.Name,
 		DefaultDomain, options.Domain,
 		dashed(DefaultDomain), dashed(options.Domain),
 	)
@@ -46,6 +50,13 @@ func render(options Options) ([]file, error) {
 		files = append(files, file{path: rename.Replace(name), content: []byte(rename.Replace(string(texts[name])))})
 	}
 	return files, nil
+}
+
+// yamlString returns text as a YAML value, with the end of its line.
+func yamlString(text string) string {
+	// Any string can be marshalled.
+	value, _ := yaml.Marshal(text)
+	return string(value)
 }
 
 // compose lays a template's own files over the common ones, and returns the texts by path.
@@ -67,7 +78,7 @@ func compose(template string) (map[string][]byte, error) {
 					return fmt.Errorf("%s: %w", source, err)
 				}
 			}
-			texts[name] = bytes.ReplaceAll(text, []byte(projectName), []byte(template))
+			texts[name] = bytes.ReplaceAll(text, []byte(DefaultModule(projectName)), []byte(DefaultModule(template)))
 			return nil
 		})
 		if err != nil {

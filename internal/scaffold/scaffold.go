@@ -3,6 +3,7 @@
 package scaffold
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,13 +23,15 @@ const (
 	DefaultDomain   = "example.com"
 )
 
-// DefaultModule returns the module path that a template has unless another is chosen.
-func DefaultModule(template string) string { return DefaultDomain + "/" + template }
+// DefaultModule returns the module path that an operator of that name has unless another is chosen.
+func DefaultModule(name string) string { return DefaultDomain + "/" + name }
 
 // Options choose a template and the names to write it with.
 type Options struct {
 	Template string
-	// Module is the path of the Go module.
+	// Name is the operator's, and begins those of its namespace and objects. By default it is the directory's.
+	Name string
+	// Module is the path of the Go module. By default it ends in Name.
 	Module string
 	// Domain is what the API groups end in.
 	Domain string
@@ -42,6 +45,8 @@ type file struct {
 // Write creates the project in dir, which may hold other files. It replaces none of them, and takes
 // back what it wrote if it cannot finish.
 func Write(ctx context.Context, dir string, options Options) error {
+	options.Name = cmp.Or(options.Name, nameOf(dir), options.Template)
+	options.Module = cmp.Or(options.Module, DefaultModule(options.Name))
 	if err := options.check(); err != nil {
 		return err
 	}

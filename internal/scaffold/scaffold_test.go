@@ -66,7 +66,7 @@ func TestAnyNamesGiveAWellFormedProject(t *testing.T) {
 	}
 
 	for range 40 {
-		options := Options{Template: DefaultTemplate, Module: join("/"), Domain: join(".")}
+		options := Options{Template: DefaultTemplate, Name: cmp.Or(nameOf(join(" ")), "no"), Module: join("/"), Domain: join(".")}
 		if err := options.check(); err != nil {
 			t.Fatal(err)
 		}
@@ -84,8 +84,8 @@ func TestAnyNamesGiveAWellFormedProject(t *testing.T) {
 			}
 		}
 
-		var project struct{ Domain, Repo any }
-		if err := yaml.Unmarshal(byPath["PROJECT"], &project); err != nil || project.Domain != options.Domain || project.Repo != options.Module {
+		var project struct{ Domain, Repo, ProjectName any }
+		if err := yaml.Unmarshal(byPath["PROJECT"], &project); err != nil || project.Domain != options.Domain || project.Repo != options.Module || project.ProjectName != options.Name {
 			t.Errorf("%+v: PROJECT has %+v (%v)", options, project, err)
 		}
 		if module := modfile.ModulePath(byPath["go.mod"]); module != options.Module {
@@ -93,6 +93,17 @@ func TestAnyNamesGiveAWellFormedProject(t *testing.T) {
 		}
 		if crd := "config/crd/bases/view." + options.Domain + "_markdownviews.yaml"; byPath[crd] == nil {
 			t.Errorf("%+v: there is no %s", options, crd)
+		}
+	}
+}
+
+func TestNameOfADirectory(t *testing.T) {
+	for dir, want := range map[string]string{
+		"a/cacheop/": "cacheop", "My Operator (2)": "my-operator-2", "3d_printer": "d-printer", "kube-cache": "kubecache",
+		strings.Repeat("abc-", 20): strings.Repeat("abc-", 9) + "abc", "/": "", "日本": "", "kube": "", "v1": "",
+	} {
+		if got := nameOf(dir); got != want {
+			t.Errorf("%s: got %q, want %q", dir, got, want)
 		}
 	}
 }

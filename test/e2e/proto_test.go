@@ -17,7 +17,7 @@ func TestProto(t *testing.T) {
 		imported   = "proto/shared/shared.proto"
 	)
 	p := harness.New(t)
-	p.Run(t, "init", "--template", "proto")
+	p.Run(t, "init", "--template", "proto", "--name", "proto")
 	harness.Must(t, os.CopyFS(p.Dir, os.DirFS("testdata/proto")))
 	p.Commit(t)
 

@@ -20,6 +20,7 @@ import (
 
 // These differ from the templates' own names, so whatever init fails to rename shows up.
 const (
+	starterName   = "shelf"
 	starterModule = "books.example.org/shelf/v2"
 	starterDomain = "my-books.example.org"
 )
@@ -98,7 +99,7 @@ func TestTemplates(t *testing.T) {
 				t.Fatal("it has no row in starters")
 			}
 			harness.Must(t, errors.Join(os.RemoveAll(p.Dir), os.Mkdir(p.Dir, 0o755)))
-			p.With("GOPROXY=off", "PATH=").Run(t, "init", "--template", name, "--module", starterModule, "--domain", starterDomain)
+			p.With("GOPROXY=off", "PATH=").Run(t, "init", "--template", name, "--name", starterName, "--module", starterModule, "--domain", starterDomain)
 			p.Commit(t)
 			starters[i].test(t, p)
 		})
@@ -113,7 +114,7 @@ func (s starter) test(t *testing.T, p *harness.Project) {
 	t.Run("renders with the ServiceMonitor switched on", func(t *testing.T) {
 		defer p.Edit(t, "config/default/kustomization.yaml", "#- ../prometheus", "- ../prometheus")()
 		p.Run(t, "linked-tool", "kubectl", "kustomize", "config/default").
-			Contains(t, fmt.Sprintf("serverName: %s-metrics.%[1]s-system.svc", s.name), fmt.Sprintf("- %s-webhook-service.%[1]s-system.svc", s.name)).
+			Contains(t, fmt.Sprintf("serverName: %s-metrics.%[1]s-system.svc", starterName), fmt.Sprintf("- %s-webhook-service.%[1]s-system.svc", starterName)).
 			Lacks(t, "NAMESPACE", "CERTIFICATE", "ISSUER")
 	})
 	t.Run("passes check", func(t *testing.T) { p.Run(t, "check") })
@@ -209,6 +210,7 @@ func TestInit(t *testing.T) {
 		p.MustFail(t, 2, "init", "new", "--module", "not a path").Contains(t, "--module", "next:")
 		p.MustFail(t, 2, "init", "new", "--domain", "Not_DNS").Contains(t, "--domain", "next:")
 		p.MustFail(t, 2, "init", "new", "--template", "nope").Contains(t, "markdownview")
+		p.MustFail(t, 2, "init", "new", "--name", "My Operator").Contains(t, "--name", "next:")
 		p.MustFail(t, 2, "init", "new", "another")
 		if p.Exists("new") {
 			t.Error("a refused init made its directory")
@@ -221,6 +223,23 @@ func TestInit(t *testing.T) {
 		if p.Read(t, "mine/README.md") != "my words" || p.Exists("mine/go.mod") {
 			t.Error("a refused init changed the directory")
 		}
+	})
+
+	t.Run("names the operator after its directory, and builds with objects of the user's", func(t *testing.T) {
+		p.Run(t, "init", "cacheop", "--template", "empty")
+		p.Edit(t, "cacheop/config/default/kustomization.yaml", "- metrics_service.yaml", "- metrics_service.yaml\n- mine.yaml")
+		p.Write(t, "cacheop/config/default/mine.yaml", `
+{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: mine}}
+---
+{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: mine}}
+---
+{apiVersion: monitoring.coreos.com/v1, kind: ServiceMonitor, metadata: {name: mine}}
+---
+{apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {name: mine}, spec: {dnsNames: [www.example.org], issuerRef: {name: acme}}}
+`)
+		p.Run(t, "linked-tool", "kubectl", "kustomize", "cacheop/config/default").
+			Contains(t, "name: cacheop-system", "name: cacheop-controller-manager", "- www.example.org", "name: acme").
+			Lacks(t, "empty-", "NAMESPACE", "ISSUER")
 	})
 
 	t.Run("writes beside other files and says what to do next", func(t *testing.T) {

@@ -80,7 +80,7 @@ func New(t testing.TB, label ...string) *Project {
 func Sample(t testing.TB, label ...string) *Project {
 	t.Helper()
 	p := New(t, label...)
-	p.Run(t, "init")
+	p.With("CTRLDEV_NAME=markdownview").Run(t, "init")
 	return p
 }
 

@@ -22,7 +22,9 @@ patches:
 replacements:
 - source: {kind: Issuer, name: selfsigned-issuer, fieldPath: metadata.name}
   targets:
-  - select: {kind: Certificate}
+  - select: {kind: Certificate, name: serving-cert}
+    fieldPaths: [spec.issuerRef.name]
+  - select: {kind: Certificate, name: metrics-cert}
     fieldPaths: [spec.issuerRef.name]
 - source: {kind: Service, name: webhook-service, fieldPath: metadata.name}
   targets:
@@ -34,18 +36,21 @@ replacements:
   - select: {kind: Certificate, name: metrics-cert}
     fieldPaths: [spec.dnsNames.*]
     options: {delimiter: ., index: 0}
-  - select: {kind: ServiceMonitor}
+  - select: {kind: ServiceMonitor, name: metrics}
     fieldPaths: [spec.endpoints.0.tlsConfig.serverName]
     options: {delimiter: ., index: 0}
 - source: {kind: Service, name: webhook-service, fieldPath: metadata.namespace}
   targets:
-  - select: {kind: Certificate}
+  - select: {kind: Certificate, name: serving-cert}
     fieldPaths: [spec.dnsNames.*]
     options: {delimiter: ., index: 1}
-  - select: {kind: ServiceMonitor}
+  - select: {kind: Certificate, name: metrics-cert}
+    fieldPaths: [spec.dnsNames.*]
+    options: {delimiter: ., index: 1}
+  - select: {kind: ServiceMonitor, name: metrics}
     fieldPaths: [spec.endpoints.0.tlsConfig.serverName]
     options: {delimiter: ., index: 1}
-  - select: {group: admissionregistration.k8s.io}
+  - select: {group: admissionregistration.k8s.io, annotationSelector: cert-manager.io/inject-ca-from}
     fieldPaths: ["metadata.annotations.[cert-manager.io/inject-ca-from]"]
     options: {delimiter: /, index: 0}
   - select: {kind: CustomResourceDefinition, annotationSelector: cert-manager.io/inject-ca-from}
@@ -53,7 +58,7 @@ replacements:
     options: {delimiter: /, index: 0}
 - source: {kind: Certificate, name: serving-cert, fieldPath: metadata.name}
   targets:
-  - select: {group: admissionregistration.k8s.io}
+  - select: {group: admissionregistration.k8s.io, annotationSelector: cert-manager.io/inject-ca-from}
     fieldPaths: ["metadata.annotations.[cert-manager.io/inject-ca-from]"]
     options: {delimiter: /, index: 1}
   - select: {kind: CustomResourceDefinition, annotationSelector: cert-manager.io/inject-ca-from}
