@@ -64,15 +64,19 @@ func (g *Generator) Check(ctx context.Context) (outdated []string, err error) {
 		if next[0].Proto {
 			_, err = job.runProto(ctx, root, step.Update)
 		} else {
-			err = job.runBatch(ctx, root, tool, next)
+			err = job.runBatch(ctx, root, tool, next, before)
 		}
 		if err != nil {
 			return nil, errors.Join(ctx.Err(), err)
 		}
 	}
+	copies := map[string]string{}
 	for _, path := range takeSnapshot([]string{twin.to}, true).changedSince(before) {
-		outdated = append(outdated, original+strings.TrimPrefix(path, twin.to))
+		file := original + strings.TrimPrefix(path, twin.to)
+		outdated, copies[file] = append(outdated, file), path
 	}
+	g.showDifferences(copies)
+	job.warnOfComplaints(outdated)
 	return outdated, nil
 }
 

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/mod/zip"
 
 	"github.com/ctrldev/ctrldev/internal/config"
+	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/generate"
 	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/state"
@@ -115,6 +116,41 @@ func TestAFailedGeneratorSpoilsNoGeneratedFile(t *testing.T) {
 	}
 	if !strings.Contains(f.read("config/crd/bases/widgets.yaml"), "saved meanwhile") {
 		t.Error("an edit to a file of the user's is lost")
+	}
+}
+
+func TestAScriptThatLacksAProgram(t *testing.T) {
+	const crd = "config/crd/bases/widgets.yaml"
+	f := newFixture(t, "generate:\n\tno-such-yj <"+crd+" | cat >next; mv next "+crd+"\n")
+	want := f.read(crd)
+	for _, run := range []func(context.Context) ([]string, error){f.generator().Force, f.generator().Check} {
+		_, err := run(t.Context())
+		if text := fmt.Sprint(err, failure.Hints(err)); !strings.Contains(text, "no CRD in "+crd) || !strings.Contains(text, "install no-such-yj") || f.read(crd) != want {
+			t.Errorf("got %s, and the file has %q", text, f.read(crd))
+		}
+	}
+
+	f.write("Makefile", "generate:\n\tno-such-yj | cat >notes.md\n")
+	f.write("notes.md", "a table\n")
+	outdated, err := f.generator().Check(t.Context())
+	if said := f.stderr.String(); err != nil || len(outdated) != 1 || !strings.Contains(said, "-a table") || !strings.Contains(said, "could not run no-such-yj") {
+		t.Errorf("got %v, %v, and the output %q", outdated, err, said)
+	}
+}
+
+func TestAToolManagerThatIsMissing(t *testing.T) {
+	f := newFixture(t, "generate: setup notes\n\techo ran >>log\nnotes:\n\techo notes >>log\nsetup:\n\taqua install\n")
+	bin := t.TempDir()
+	program, err := exec.LookPath("make")
+	f.must(err)
+	f.must(os.Symlink(program, filepath.Join(bin, "make")))
+	t.Setenv("PATH", bin)
+	if _, err := f.generator().Force(t.Context()); err != nil || f.read("log") != "notes\nran\n" {
+		t.Errorf("the log is %q; error: %v", f.read("log"), err)
+	}
+	f.write("Makefile", strings.Replace(f.read("Makefile"), "echo notes >>log", "yq notes", 1))
+	if _, err := f.generator().Force(t.Context()); !strings.Contains(fmt.Sprint(failure.Hints(err)), "install yq") {
+		t.Errorf("got %v, with the hints %q", err, failure.Hints(err))
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/protosource"
@@ -41,6 +41,17 @@ type job struct {
 	// protoDigest is taken before anything runs, so that a save during a run calls for another.
 	protoDigest string
 	record      record
+	// complaints are those of scripts that lacked a program and exited well. Many a Makefile asks for one that it does not need.
+	complaints []string
+}
+
+// warnOfComplaints is for a run that has changed files, for which a missing program may be the reason.
+func (j *job) warnOfComplaints(changed []string) {
+	for _, complaint := range j.complaints {
+		if len(changed) > 0 {
+			j.warn(complaint)
+		}
+	}
 }
 
 func (g *Generator) newJob(ctx context.Context) (*job, error) {
@@ -146,7 +157,7 @@ func (j *job) run(ctx context.Context, todo []batch, asked bool) (changed []stri
 		for _, task := range next {
 			task.Skipped, task.UnavailableTo = "", ""
 		}
-		if err = j.runInPlace(ctx, tool, next, step); err != nil {
+		if err = j.runInPlace(ctx, tool, next, step, intact); err != nil {
 			if !asked {
 				err = j.tolerate(next, err)
 			}
@@ -170,10 +181,12 @@ func (j *job) run(ctx context.Context, todo []batch, asked bool) (changed []stri
 	}
 	after := takeSnapshot(dirs, false)
 	j.record.Outputs.update(before, after)
-	return after.changedSince(before), errors.Join(err, state.Save(j.recordFile(), recordVersion, j.record))
+	changed = after.changedSince(before)
+	j.warnOfComplaints(changed)
+	return changed, errors.Join(err, state.Save(j.recordFile(), recordVersion, j.record))
 }
 
-func (j *job) runInPlace(ctx context.Context, tool func() (string, error), b batch, step *term.Step) error {
+func (j *job) runInPlace(ctx context.Context, tool func() (string, error), b batch, step *term.Step, before snapshot) error {
 	if b[0].Proto {
 		files, err := j.runProto(ctx, j.project.Root, step.Update)
 		j.record.Outputs.claim(files)
@@ -185,10 +198,11 @@ func (j *job) runInPlace(ctx context.Context, tool func() (string, error), b bat
 	}
 	step.Update("%s", b)
 	defer context.AfterFunc(ctx, func() { step.Update("letting %s finish, so that no file is left half written", b) })()
-	return j.runBatch(context.WithoutCancel(ctx), j.project.Root, path, b)
+	return j.runBatch(context.WithoutCancel(ctx), j.project.Root, path, b, before)
 }
 
-func (j *job) runBatch(ctx context.Context, root, tool string, b batch) error {
+// runBatch also fails a script that exits well and has emptied a file of CRDs. before has the files as they were.
+func (j *job) runBatch(ctx context.Context, root, tool string, b batch, before snapshot) error {
 	command := b.command(j.inputs)
 	if command == nil {
 		return nil
@@ -198,14 +212,24 @@ func (j *job) runBatch(ctx context.Context, root, tool string, b batch) error {
 	cmd := newCommand(ctx, root, tool, command)
 	cmd.Stdout, cmd.Stderr = &output, &output
 	err := cmd.Run()
+	if b[0].Command != nil {
+		emptied, restoreErr := before.restoreEmptied()
+		if len(emptied) > 0 && err == nil {
+			err = fmt.Errorf("it left no CRD in %s, which is kept as it was", strings.TrimPrefix(manifest.Summarize(emptied), root+string(filepath.Separator)))
+		}
+		err = errors.Join(err, restoreErr)
+	}
 	if err == nil {
+		if names := missingPrograms(output.String()); names != "" {
+			j.complaints = append(j.complaints, fmt.Sprintf("`%s` could not run %s:\n%s", b, names, proc.Indent(gist(output.String(), root))))
+		}
 		return nil
 	}
 	err = &proc.Error{Command: "`" + b.String() + "`", Output: gist(output.String(), root), Err: err}
 	if blamed := blameTool(ctx, j.generators, output.String(), err); blamed != nil {
 		return blamed
 	}
-	return failure.Hint(err, "correct what it reports")
+	return hintAt(err, output.String())
 }
 
 // gist returns the lines of a generator's output that name the cause, with paths from the root.

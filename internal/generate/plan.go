@@ -83,6 +83,9 @@ func (t *task) identity() string {
 // a task; otherwise make runs the target as a whole.
 func planTarget(ctx context.Context, root string, generators project.Generators, target string) ([]*task, error) {
 	plain := []string{"make", "--no-print-directory", target}
+	for _, setup := range generators.Setups {
+		plain = append(plain, "-o", setup)
+	}
 	command := slices.Clone(plain)
 	if generators.ControllerGen != "" && len(generators.Variables) > 0 {
 		// The pinned program is first on PATH. Its bare name survives any quoting, and -o keeps

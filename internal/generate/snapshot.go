@@ -27,6 +27,8 @@ type fileState struct {
 	written  time.Time
 	// generated is the content of a file that says a generator wrote it.
 	generated []byte
+	// definitions is the content of a manifest that has CRDs.
+	definitions []byte
 }
 
 // saysGenerated recognises generated Go, and the CRDs of controller-gen.
@@ -60,13 +62,18 @@ func takeSnapshot(dirs []string, others bool) snapshot {
 			}
 			info, infoErr := entry.Info()
 			data, readErr := manifest.ReadFile(path)
-			switch {
-			case infoErr != nil || readErr != nil:
-			case saysGenerated(name, data):
-				files[path] = fileState{checksum(data), info.ModTime(), data}
-			case others || !isGo:
-				files[path] = fileState{checksum(data), info.ModTime(), nil}
+			generated := saysGenerated(name, data)
+			if infoErr != nil || readErr != nil || !generated && !others && isGo {
+				return nil
 			}
+			file := fileState{checksum: checksum(data), written: info.ModTime()}
+			if generated {
+				file.generated = data
+			}
+			if manifest.IsManifestName(name) && definesKinds(data) {
+				file.definitions = data
+			}
+			files[path] = file
 			return nil
 		})
 	}

@@ -3,6 +3,7 @@ package project
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path"
 	"regexp"
 	"slices"
@@ -41,6 +42,8 @@ type Generators struct {
 	Variables []string
 	// Installers are the targets that would install it.
 	Installers []string
+	// Setups are the targets that install all tools with a tool manager that this machine lacks.
+	Setups []string
 	// Files are those, besides the Go code, that decide what is generated.
 	Files []string
 
@@ -117,6 +120,10 @@ func (p *Project) findTargets() {
 			continue
 		}
 		recipe := strings.Join(rule.recipe, "\n")
+		if target != g.CodeTarget && target != g.ManifestsTarget && !strings.Contains(recipe, "paths=") && slices.ContainsFunc(m.recipe(target), lacksToolManager) {
+			g.Setups = append(g.Setups, m.expand(target))
+			continue
+		}
 		if mentionsControllerGen.MatchString(target) && !strings.Contains(recipe, "paths=") {
 			g.Installers = append(g.Installers, m.expand(target))
 			continue
@@ -133,6 +140,15 @@ func (p *Project) findTargets() {
 	if recursive || len(g.Variables) == 0 {
 		g.Variables, g.Installers = nil, nil
 	}
+}
+
+func lacksToolManager(command string) bool {
+	program, _, _ := strings.Cut(command, " ")
+	if !slices.Contains([]string{"aqua", "asdf", "bingo", "brew", "devbox", "hermit", "mise", "nix", "pkgx", "rtx"}, program) {
+		return false
+	}
+	_, err := exec.LookPath(program)
+	return err != nil
 }
 
 func (p *Project) namesControllerGen(variable string) bool {
