@@ -17,6 +17,7 @@ const maxExpansions = 200
 
 var (
 	makeAssignment = regexp.MustCompile(`^(?:(?:export|override)\s+)*([\w.-]+)\s*(\?=|::?=|\+=|=)\s*(.*)$`)
+	makeExport     = regexp.MustCompile(`^export\s+([\w\s]+)`)
 	makeRule       = regexp.MustCompile(`^([^\s:=#][^:=#]*)::?([^=].*)?$`)
 	makeInclude    = regexp.MustCompile(`^[-s]?include\s+(.*)$`)
 	makeCondition  = regexp.MustCompile(`^if(n?eq|n?def)\b`)
@@ -30,7 +31,9 @@ type makefile struct {
 	// files are it and what it includes, from the root.
 	files     []string
 	variables []makeVariable
-	rules     map[string]*rule
+	// exported are the names of the variables that every recipe has in its environment.
+	exported []string
+	rules    map[string]*rule
 }
 
 type makeVariable struct{ name, value, where string }
@@ -38,6 +41,8 @@ type makeVariable struct{ name, value, where string }
 type rule struct {
 	prerequisites []string
 	recipe        []string
+	// exports are the variables that only its recipe has in its environment.
+	exports []makeVariable
 }
 
 // readMakefile returns an empty makefile if root has none.
@@ -69,6 +74,9 @@ func (m *makefile) read(name string) {
 			continue
 		}
 		line = strings.TrimSpace(makeComment.ReplaceAllString(line, "$1"))
+		if match := makeExport.FindStringSubmatch(line); match != nil && !inDefine {
+			m.exported = append(m.exported, strings.Fields(match[1])...)
+		}
 		if inDefine || strings.HasPrefix(line, "define ") {
 			inDefine = line != "endef"
 		} else if makeCondition.MatchString(line) {
@@ -141,6 +149,8 @@ func (m *makefile) addRules(targets, rest string) (rules []*rule) {
 		added := m.rules[target]
 		if !strings.Contains(prerequisites, "=") {
 			added.prerequisites = append(added.prerequisites, strings.Fields(prerequisites)...)
+		} else if match := makeAssignment.FindStringSubmatch(strings.TrimSpace(rest)); match != nil && strings.HasPrefix(match[0], "export") {
+			added.exports = append(added.exports, makeVariable{name: match[1], value: match[3]})
 		}
 		if inline {
 			added.recipe = append(added.recipe, recipe)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -22,13 +21,7 @@ const crdsVariable = "TESTENV_CRDS"
 
 // crdVariables returns crdsVariable, if a suite reads it and `up` would install CRDs besides the project's own.
 func (r *Runner) crdVariables(ctx context.Context, tree *source.Tree) ([]string, error) {
-	var code []*source.File
-	read := false
-	for _, pkg := range tree.Own() {
-		code = append(code, pkg.Built(r.tags)...)
-		read = read || slices.ContainsFunc(pkg.Files, func(file *source.File) bool { return file.Contains(`"` + crdsVariable + `"`) })
-	}
-	if !read || !r.mayNeedOtherCRDs(ctx, tree, code) {
+	if !mentions(tree, crdsVariable) || !r.mayNeedOtherCRDs(ctx, tree) {
 		return nil, nil
 	}
 	crds, err := r.otherCRDs(ctx)
@@ -53,13 +46,17 @@ func (r *Runner) crdVariables(ctx context.Context, tree *source.Tree) ([]string,
 }
 
 // mayNeedOtherCRDs spares most projects the rendering of their manifests, by a look at the files that the helper reads.
-func (r *Runner) mayNeedOtherCRDs(ctx context.Context, tree *source.Tree, code []*source.File) bool {
+func (r *Runner) mayNeedOtherCRDs(ctx context.Context, tree *source.Tree) bool {
 	if settings := r.opts.Project; len(settings.Kinds)+len(settings.Manifests)+len(settings.Addons) > 0 {
 		return true
 	}
 	objects, err := manifest.Read(filepath.Join(r.project.Root, "config/crd/bases"), filepath.Join(r.project.Root, "config/rbac/role.yaml"))
 	if err != nil {
 		return true
+	}
+	var code []*source.File
+	for _, pkg := range tree.Own() {
+		code = append(code, pkg.Built(r.tags)...)
 	}
 	survey, err := (&kinds.Finder{Root: r.project.Root}).Survey(ctx, kinds.Manager{Tree: tree, Files: code, Objects: objects})
 	return err != nil || len(survey.Kinds) > 0

@@ -50,6 +50,7 @@ func (r *Runner) plan(ctx context.Context, patterns []string) (*plan, error) {
 	var packages []listedPackage
 	var tree *source.Tree
 	var env []string
+	var overlay goFlags
 	result := &plan{}
 	suitesByTags := map[string][]project.Suite{}
 	group, groupCtx := errgroup.WithContext(ctx)
@@ -67,7 +68,11 @@ func (r *Runner) plan(ctx context.Context, patterns []string) (*plan, error) {
 	group.Go(func() error {
 		tree, err := scan()
 		if err == nil {
+			overlay, err = r.withoutDownloads(tree)
+		}
+		if err == nil {
 			env, err = r.crdVariables(groupCtx, tree)
+			env = append(env, r.makeVariables(groupCtx, tree)...)
 		}
 		return err
 	})
@@ -89,7 +94,7 @@ func (r *Runner) plan(ctx context.Context, patterns []string) (*plan, error) {
 
 	for _, pkg := range packages {
 		t, override := r.configure(pkg)
-		t.env = slices.Concat(env, t.env)
+		t.env, t.flags = slices.Concat(env, t.env), overlay.with(t.flags)
 		key := strings.Join(t.tags, ",")
 		if _, known := suitesByTags[key]; !known {
 			suitesByTags[key] = project.Suites(tree, t.tags)

@@ -181,6 +181,41 @@ func TestWarmPool(t *testing.T) {
 			t.Errorf("want a plane that was ready, got %+v", start)
 		}
 	})
+	t.Run("a suite that downloads its programs, with the Makefile's variables", func(t *testing.T) {
+		p.Write(t, "Makefile", `K8S = 1.35.4
+export ENVTEST_VERSION=$(shell echo $(K8S))-x
+export USE_EXISTING_CLUSTER = true
+test: export FLAVOUR := mint
+test: tools
+	KUBEBUILDER_ASSETS="$(shell false -p path)" PLACE=$(CURDIR)/bin go test ./...
+`)
+		p.Write(t, "download/download_test.go", `package download
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+)
+
+func TestDownload(t *testing.T) {
+	if os.Getenv("ENVTEST_VERSION") != "1.35.4-x" || os.Getenv("FLAVOUR") != "mint" || !filepath.IsAbs(os.Getenv("PLACE")) || os.Getenv("USE_EXISTING_CLUSTER") != "" {
+		t.Fatal(os.Environ())
+	}
+	env := &envtest.Environment{DownloadBinaryAssets: true, DownloadBinaryAssetsIndexURL: "file:///none", BinaryAssetsDirectory: os.Getenv("PLACE")}
+	if _, err := env.Start(); err != nil {
+		t.Fatal(err)
+	}
+	env.Stop()
+}
+`)
+		ran, _ := runTests(t, p, 0, "./download", "--", "-count=1")
+		wantStarts(t, ran["download"], "warm")
+		harness.Must(t, os.RemoveAll(p.Path("download")))
+		harness.Must(t, os.Remove(p.Path("Makefile")))
+	})
+
 	t.Run("controllers", func(t *testing.T) {
 		cached(t, false, "--controllers", "namespace")
 		ran, _ := runTests(t, p, 0, "./faults", "--controllers", "gc,namespace", "--cold", "--", "-run", "TestGarbage", "-count=1")
