@@ -58,6 +58,9 @@ func (d *Deployer) Borrow(
 			if crd := live[found.CRD.GetName()]; crd == nil || isBorrowed(crd) {
 				if loan.Err = r.applyBorrowed(ctx, found, loan.Kind.Edition()); loan.Err == nil {
 					applied <- found.CRD
+					if found.Makeshift {
+						r.ui.Notef("The CRD of %s is %s, because none was to be had for %s.", loan.Kind, found.Source, loan.Kind.From)
+					}
 				}
 			}
 			return ctx.Err()

@@ -40,6 +40,8 @@ type Finder struct {
 type Definition struct {
 	CRD    *unstructured.Unstructured `json:"crd"`
 	Source string                     `json:"source"`
+	// Makeshift is true if go.mod has a module for the kind, and the CRD is from elsewhere.
+	Makeshift bool `json:"-"`
 }
 
 // remember returns what work gave the first time that it ran to its end under key.
@@ -88,7 +90,10 @@ func (f *Finder) Find(ctx context.Context, kind Kind) (Definition, error) {
 		if found.CRD, err = manifest.Encode(definition); err != nil {
 			return found, err
 		}
-		if found.Source = source; lasting && ctx.Err() == nil {
+		found.Source = source
+		found.Makeshift = !lasting && len(kind.sources) > 0 &&
+			!slices.ContainsFunc(kind.sources, func(from supplier) bool { return strings.HasPrefix(source, from.String()+"/") })
+		if lasting && ctx.Err() == nil {
 			// Without the cache, the next run only searches again.
 			_ = state.Save(file, cacheVersion, found)
 		}
