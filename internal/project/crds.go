@@ -64,7 +64,7 @@ func (p *Project) apiGroups() (groups []string) {
 // searchCRDs returns the likeliest original of each of the project's own CRDs, and the files that
 // are as likely. A broken file is an error only if there is no other.
 func (p *Project) searchCRDs() (originals []definition, rivals []string, broken error) {
-	files := slices.DeleteFunc(slices.Clone(p.yaml()), func(file yamlFile) bool { return !file.has(crdKind) })
+	files := slices.DeleteFunc(slices.Clone(p.yaml()), func(file yamlFile) bool { return !file.has(crdKind) || p.isPrerequisite(file.path) })
 	slices.SortStableFunc(files, func(a, b yamlFile) int { return cmp.Compare(remoteness(a.path), remoteness(b.path)) })
 	groups := p.apiGroups()
 	for _, file := range files {
@@ -98,6 +98,11 @@ func (p *Project) searchCRDs() (originals []definition, rivals []string, broken 
 		broken = nil
 	}
 	return originals, rivals, broken
+}
+
+// isPrerequisite reports whether `manifests` lists a file, whose CRDs are therefore another project's.
+func (p *Project) isPrerequisite(file string) bool {
+	return slices.ContainsFunc(p.Config.Manifests, func(listed string) bool { return strings.HasPrefix(p.abs(file)+"/", listed+"/") })
 }
 
 // CRDDirectory returns the directory of the project's own CRDs, from its root, or "" if it has none.

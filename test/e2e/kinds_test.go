@@ -109,6 +109,7 @@ func TestOtherProjectsKinds(t *testing.T) {
 
 	t.Run("the test helper gets them", func(t *testing.T) {
 		p.Run(t, "create", "testenv")
+		p.Edit(t, "internal/testenv/testenv.go", `"config/crd/bases"`, `"deploy"`)
 		p.Write(t, "hack/crds.yaml", looseCRD("nowhere.example.com", "Ghost"))
 		p.Run(t, "test", "--", "-vet=off", "-ldflags=-s -w", "-v").Contains(t, "TestWidgetIsEquipped", "TestManifestsAreInstalled")
 	})
