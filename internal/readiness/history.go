@@ -150,6 +150,10 @@ func (h *History) addLog(e trace.Entry) {
 	failed := e.Log.Level == "error" && !staleRead.MatchString(e.Log.Message)
 	if failed {
 		p.failure.add(e)
+		// A create is refused unread, so only the reconcile's error tells whose child it was.
+		if missing := trace.MissingPermissions(e.Log.Message); len(missing) > 0 && endsReconcile(&e) {
+			p.refusal.add(trace.Entry{Time: e.Time, Request: &trace.Request{Missing: missing}})
+		}
 	}
 	// The rest of a reconcile that has failed, however slow, is no sign of recovery.
 	if last := p.failure.last; failed || last == nil || last.Log == nil || last.Log.ReconcileID == "" || last.Log.ReconcileID != e.Log.ReconcileID {

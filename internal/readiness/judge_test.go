@@ -156,6 +156,7 @@ func TestJudge(t *testing.T) {
 		"conflicts":                {objects: []string{ready}, history: failed("the object has been modified; try again", 1, 2, 4), now: 5, want: "ready"},
 		"an earlier object failed": {objects: []string{notReady}, history: failed("no licence", -5, -4, -2), want: "progressing: Database db has Ready=False"},
 		"a refusal":                {objects: []string{ready}, history: append(request(subject(), write, 0), request(subject(), refusal, 1)...), now: 2, want: "stuck: the manager may not list secrets"},
+		"a refused create":         {objects: []string{ready}, history: failed(`User "m" cannot create resource "services" in API group ""`, 1, 2), now: 3, want: "stuck: the manager may not create services"},
 		"a refused informer":       {objects: []string{database("{}")}, history: request(trace.Ref{Kind: "Secret"}, refusal, 1, 2, 4), now: 5, want: "stuck: the manager may not list secrets"},
 		"a hot loop":               {objects: []string{ready}, history: append(loop, request(subject(), write, 9)...), now: 10, want: "stuck: hot loop"},
 		"a hot loop has ended":     {objects: []string{ready}, history: append(loop, request(subject(), write, 2)...), now: 10, want: "ready"},
