@@ -1,13 +1,10 @@
 package loop
 
 import (
-	"errors"
 	"os"
 	"time"
 
-	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/proc"
-	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/web"
 )
@@ -21,15 +18,14 @@ type activity struct {
 	Loop    web.Loop `json:"loop"`
 
 	workspace *Workspace
-	project   *project.Project
 	// failedNow is true if the failure is not from before the reload that is under way.
 	failedNow bool
 }
 
 func activityFile(files *state.Project) string { return files.Path("activity.json") }
 
-func (w *Workspace) beginActivity(command string, p *project.Project) *activity {
-	a := &activity{Loop: web.Loop{Command: command, Phase: web.Starting}, workspace: w, project: p}
+func (w *Workspace) beginActivity(command string) *activity {
+	a := &activity{Loop: web.Loop{Command: command, Phase: web.Starting}, workspace: w}
 	var err error
 	if a.Session, err = proc.Identify(os.Getpid()); err != nil {
 		w.UI.Debugf("The page will not show the loop's state: %v", err)
@@ -40,22 +36,9 @@ func (w *Workspace) beginActivity(command string, p *project.Project) *activity 
 
 func (a *activity) watching() {
 	if a.Loop.Phase != web.Watching {
-		a.Loop.Phase, a.Loop.Files, a.Loop.Unread = web.Watching, "", web.ProblemOf(a.unreadSamples())
+		a.Loop.Phase, a.Loop.Files = web.Watching, ""
 		a.save()
 	}
-}
-
-// unreadSamples fails no reload, as the other samples are applied all the same.
-func (a *activity) unreadSamples() error {
-	if a.workspace.Config.NoSamples {
-		return nil
-	}
-	var failures []error
-	for _, path := range a.project.CurrentSamples() {
-		_, err := manifest.Read(path)
-		failures = append(failures, err)
-	}
-	return errors.Join(failures...)
 }
 
 func (a *activity) reloading(files string) {

@@ -56,7 +56,7 @@ func (w *Workspace) Dev(ctx context.Context, p *project.Project, mode manager.Mo
 	}
 	defer unlock()
 
-	s.activity = w.beginActivity(command, p)
+	s.activity = w.beginActivity(command)
 	defer s.activity.end()
 
 	if mode == manager.Debug {

@@ -29,7 +29,7 @@ func (w *Workspace) Page(ctx context.Context) (*web.Server, error) {
 		},
 		Status: func(ctx context.Context) (web.Status, error) {
 			status, err := quiet.Status(ctx)
-			return web.Status{Cluster: status.Cluster, Manager: status.Manager, Forwards: status.Forwards}, err
+			return web.Status{Cluster: status.Cluster, Manager: status.Manager, Forwards: status.Forwards, ManagerDown: whyDown(status.Manager)}, err
 		},
 	})
 }

@@ -8,8 +8,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/manager"
+	"github.com/ctrldev/ctrldev/internal/mask"
 	"github.com/ctrldev/ctrldev/internal/rbac"
+	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/trace"
 )
 
@@ -38,8 +41,8 @@ func (v stateView) alerts(in *incidents, now time.Time) (alerts []alert) {
 	if session.Failure != nil {
 		alerts = append(alerts, alert{Tone: bad, Title: "Waiting for a fix", Problem: *session.Failure})
 	}
-	if session.Unread != nil {
-		alerts = append(alerts, alert{Tone: bad, Title: "A sample is left out", Problem: *session.Unread})
+	if v.leftOut != "" {
+		alerts = append(alerts, alert{Tone: bad, Title: "A sample is left out", Problem: Problem{Message: v.leftOut}})
 	}
 	if v.Status != nil && v.Status.Manager != nil && session.Phase != Reloading {
 		alerts = append(alerts, managerAlert(*v.Status.Manager, in, v.Loop != nil, now)...)
@@ -49,6 +52,18 @@ func (v stateView) alerts(in *incidents, now time.Time) (alerts []alert) {
 		alerts = append(alerts, alert{Tone: bad, Title: "The status is incomplete", Problem: *v.Problem})
 	}
 	return alerts
+}
+
+func samplesLeftOut(files *state.Project) string {
+	samples, _ := deploy.CurrentSamples(files) // `ctrldev status` tells of a record that cannot be read
+	var lines []string
+	for _, sample := range samples {
+		if sample.Problem != "" {
+			ref := reference{Kind: sample.Kind, Namespace: sample.Namespace, Name: sample.Name}
+			lines = append(lines, ref.String()+": "+mask.New(nil).Text(sample.Problem))
+		}
+	}
+	return strings.Join(lines, "\n")
 }
 
 func managerAlert(m manager.Status, in *incidents, watched bool, now time.Time) []alert {

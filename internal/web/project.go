@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,7 +16,6 @@ import (
 	"github.com/ctrldev/ctrldev/internal/cluster"
 	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/failure"
-	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/readiness"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/trace"
@@ -79,10 +77,7 @@ func (o *observer) scene() scene {
 	f := o.feeds.Load()
 	s := scene{objects: &f.objects, past: &f.incidents.past, Circumstances: readiness.Circumstances{Now: time.Now()}}
 	if latest := o.latest.Load(); latest != nil {
-		s.SimulatedPods = latest.Status.Cluster.SimulatedPods
-		if m := latest.Status.Manager; m != nil && (m.State == manager.Failing || m.State == manager.Stopped) {
-			s.ManagerDown = strings.TrimSuffix("the manager is "+string(m.State)+": "+m.Reason, ": ")
-		}
+		s.SimulatedPods, s.ManagerDown = latest.Status.Cluster.SimulatedPods, latest.Status.ManagerDown
 	}
 	return s
 }
@@ -93,15 +88,14 @@ func (o *observer) view() stateView {
 		view = *latest
 	}
 	view.Title, view.Loop = filepath.Base(o.Files.Root), o.Loop()
-	// These may quote the manager's last words.
+	// These may quote the manager's last words, or its webhook's.
 	f := o.feeds.Load()
 	objects := &f.objects
-	if view.Loop != nil {
-		for _, problem := range []*Problem{view.Loop.Failure, view.Loop.Unread} {
-			if problem != nil {
-				problem.Message = objects.conceal(problem.Message)
-			}
-		}
+	if view.Loop != nil && view.Loop.Failure != nil {
+		view.Loop.Failure.Message = objects.conceal(view.Loop.Failure.Message)
+	}
+	if view.leftOut != "" {
+		view.leftOut = objects.conceal(view.leftOut)
 	}
 	if view.Status != nil && view.Status.Manager != nil && view.Status.Manager.Reason != "" {
 		status, masked := *view.Status, *view.Status.Manager
@@ -123,7 +117,7 @@ func (o *observer) run(ctx context.Context) {
 		limited, cancel := context.WithTimeout(ctx, time.Minute)
 		defer cancel()
 		status, err := o.Status(limited)
-		o.latest.Store(&stateView{Status: &status, Problem: ProblemOf(err)})
+		o.latest.Store(&stateView{Status: &status, Problem: ProblemOf(err), leftOut: samplesLeftOut(o.Files)})
 		// A cluster that is only slow to answer keeps what has been collected.
 		if had != nil && (err != nil || status.Cluster.State == cluster.Unhealthy) {
 			return

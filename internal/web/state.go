@@ -14,6 +14,8 @@ type Status struct {
 	Cluster  cluster.Status    `json:"cluster"`
 	Manager  *manager.Status   `json:"manager,omitempty"`
 	Forwards []forward.Forward `json:"forwards,omitempty"`
+	// ManagerDown is for the judgement, as in readiness.Circumstances.
+	ManagerDown string `json:"-"`
 }
 
 // Phase is what an edit loop is doing.
@@ -36,8 +38,6 @@ type Loop struct {
 	Reload *Reload `json:"reload,omitempty"`
 	// Failure stays until a reload mends it.
 	Failure *Problem `json:"failure,omitempty"`
-	// Unread says which samples could not be read.
-	Unread *Problem `json:"unread,omitempty"`
 }
 
 // Reload is what a save has led to.
@@ -72,4 +72,7 @@ type stateView struct {
 	Status  *Status   `json:"status,omitempty"`
 	Loop    *Loop     `json:"loop,omitempty"`
 	Problem *Problem  `json:"problem,omitempty"`
+
+	// leftOut says of each sample that the cluster does not have, why.
+	leftOut string
 }

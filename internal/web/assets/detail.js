@@ -58,7 +58,7 @@ export function startDetail() {
     if (focused) (byId(focused) ?? panel).focus({ preventScroll: true });
   }
 
-  const refresh = poll('tree', { query: selected, show });
+  const refresh = poll('tree', { costly: true, query: selected, show });
   onRoute(() => (selected() ? refresh() : show({})));
   if (!selected()) show({});
 }

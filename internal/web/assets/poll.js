@@ -1,6 +1,7 @@
 // poll keeps asking for api/NAME, and calls show with each answer that differs from the last.
 // query returns the parameters, or null while no answer is wanted. The result asks again at once.
-export function poll(name, { every = 1000, query = () => ({}), inBackground = false, show, failed = () => {} }) {
+// An answer that is costly, as that of thousands of resources is, is asked for less often the longer it takes.
+export function poll(name, { every = 1000, costly = false, query = () => ({}), inBackground = false, show, failed = () => {} }) {
   let timer, pending, shown;
 
   async function ask() {
@@ -8,6 +9,7 @@ export function poll(name, { every = 1000, query = () => ({}), inBackground = fa
     pending?.abort();
     const request = (pending = new AbortController());
     const parameters = document.hidden && !inBackground ? null : query();
+    const began = performance.now();
     let text = shown;
     if (parameters) {
       try {
@@ -21,7 +23,8 @@ export function poll(name, { every = 1000, query = () => ({}), inBackground = fa
       }
     }
     if (request.signal.aborted) return;
-    timer = setTimeout(ask, document.hidden ? 3000 : every);
+    const rest = costly ? Math.min(5000, 10 * (performance.now() - began)) : 0;
+    timer = setTimeout(ask, Math.max(rest, document.hidden ? 3000 : every));
     if (text !== shown) show(JSON.parse((shown = text)));
   }
 

@@ -86,6 +86,7 @@ export function startResources() {
   addEventListener('resize', draw);
   onRoute(draw);
   poll('resources', {
+    costly: true,
     show(next) {
       view = next;
       filter();
