@@ -15,6 +15,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/ctrldev/ctrldev/internal/build/divert"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/machine"
 	"github.com/ctrldev/ctrldev/internal/proc"
@@ -35,6 +36,8 @@ type Binary struct {
 	Path string
 	// ID changes exactly when the code does.
 	ID string
+	// Diverted says that it heeds divert.Variable, and takes $HOSTNAME for the host's name.
+	Diverted bool
 }
 
 // Options say which manager to compile, and how.
@@ -45,6 +48,8 @@ type Options struct {
 	Platform Platform
 	// Debug keeps symbols, file paths and variables, whatever GOFLAGS says.
 	Debug bool
+	// OnHost asks for a Binary that is Diverted, if that can be had.
+	OnHost bool
 	// Dir takes the binary. If it is up to date there, Go links nothing.
 	Dir string
 }
@@ -69,6 +74,15 @@ func Manager(ctx context.Context, opts Options) (Binary, error) {
 		return Binary{}, err
 	}
 
+	// A second overlay would take the place of the user's.
+	if opts.OnHost && !strings.Contains(os.Getenv("GOFLAGS"), "-overlay") {
+		overlay, err := divert.Overlay(opts.Dir, opts.Package)
+		if err != nil {
+			return Binary{}, err
+		}
+		flags = append(flags, overlay)
+	}
+
 	// Stamping would relink after every commit, and runs git on each save.
 	args := append(append([]string{"build", "-buildvcs=false", "-o", path}, flags...), opts.Package)
 	cmd := Go(ctx, opts.Root, opts.Platform, args...)
@@ -78,9 +92,17 @@ func Manager(ctx context.Context, opts Options) (Binary, error) {
 		cmd.Env = append(cmd.Env, "CGO_ENABLED=1")
 	}
 	if err := proc.Run(cmd); err != nil {
+		if opts.OnHost && strings.Contains(err.Error(), divert.FileName) {
+			opts.OnHost = false
+			return Manager(ctx, opts)
+		}
 		return Binary{}, compileError(ctx, err)
 	}
-	return Identify(path)
+	// A manager that cannot be diverted still runs, and its runner says what it lacks.
+	diverted := opts.OnHost && divert.Apply(path) == nil
+	binary, err := Identify(path)
+	binary.Diverted = diverted
+	return binary, err
 }
 
 // Identify returns the Binary that is now at path.

@@ -1,0 +1,71 @@
+package divert
+
+import (
+	"bytes"
+	"cmp"
+	"debug/elf"
+	"debug/gosym"
+	"debug/macho"
+	"errors"
+	"io"
+	"strings"
+)
+
+// errForeign is for a program in which Go's code is not where its own linker puts it, so that a jump would land anywhere.
+var errForeign = errors.New("the program was not linked by Go's own linker for amd64 or arm64")
+
+// program is what is needed of an executable, stripped or not.
+type program struct {
+	arm64 bool
+	// functions count their addresses from the start of Go's code, which is at textOffset in the file.
+	functions  *gosym.Table
+	textOffset int64
+	signature  signature
+}
+
+func readProgram(file io.ReaderAt) (*program, error) {
+	if parsed, err := macho.NewFile(file); err == nil {
+		return readMachO(parsed)
+	}
+	parsed, err := elf.NewFile(file)
+	if err != nil {
+		return nil, err
+	}
+	text, table := parsed.Section(".text"), cmp.Or(parsed.Section(".gopclntab"), parsed.Section(".data.rel.ro.gopclntab"))
+	if text == nil || table == nil || parsed.Machine != elf.EM_X86_64 && parsed.Machine != elf.EM_AARCH64 {
+		return nil, errForeign
+	}
+	functions, err := readFunctions(table, table.Size)
+	if err != nil {
+		return nil, err
+	}
+	entry := parsed.Entry - text.Addr
+	if first := functions.PCToFunc(entry); first == nil || first.Entry != entry || !strings.HasPrefix(first.Name, "_rt0_") {
+		return nil, errForeign
+	}
+	return &program{arm64: parsed.Machine == elf.EM_AARCH64, functions: functions, textOffset: int64(text.Offset)}, nil
+}
+
+func readMachO(parsed *macho.File) (*program, error) {
+	text, table := parsed.Section("__text"), parsed.Section("__gopclntab")
+	if text == nil || table == nil || parsed.Cpu != macho.CpuAmd64 && parsed.Cpu != macho.CpuArm64 {
+		return nil, errForeign
+	}
+	// Here Go's code starts with its build ID.
+	const buildID = "\xff Go build ID: "
+	start := make([]byte, len(buildID))
+	if _, err := text.ReadAt(start, 0); err != nil || !bytes.Equal(start, []byte(buildID)) {
+		return nil, errForeign
+	}
+	functions, err := readFunctions(table, table.Size)
+	return &program{arm64: parsed.Cpu == macho.CpuArm64, functions: functions, textOffset: int64(text.Offset), signature: signatureOf(parsed)}, err
+}
+
+// readFunctions reads the table from which the runtime prints stack traces.
+func readFunctions(table io.ReaderAt, size uint64) (*gosym.Table, error) {
+	data := make([]byte, size)
+	if _, err := table.ReadAt(data, 0); err != nil {
+		return nil, err
+	}
+	return gosym.NewTable(nil, gosym.NewLineTable(data, 0))
+}
