@@ -27,6 +27,9 @@ type Client struct {
 	Core     kubernetes.Interface
 	Dynamic  dynamic.Interface
 	Metadata metadata.Interface
+
+	// kubeconfig is the file that it was made from.
+	kubeconfig string
 }
 
 // Connect reads a kubeconfig, and no other. It sends no request.
@@ -49,7 +52,7 @@ func Connect(kubeconfig string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	client := &Client{Config: config}
+	client := &Client{Config: config, kubeconfig: kubeconfig}
 	if client.Core, err = kubernetes.NewForConfigAndClient(config, shared); err != nil {
 		return nil, err
 	}

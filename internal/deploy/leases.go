@@ -17,10 +17,11 @@ import (
 // leaderAnnotation holds the lock of managers built on controller-runtime before v0.12, alone or beside a Lease.
 const leaderAnnotation = "control-plane.alpha.kubernetes.io/leader"
 
-var bareUUID = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+// randomName is how leaders call themselves: a UUID, which controller-runtime puts after the host's name.
+var randomName = regexp.MustCompile(`^(.*)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 
 // ReleaseLeases frees the leader-election locks of a manager that has stopped, so that the next one leads at once.
-// hostPrefix is how its host name starts: the name of its Deployment, or of this machine.
+// hostPrefix is how its host name starts: the name of its Deployment, of its Pod, or of this machine.
 func (c *Client) ReleaseLeases(ctx context.Context, hostPrefix string) error {
 	// Pods keep only this much of their Deployment's name.
 	const longestPrefix = 58
@@ -40,8 +41,9 @@ func (c *Client) releaseLeases(ctx context.Context, hostPrefix string) error {
 	if err != nil {
 		return err
 	}
+	taken := c.takenLeases()
 	return each(ctx, leases.Items, func(ctx context.Context, lease coordinationv1.Lease) error {
-		if !heldByManager(&lease, hostPrefix) {
+		if !taken.heldByManager(&lease, hostPrefix) {
 			return nil
 		}
 		// This is what a leader writes when it steps down.
@@ -51,7 +53,7 @@ func (c *Client) releaseLeases(ctx context.Context, hostPrefix string) error {
 	})
 }
 
-func heldByManager(lease *coordinationv1.Lease, hostPrefix string) bool {
+func (t *TakenLeases) heldByManager(lease *coordinationv1.Lease, hostPrefix string) bool {
 	// A control plane on this machine has the same host name as a manager on it.
 	controlPlane := lease.Namespace == corev1.NamespaceNodeLease || lease.Namespace == metav1.NamespaceSystem &&
 		slices.ContainsFunc([]string{"kube-", "apiserver-", "cloud-controller-manager"}, func(prefix string) bool {
@@ -61,8 +63,16 @@ func heldByManager(lease *coordinationv1.Lease, hostPrefix string) bool {
 	if controlPlane || holder == nil || *holder == "" || lease.Spec.AcquireTime == nil {
 		return false
 	}
-	// Programs that use client-go directly often go by a random name. If it is another's, its holder just takes it again.
-	return strings.HasPrefix(*holder, hostPrefix) || bareUUID.MatchString(*holder)
+	named, random := strings.HasPrefix(*holder, hostPrefix), randomName.FindStringSubmatch(*holder)
+	if t.takers != nil {
+		// A manager may also write Leases in the name of its operands.
+		_, taken := t.takers[lease.Namespace+"/"+lease.Name]
+		return taken && (named || random != nil)
+	}
+	// Nothing is recorded under check. The name that ctrldev gives the manager's program is then the best evidence.
+	return named || random != nil && random[1] == "" && slices.ContainsFunc(lease.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == "manager"
+	})
 }
 
 func (c *Client) releaseConfigMaps(ctx context.Context, hostPrefix string) error {

@@ -1,7 +1,9 @@
 package deploy
 
 import (
+	"path/filepath"
 	"testing"
+	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -9,25 +11,55 @@ import (
 
 func TestHeldByManager(t *testing.T) {
 	const uuid = "0b5b1c7e-7f0a-4a39-9c55-2f6a3d1e8b40"
+	const unrecorded, taken, others = "unrecorded", "taken", "others"
 	for _, test := range []struct {
-		namespace, name, holder, prefix string
-		want                            bool
+		note, namespace, name, holder, writer string
+		want                                  bool
 	}{
-		{"system", "lock", "operator-5d9c-x2x4q_" + uuid, "operator", true},
-		{"kube-system", "lock", "laptop_" + uuid, "laptop", true},
-		{"default", "lock", uuid, "laptop", true},
-		{"system", "lock", "database-0_" + uuid, "operator", false},
-		{"system", "lock", "", "", false},
-		{"kube-system", "kube-scheduler", "laptop_" + uuid, "laptop", false},
-		{"kube-system", "kube-controller-manager", "laptop_" + uuid, "laptop", false},
-		{"kube-node-lease", "laptop", "laptop", "laptop", false},
+		{taken, "system", "lock", "operator-5d9c-x2x4q_" + uuid, "", true},
+		{taken, "kube-system", "lock", "laptop_" + uuid, "", true},
+		{taken, "default", "lock", uuid, "", true},
+		{taken, "default", "lock", "database-0", "", false},
+		{taken, "system", "lock", "", "", false},
+		{others, "default", "lock", uuid, "manager", false},
+		{others, "system", "lock", "operator-webhook-5d9c-x2x4q_" + uuid, "manager", false},
+		{unrecorded, "system", "lock", "operator-host_" + uuid, "", true},
+		{unrecorded, "default", "lock", uuid, "manager", true},
+		{unrecorded, "default", "lock", uuid, "kubectl", false},
+		{unrecorded, "system", "lock", "database-0_" + uuid, "manager", false},
+		{unrecorded, "kube-system", "kube-scheduler", "operator_" + uuid, "", false},
+		{unrecorded, "kube-node-lease", "operator", "operator", "", false},
 	} {
 		lease := &coordinationv1.Lease{
-			ObjectMeta: metav1.ObjectMeta{Namespace: test.namespace, Name: test.name},
+			ObjectMeta: metav1.ObjectMeta{Namespace: test.namespace, Name: test.name, ManagedFields: []metav1.ManagedFieldsEntry{{Manager: test.writer}}},
 			Spec:       coordinationv1.LeaseSpec{HolderIdentity: &test.holder, AcquireTime: new(metav1.NowMicro())},
 		}
-		if got := heldByManager(lease, test.prefix); got != test.want {
+		note := TakenLeases{takers: map[string]map[string]taker{taken: {test.namespace + "/" + test.name: {}}, others: {}}[test.note]}
+		if got := note.heldByManager(lease, "operator"); got != test.want {
 			t.Errorf("%+v: got %v", test, got)
+		}
+	}
+}
+
+func TestTakenLeasesFollowTheLastWriter(t *testing.T) {
+	client := &Client{kubeconfig: filepath.Join(t.TempDir(), "kubeconfig")}
+	for _, step := range []struct {
+		what, user      string
+		second          int64
+		byManager, want bool
+	}{
+		{"another takes it", "other", 1, false, false},
+		{"the manager takes it", "robot", 2, true, true},
+		{"the log is read again", "other", 1, false, true},
+		{"the manager has a new account, and its old process renews", "robot", 3, false, true},
+		{"another takes it back", "other", 4, false, false},
+	} {
+		note, err := client.NoteLeases()
+		if err == nil {
+			err = note.Written("system", "lock", step.user, step.byManager, time.Unix(step.second, 0))
+		}
+		if stored := client.takenLeases().takers; err != nil || stored == nil || (len(stored) == 1) != step.want {
+			t.Errorf("%s: got %v, %v", step.what, stored, err)
 		}
 	}
 }

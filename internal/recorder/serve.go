@@ -55,6 +55,7 @@ type recorder struct {
 	vault    *vault
 	requests *requests
 	logs     *logLines
+	leases   *deploy.TakenLeases
 
 	held     []arrival
 	heldSize int
@@ -91,6 +92,9 @@ func Serve(ctx context.Context, project *state.Project, sources Sources) error {
 	}
 	r := &recorder{project: project, vault: newVault(client.Core), logs: newLogLines()}
 	r.requests = newRequests(spec.Manager.User(), r.vault, newAPIServer(client))
+	if r.leases, err = client.NoteLeases(); err != nil {
+		return err
+	}
 	if r.store, err = trace.OpenStore(Dir(project), trace.Limit); err != nil {
 		return err
 	}
@@ -162,6 +166,7 @@ func (r *recorder) run(ctx context.Context, arrivals <-chan arrival) error {
 func (r *recorder) hold(ctx context.Context, a arrival) {
 	if a.audit != nil {
 		r.hurried = r.hurried || a.audit.syncMark() != 0
+		r.noteLease(a.audit)
 		if a.audit.writesSecret() {
 			r.vault.expect(ctx, a.audit)
 		}
