@@ -11,6 +11,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/addon"
 	"github.com/ctrldev/ctrldev/internal/config"
 	"github.com/ctrldev/ctrldev/internal/project"
+	"github.com/ctrldev/ctrldev/internal/source"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -70,6 +71,15 @@ func (a *app) findProject(cmd *cobra.Command) (*state.Project, error) {
 		return nil, err
 	}
 	a.ui.Verbose = a.config.Verbose
+	if work := source.ForeignWorkspace(root); work != "" {
+		if readsCode := cmd.Flags().Lookup("tags") != nil; readsCode {
+			a.ui.Notef("Ignoring %s, which does not list this module.", work)
+		}
+		// Generators, hooks and tests run the go command too.
+		if err := os.Setenv("GOWORK", "off"); err != nil {
+			return nil, err
+		}
+	}
 	return a.home.Project(root), a.checkOutput()
 }
 
