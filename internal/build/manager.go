@@ -22,6 +22,9 @@ import (
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
+// divertedSuffix ends the name of a binary that was linked with divert's overlay.
+const divertedSuffix = "-host"
+
 // Platform is an operating system and an architecture, as Go names them.
 type Platform struct{ OS, Arch string }
 
@@ -80,7 +83,7 @@ func Manager(ctx context.Context, opts Options) (Binary, error) {
 		if err != nil {
 			return Binary{}, err
 		}
-		flags = append(flags, overlay)
+		path, flags = path+divertedSuffix, append(flags, overlay)
 	}
 
 	// Stamping would relink after every commit, and runs git on each save.
@@ -98,15 +101,13 @@ func Manager(ctx context.Context, opts Options) (Binary, error) {
 		}
 		return Binary{}, compileError(ctx, err)
 	}
-	// A manager that cannot be diverted still runs, and its runner says what it lacks.
-	diverted := opts.OnHost && divert.Apply(path) == nil
-	binary, err := Identify(path)
-	binary.Diverted = diverted
-	return binary, err
+	return Identify(path)
 }
 
-// Identify returns the Binary that is now at path.
+// Identify returns the Binary that is now at path, and finishes one whose build was cancelled just after linking.
 func Identify(path string) (Binary, error) {
+	// A manager that cannot be diverted still runs, and its runner says what it lacks.
+	diverted := strings.HasSuffix(path, divertedSuffix) && divert.Apply(path) == nil
 	file, err := os.Open(path)
 	if err != nil {
 		return Binary{}, err
@@ -114,7 +115,7 @@ func Identify(path string) (Binary, error) {
 	defer func() { _ = file.Close() }()
 	hash := sha256.New()
 	_, err = io.Copy(hash, file)
-	return Binary{Path: path, ID: hex.EncodeToString(hash.Sum(nil)[:8])}, err
+	return Binary{Path: path, ID: hex.EncodeToString(hash.Sum(nil)[:8]), Diverted: diverted}, err
 }
 
 func compileError(ctx context.Context, err error) error {

@@ -42,6 +42,8 @@ type request struct {
 	Binary string `json:"binary,omitempty"`
 	// Delve holds Delve's arguments, to run the manager under it.
 	Delve []string `json:"delve,omitempty"`
+	// DelveEnv holds those of the user's variables that Delve needs.
+	DelveEnv []string `json:"delveEnv,omitempty"`
 }
 
 // report is what a supervisor knows of the manager.

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,6 +16,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/ctrldev/ctrldev/internal/build"
+	"github.com/ctrldev/ctrldev/internal/build/divert"
 	"github.com/ctrldev/ctrldev/internal/cluster"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/hostrun/fixedpath"
@@ -31,25 +32,31 @@ const containerPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/
 // draft is a spec as the plan and the cluster give it, before it is fitted to this machine.
 type draft struct {
 	spec
-	env   map[string]string
-	notes []string
+	// env has the container's own variables, and links those that the kubelet adds for Services.
+	env, links map[string]string
+	notes      []string
 }
 
 // draft is quick and disturbs nothing, so that a manager that is up to date can be left alone.
-func (r *Runner) draft(ctx context.Context, plan *manifest.Plan) (*draft, error) {
+func (r *Runner) draft(ctx context.Context, plan *manifest.Plan, binary build.Binary) (*draft, error) {
 	client, err := r.connect()
 	if err != nil {
 		return nil, err
 	}
-	d := &draft{spec: spec{Pod: podOf(plan), Workload: workloadOf(plan), Server: cmp.Or(r.opts.Server, client.Config.Host), Dir: r.opts.Root}, notes: omissions(plan)}
-	if d.env, err = environment(d.Pod, clusterReader(ctx, client.Core, d.Pod.Namespace)); err != nil {
+	d := &draft{notes: omissions(plan), spec: spec{
+		Pod: podOf(plan), Workload: workloadOf(plan), Server: cmp.Or(r.opts.Server, client.Config.Host), Dir: r.opts.Root, Diverted: binary.Diverted,
+	}}
+	if d.links, err = serviceLinks(ctx, client.Core, d.Pod, d.Server); err != nil {
+		return nil, err
+	}
+	if d.env, err = environment(d.Pod, clusterReader(ctx, client.Core, d.Pod.Namespace), d.links); err != nil {
 		return nil, failure.Hint(err, "add it to the overlay, or to the manifests of ctrldev.yaml")
 	}
 	if d.Args, err = plan.ManagerArgs(); err != nil {
 		return nil, err
 	}
 	for i, arg := range d.Args {
-		d.Args[i] = expand(arg, d.env)
+		d.Args[i] = expand(arg, d.env, d.links)
 	}
 	if d.Routes, err = routesOf(plan); err != nil {
 		return nil, err
@@ -74,6 +81,7 @@ func (r *Runner) draft(ctx context.Context, plan *manifest.Plan) (*draft, error)
 	if err != nil && !apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("reading the manager's ServiceAccount: %w", err)
 	}
+	mountAccount(d.Pod, account)
 	config, err := plan.ConfigDigest()
 	if err != nil {
 		return nil, err
@@ -98,26 +106,14 @@ func (r *Runner) fit(ctx context.Context, d *draft) error {
 		d.Args = addFlag(d.Args, "kubeconfig", r.dir.kubeconfig())
 	}
 
-	var err error
-	if d.View, err = r.view(ctx, d); err != nil {
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
-		r.ui.Debugf("The pod's fixed paths cannot be supplied: %v", err)
-		var added string
-		if d.Args, added = avoidNamespaceFile(d.Args, flags, d.Pod.Namespace); added != "" {
-			d.notes = append(d.notes, fmt.Sprintf("This system cannot supply the service account directory, so the manager gets %s.", added))
-		}
-	}
-
 	env := map[string]string{
-		"HOME": r.dir.home(), "HOSTNAME": d.Pod.Name, "PATH": containerPath, "KUBECONFIG": r.dir.kubeconfig(),
+		"HOME": r.dir.home(), "HOSTNAME": hostnameOf(d.Pod), "PATH": containerPath, "KUBECONFIG": r.dir.kubeconfig(),
 		// controller-runtime's default directory for certificates is below this one.
 		"TMPDIR": filepath.Join(r.dir.tree(), "tmp"),
 	}
-	// Without the files, these would only lead a manager away from its kubeconfig.
-	if server, err := url.Parse(d.Server); err == nil && d.View != nil {
-		env["KUBERNETES_SERVICE_HOST"], env["KUBERNETES_SERVICE_PORT"] = server.Hostname(), server.Port()
+	maps.Copy(env, d.links)
+	if err := r.fitFixedPaths(ctx, d, flags, env); err != nil {
+		return err
 	}
 	maps.Copy(env, d.env)
 	for _, name := range slices.Sorted(maps.Keys(env)) {
@@ -187,21 +183,41 @@ func (r *Runner) fitPaths(d *draft) {
 	}
 }
 
-// view returns the pod's mounts at their own paths, if this system allows that.
-func (r *Runner) view(ctx context.Context, d *draft) (*fixedpath.View, error) {
+// fitFixedPaths puts the mounts at their own paths: for real if the system allows, since then the manager's children see them too.
+func (r *Runner) fitFixedPaths(ctx context.Context, d *draft, flags usage, env map[string]string) error {
+	self, selfErr := os.Executable()
+	sockets, socketsErr := r.project.SocketDir()
+	if err := errors.Join(selfErr, socketsErr); err != nil {
+		return err
+	}
+	needed := []string{r.project.Dir, r.opts.Root, self, sockets}
+	paths := fixedPaths(mountPaths(d.container()), needed)
+	var err error
+	if d.View, err = r.view(ctx, paths); err == nil || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	r.ui.Debugf("The pod's fixed paths cannot be mounted: %v", err)
+	if d.Diverted {
+		name, value := divert.Variable(r.dir.tree(), fixedPaths(withMissingParents(paths), needed))
+		env[name] = value
+		return nil
+	}
+	// Without the files, these would only lead a manager away from its kubeconfig.
+	delete(env, "KUBERNETES_SERVICE_HOST")
+	delete(env, "KUBERNETES_SERVICE_PORT")
+	var added string
+	if d.Args, added = avoidNamespaceFile(d.Args, flags, d.Pod.Namespace); added != "" {
+		d.notes = append(d.notes, fmt.Sprintf("This system cannot supply the service account directory, so the manager gets %s.", added))
+	}
+	return nil
+}
+
+func (r *Runner) view(ctx context.Context, paths []string) (*fixedpath.View, error) {
 	launcher, err := fixedpath.Launcher(ctx, r.project.Home)
 	if err != nil {
 		return nil, err
 	}
-	self, selfErr := os.Executable()
-	sockets, socketsErr := r.project.SocketDir()
-	if err := errors.Join(selfErr, socketsErr); err != nil {
-		return nil, err
-	}
-	view := &fixedpath.View{
-		Launcher: launcher, Stage: r.dir.stage(), Tree: r.dir.tree(),
-		Paths: fixedPaths(mountPaths(d.container()), []string{r.project.Dir, r.opts.Root, self, sockets}),
-	}
+	view := &fixedpath.View{Launcher: launcher, Stage: r.dir.stage(), Tree: r.dir.tree(), Paths: paths}
 	if err := view.Check(ctx); err != nil {
 		return nil, err
 	}

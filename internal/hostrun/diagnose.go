@@ -99,7 +99,7 @@ func diagnose(s *spec, output string) (advice string, refit bool) {
 	if unknownFlag.MatchString(output) {
 		return "", true
 	}
-	if s.View != nil {
+	if s.hasFixedPaths() {
 		return "", false
 	}
 	const noView = "this system cannot supply %s; "

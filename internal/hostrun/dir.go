@@ -27,6 +27,8 @@ func (d dir) log() string             { return d.path("manager.log") }
 func (d dir) kubeconfig() string      { return d.path("kubeconfig") }
 func (d dir) home() string            { return d.path("home") }
 func (d dir) stage() string           { return d.path("stage") }
+func (d dir) credentials() string     { return d.path("credentials") }
+func (d dir) claims() string          { return d.path("claims") }
 
 // tree stands for the container's root: each mount is at its own path below it.
 func (d dir) tree() string { return d.path("root") }

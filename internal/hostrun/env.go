@@ -3,13 +3,14 @@ package hostrun
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 )
 
-// environment resolves the variables of the pod's container, in the order that the kubelet does.
-func environment(pod *corev1.Pod, read reader) (map[string]string, error) {
+// environment resolves the variables of the pod's container, in the order that the kubelet does. They may refer to links.
+func environment(pod *corev1.Pod, read reader, links map[string]string) (map[string]string, error) {
 	container := &pod.Spec.Containers[0]
 	env := map[string]string{}
 	for _, from := range container.EnvFrom {
@@ -25,12 +26,15 @@ func environment(pod *corev1.Pod, read reader) (map[string]string, error) {
 			return nil, fmt.Errorf("the manager's envFrom: %w", err)
 		}
 		for key, value := range entries {
-			env[from.Prefix+key] = string(value)
+			// The kubelet passes over a ConfigMap's binaryData, and no variable can hold a zero byte.
+			if !slices.Contains(value, 0) {
+				env[from.Prefix+key] = string(value)
+			}
 		}
 	}
 	for _, variable := range container.Env {
 		if variable.ValueFrom == nil {
-			env[variable.Name] = expand(variable.Value, env)
+			env[variable.Name] = expand(variable.Value, env, links)
 			continue
 		}
 		value, found, err := valueFrom(pod, variable.ValueFrom, read)
@@ -51,7 +55,7 @@ func valueFrom(pod *corev1.Pod, from *corev1.EnvVarSource, read reader) (value s
 		value, err = podField(pod, from.FieldRef.FieldPath)
 		return value, true, err
 	case from.ResourceFieldRef != nil:
-		value, err = resourceField(&pod.Spec.Containers[0], from.ResourceFieldRef)
+		value, err = resourceField(pod, from.ResourceFieldRef)
 		return value, true, err
 	case from.ConfigMapKeyRef != nil:
 		ref := from.ConfigMapKeyRef
@@ -66,7 +70,8 @@ func valueFrom(pod *corev1.Pod, from *corev1.EnvVarSource, read reader) (value s
 }
 
 // expand replaces $(NAME) as Kubernetes does: $$ is a dollar sign, and an unknown name stays as written.
-func expand(text string, env map[string]string) string {
+// The first of scopes that has a name counts.
+func expand(text string, scopes ...map[string]string) string {
 	var expanded strings.Builder
 	for {
 		before, after, found := strings.Cut(text, "$")
@@ -81,9 +86,11 @@ func expand(text string, env map[string]string) string {
 			text = strings.TrimPrefix(after, "$")
 			continue
 		}
-		value, known := env[name]
-		if !known {
-			value = "$(" + name + ")"
+		value := "$(" + name + ")"
+		for _, scope := range slices.Backward(scopes) {
+			if known, ok := scope[name]; ok {
+				value = known
+			}
 		}
 		expanded.WriteString(value)
 		text = rest

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 func TestEnvironment(t *testing.T) {
@@ -17,8 +19,18 @@ func TestEnvironment(t *testing.T) {
 	}{
 		{
 			name:      "references see only earlier variables",
-			container: `env: [{name: A, value: "$(B)"}, {name: B, value: b}, {name: C, value: "$(A)$(B)$$(B)"}]`,
-			want:      env{"A": "$(B)", "B": "b", "C": "$(B)b$(B)"},
+			container: `env: [{name: A, value: "$(C)"}, {name: C, value: c}, {name: D, value: "$(A)$(C)$$(C)"}]`,
+			want:      env{"A": "$(C)", "C": "c", "D": "$(C)c$(C)"},
+		},
+		{
+			name:      "references see service links, unless a variable hides one",
+			container: `env: [{name: B, value: b}, {name: C, value: "$(DB_PORT) $(B)"}]`,
+			want:      env{"B": "b", "C": "linked b"},
+		},
+		{
+			name:      "another container's resources",
+			container: `env: [{name: A, valueFrom: {resourceFieldRef: {containerName: absent, resource: limits.cpu}}}]`,
+			wantErr:   "no container absent",
 		},
 		{
 			name: "env overrides envFrom, whose values are not expanded",
@@ -58,10 +70,20 @@ env:
 		{name: "unknown field", container: `env: [{name: A, valueFrom: {fieldRef: {fieldPath: spec.other}}}]`, wantErr: `no field "spec.other"`},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			got, err := environment(testPod(t, test.container, "[]"), testSources)
+			got, err := environment(testPod(t, test.container, "[]"), testSources, env{"DB_PORT": "linked", "B": "hidden"})
 			check(t, got, err, test.want, test.wantErr)
 		})
 	}
+}
+
+func TestAddLinks(t *testing.T) {
+	links := map[string]string{}
+	addLinks(links, "headless", corev1.ClusterIPNone, []corev1.ServicePort{{Port: 80}})
+	addLinks(links, "my-db", "::1", []corev1.ServicePort{{Name: "a-b", Port: 53, Protocol: corev1.ProtocolUDP}})
+	check(t, links, nil, map[string]string{
+		"MY_DB_SERVICE_HOST": "::1", "MY_DB_SERVICE_PORT": "53", "MY_DB_SERVICE_PORT_A_B": "53", "MY_DB_PORT": "udp://[::1]:53",
+		"MY_DB_PORT_53_UDP": "udp://[::1]:53", "MY_DB_PORT_53_UDP_PROTO": "udp", "MY_DB_PORT_53_UDP_PORT": "53", "MY_DB_PORT_53_UDP_ADDR": "::1",
+	}, "")
 }
 
 func TestExpand(t *testing.T) {

@@ -1,21 +1,15 @@
 package hostrun
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -28,9 +22,6 @@ import (
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
-// tokenLife outlasts a weekend with the lid closed. A token is renewed halfway through it.
-const tokenLife = 7 * 24 * time.Hour
-
 // mirror does the kubelet's part: it keeps the manager's credentials and mounts on disk and up to date.
 type mirror struct {
 	dir    dir
@@ -41,13 +32,12 @@ type mirror struct {
 	uid  types.UID
 	live cache.Store
 
-	tokens  map[string]token
-	written contents
-}
-
-type token struct {
-	value []byte
-	renew time.Time
+	tokens *tokens
+	mounts *mounts
+	// credentials are those of the kubeconfig, which works whatever the pod mounts.
+	credentials contents
+	// complete is true once nothing has been missing.
+	complete bool
 }
 
 // newMirror starts from empty volumes, as a new pod does.
@@ -55,7 +45,7 @@ func newMirror(d dir, pod *corev1.Pod, server string, client *deploy.Client) (*m
 	if err := errors.Join(os.RemoveAll(d.tree()), state.MkdirAll(filepath.Join(d.tree(), "tmp"))); err != nil {
 		return nil, err
 	}
-	account := filepath.Join(d.tree(), serviceAccountDir)
+	account := d.credentials()
 	const name = "ctrldev"
 	kubeconfig, err := clientcmd.Write(clientcmdapi.Config{
 		Clusters: map[string]*clientcmdapi.Cluster{name: {
@@ -69,7 +59,10 @@ func newMirror(d dir, pod *corev1.Pod, server string, client *deploy.Client) (*m
 	if err != nil {
 		return nil, err
 	}
-	return &mirror{dir: d, pod: pod, client: client, tokens: map[string]token{}}, state.WriteFile(d.kubeconfig(), kubeconfig, 0o600)
+	m := &mirror{dir: d, pod: pod, client: client, mounts: newMounts(d), tokens: &tokens{
+		accounts: client.Core.CoreV1().ServiceAccounts(pod.Namespace), account: pod.Spec.ServiceAccountName, pod: pod.Name, held: map[tokenRequest]token{},
+	}}
+	return m, state.WriteFile(d.kubeconfig(), kubeconfig, 0o600)
 }
 
 // watch signals changed whenever the Pod, or a mounted Secret or ConfigMap, does, until ctx ends.
@@ -120,74 +113,43 @@ func (m *mirror) current() *corev1.Pod {
 	return &pod
 }
 
-// stale reports whether a token is due to be renewed.
-func (m *mirror) stale() bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(m.tokens)), func(t token) bool { return time.Now().After(t.renew) })
+// moveTo makes the Pod of this UID the manager's. The tokens of the last one have died with it.
+func (m *mirror) moveTo(uid types.UID) {
+	m.uid = uid
+	maps.DeleteFunc(m.tokens.held, func(request tokenRequest, _ token) bool { return request.pod != "" && request.pod != uid })
 }
 
-// sync brings the files up to date, or leaves them as they are if something is missing.
+// sync brings the files up to date, as far as nothing is missing.
 func (m *mirror) sync(ctx context.Context) error {
+	if err := m.syncCredentials(ctx); err != nil {
+		return err
+	}
+	err := m.mounts.update(volumeInputs{
+		pod: m.current(), read: clusterReader(ctx, m.client.Core, m.pod.Namespace), account: m.credentials,
+		token: func(audience string, life time.Duration) (string, error) {
+			return m.tokens.get(ctx, tokenRequest{audience, life, m.uid})
+		},
+	})
+	m.complete = m.complete || err == nil
+	return err
+}
+
+func (m *mirror) syncCredentials(ctx context.Context) error {
 	config := rest.CopyConfig(m.client.Config)
 	if err := rest.LoadTLSFiles(config); err != nil {
 		return err
 	}
-	files, err := volumeInputs{
-		pod:       m.current(),
-		read:      clusterReader(ctx, m.client.Core, m.pod.Namespace),
-		token:     func(audience string) ([]byte, error) { return m.token(ctx, audience) },
-		clusterCA: config.CAData,
-	}.files()
+	token, err := m.tokens.get(ctx, tokenRequest{life: ownTokenLife})
 	if err != nil {
 		return err
 	}
-	if err := writeChanges(m.dir.tree(), m.written, files); err != nil {
+	credentials := contents{"/token": {token, secretMode}, "/ca.crt": {string(config.CAData), publicMode}, "/namespace": {m.pod.Namespace, publicMode}}
+	if maps.Equal(credentials, m.credentials) {
+		return nil
+	}
+	if err := writeFiles(m.dir.credentials(), credentials); err != nil {
 		return err
 	}
-	m.written = files
-	return nil
-}
-
-func (m *mirror) token(ctx context.Context, audience string) ([]byte, error) {
-	if held, ok := m.tokens[audience]; ok && time.Now().Before(held.renew) {
-		return held.value, nil
-	}
-	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(tokenLife.Seconds()))}}
-	if audience != "" {
-		request.Spec.Audiences = []string{audience}
-	}
-	account := m.pod.Spec.ServiceAccountName
-	granted, err := m.client.Core.CoreV1().ServiceAccounts(m.pod.Namespace).CreateToken(ctx, account, request, metav1.CreateOptions{})
-	if err != nil {
-		return nil, fmt.Errorf("getting a token for ServiceAccount %s: %w", account, err)
-	}
-	// A time from the server has no monotonic reading, so it also passes while the machine sleeps.
-	expiry := granted.Status.ExpirationTimestamp.Time
-	m.tokens[audience] = token{[]byte(granted.Status.Token), expiry.Add(-time.Until(expiry) / 2)}
-	return m.tokens[audience].value, nil
-}
-
-// writeChanges turns the files below tree from before into after, and leaves alone what the manager wrote.
-func writeChanges(tree string, before, after contents) error {
-	for name := range before {
-		if _, kept := after[name]; !kept {
-			if err := os.RemoveAll(filepath.Join(tree, name)); err != nil {
-				return err
-			}
-		}
-	}
-	// Backwards, so that tls.key is there for a manager that waits for tls.crt.
-	for _, name := range slices.Backward(slices.Sorted(maps.Keys(after))) {
-		var err error
-		switch old, had := before[name]; {
-		case had && bytes.Equal(old, after[name]):
-		case strings.HasSuffix(name, "/"):
-			err = state.MkdirAll(filepath.Join(tree, name))
-		default:
-			err = state.WriteFile(filepath.Join(tree, name), after[name], 0o600)
-		}
-		if err != nil {
-			return err
-		}
-	}
+	m.credentials = credentials
 	return nil
 }

@@ -2,6 +2,7 @@ package hostrun
 
 import (
 	"cmp"
+	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -13,9 +14,9 @@ import (
 // valuePart matches each part of an argument or a variable that could be a path.
 var valuePart = regexp.MustCompile(`[^=,:\s]+`)
 
-// mountPaths returns where the container has files, with the service account's among them.
+// mountPaths returns where the container has files.
 func mountPaths(container *corev1.Container) []string {
-	paths := []string{serviceAccountDir}
+	var paths []string
 	for _, mount := range container.VolumeMounts {
 		paths = append(paths, mount.MountPath)
 	}
@@ -70,4 +71,18 @@ func fixedPaths(mounts, needed []string) []string {
 		}
 	}
 	return paths
+}
+
+// withMissingParents returns for each path the outermost directory on the way to it that this machine lacks, or else the path itself.
+func withMissingParents(paths []string) (widened []string) {
+	for _, at := range paths {
+		for {
+			if _, err := os.Lstat(path.Dir(at)); err == nil {
+				break
+			}
+			at = path.Dir(at)
+		}
+		widened = append(widened, at)
+	}
+	return widened
 }

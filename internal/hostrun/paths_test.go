@@ -8,6 +8,7 @@ import (
 
 func TestRepoint(t *testing.T) {
 	container := decode[corev1.Container](t, `volumeMounts:
+- {mountPath: /var/run/secrets/kubernetes.io/serviceaccount}
 - {mountPath: /config}
 - {mountPath: /settings.yaml, subPath: settings.yaml}
 - {mountPath: /etc/certs/tls.crt, subPath: tls.crt}`)
@@ -34,4 +35,9 @@ func TestFixedPaths(t *testing.T) {
 	mounts := []string{"/tmp/certs", "/data/cache", "/tmp", "/data-2", "/data", "/home"}
 	got := fixedPaths(mounts, []string{"/tmp/sockets", "/home/me/operator"})
 	check(t, got, nil, []string{"/data", "/data-2", "/tmp/certs"}, "")
+}
+
+func TestWithMissingParents(t *testing.T) {
+	dir := t.TempDir()
+	check(t, withMissingParents([]string{dir, dir + "/a", dir + "/b/c/d"}), nil, []string{dir, dir + "/a", dir + "/b"}, "")
 }

@@ -1,6 +1,7 @@
 package hostrun
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -13,7 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 
+	"github.com/ctrldev/ctrldev/internal/machine"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
@@ -22,24 +25,35 @@ const (
 	loopback = "127.0.0.1"
 
 	serviceAccountDir = "/var/run/secrets/kubernetes.io/serviceaccount"
+	// accountVolume is mounted there. No volume of a pod can have this name.
+	accountVolume = "service account"
 )
 
 // podOf returns the pod as the host process sees it. The supervisor replaces its UID, once the cluster has given one.
 func podOf(plan *manifest.Plan) *corev1.Pod {
-	template := plan.Deployment.Spec.Template.DeepCopy()
-	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
-	pod.Name, pod.Namespace = podName(plan.Deployment.Name), plan.Deployment.Namespace
+	pod := podFor(workloadOf(plan))
 	digest := state.Digest(pod.Namespace, pod.Name)
 	pod.UID = types.UID("00000000-0000-4000-" + digest[:4] + "-" + digest[4:])
 	pod.Spec.NodeName = "host"
-	pod.Spec.InitContainers = nil
-	pod.Spec.Containers = []corev1.Container{*plan.Manager().DeepCopy()}
+	manager := slices.IndexFunc(pod.Spec.Containers, func(container corev1.Container) bool { return container.Name == plan.Container })
+	pod.Spec.Containers[0], pod.Spec.Containers[manager] = pod.Spec.Containers[manager], pod.Spec.Containers[0]
 	pod.Spec.ServiceAccountName = plan.ServiceAccount()
 	for i, mount := range pod.Spec.Containers[0].VolumeMounts {
 		pod.Spec.Containers[0].VolumeMounts[i].MountPath = path.Join("/", mount.MountPath)
 	}
 	return pod
 }
+
+// mountAccount adds the mount that admission gives a pod, unless the pod or its account declines it.
+func mountAccount(pod *corev1.Pod, account *corev1.ServiceAccount) {
+	container := &pod.Spec.Containers[0]
+	wanted := ptr.Deref(cmp.Or(pod.Spec.AutomountServiceAccountToken, account.AutomountServiceAccountToken), true)
+	if wanted && !slices.Contains(mountPaths(container), serviceAccountDir) {
+		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: accountVolume, MountPath: serviceAccountDir})
+	}
+}
+
+func hostnameOf(pod *corev1.Pod) string { return cmp.Or(pod.Spec.Hostname, pod.Name) }
 
 // omissions names the parts of the pod that a host process cannot be given.
 func omissions(plan *manifest.Plan) []string {
@@ -51,8 +65,13 @@ func omissions(plan *manifest.Plan) []string {
 		}
 	}
 	for _, mount := range plan.Manager().VolumeMounts {
-		if volume := volumeNamed(&pod, mount.Name); volume.EmptyDir == nil && projectionsOf(volume) == nil {
+		switch volume := volumeNamed(&pod, mount.Name); {
+		case volume.PersistentVolumeClaim != nil:
+			notes = append(notes, fmt.Sprintf("Volume %s is a directory on the host, apart from its claim, that lasts until `ctrldev down`.", mount.Name))
+		case volume.EmptyDir == nil && projectionsOf(volume) == nil:
 			notes = append(notes, fmt.Sprintf("Volume %s is an empty directory on the host.", mount.Name))
+		case slices.ContainsFunc(projectionsOf(volume), func(p corev1.VolumeProjection) bool { return p.ClusterTrustBundle != nil || p.PodCertificate != nil }):
+			notes = append(notes, fmt.Sprintf("Volume %s lacks its trust bundles and pod certificates on the host.", mount.Name))
 		}
 	}
 	return notes
@@ -109,7 +128,15 @@ func podField(pod *corev1.Pod, fieldPath string) (string, error) {
 }
 
 // resourceField answers the downward API's resourceFieldRef.
-func resourceField(container *corev1.Container, ref *corev1.ResourceFieldSelector) (string, error) {
+func resourceField(pod *corev1.Pod, ref *corev1.ResourceFieldSelector) (string, error) {
+	containers := slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers)
+	named := slices.IndexFunc(containers, func(container corev1.Container) bool {
+		return ref.ContainerName == "" || container.Name == ref.ContainerName
+	})
+	if named < 0 {
+		return "", fmt.Errorf("the pod has no container %s", ref.ContainerName)
+	}
+	container := &containers[named]
 	var amount resource.Quantity
 	switch kind, name, _ := strings.Cut(ref.Resource, "."); {
 	case kind != "limits" && kind != "requests":
@@ -120,10 +147,10 @@ func resourceField(container *corev1.Container, ref *corev1.ResourceFieldSelecto
 		// A request defaults to the limit, and a limit to all that the node has.
 		amount = container.Resources.Limits[corev1.ResourceName(name)]
 		if kind == "limits" && amount.IsZero() {
-			amount = resource.MustParse("64Gi")
-			if name == string(corev1.ResourceCPU) {
-				amount = *resource.NewQuantity(int64(runtime.NumCPU()), resource.DecimalSI)
+			node := map[corev1.ResourceName]int64{
+				corev1.ResourceCPU: int64(runtime.NumCPU()), corev1.ResourceMemory: int64(machine.Granted().Memory), corev1.ResourceEphemeralStorage: 64 << 30,
 			}
+			amount = *resource.NewQuantity(node[corev1.ResourceName(name)], resource.DecimalSI)
 		}
 	}
 	divisor := ref.Divisor.MilliValue()

@@ -105,12 +105,24 @@ func sweep(ctx context.Context, d dir) error {
 	return err
 }
 
-func releaseLeases(ctx context.Context, client *deploy.Client) error {
+// delveEnv returns the user's variables by which Delve finds Apple's debugserver.
+func delveEnv() (env []string) {
+	for _, name := range []string{"DELVE_DEBUGSERVER_PATH", "DEVELOPER_DIR"} {
+		if value := os.Getenv(name); value != "" {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
+}
+
+func releaseLeases(ctx context.Context, client *deploy.Client, s *spec) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, clusterLimit)
 	defer cancel()
-	hostname, err := os.Hostname()
-	if err != nil {
-		return err
+	name := hostnameOf(s.Pod)
+	if !s.Diverted {
+		if name, err = os.Hostname(); err != nil {
+			return err
+		}
 	}
-	return client.ReleaseLeases(ctx, hostname)
+	return client.ReleaseLeases(ctx, name)
 }

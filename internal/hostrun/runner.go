@@ -103,10 +103,11 @@ func (r *Runner) Swap(ctx context.Context, binary build.Binary) (err error) {
 	if r.plan == nil {
 		return errors.New("the manager has not been started")
 	}
-	if r.session != nil {
+	swappable := r.session != nil && r.spec.Diverted == binary.Diverted
+	if swappable {
 		err = r.swap(ctx, binary)
 	}
-	if r.session == nil || curableByRefit(err) {
+	if !swappable || curableByRefit(err) {
 		_, err = r.start(ctx, binary)
 	} else if errors.As(err, new(*notReadyError)) {
 		return nil
@@ -165,7 +166,7 @@ func (r *Runner) Stop(ctx context.Context) error {
 		return err
 	}
 	if last.Pod != nil {
-		if err := releaseLeases(ctx, client); err != nil {
+		if err := releaseLeases(ctx, client, last); err != nil {
 			r.ui.Debugf("The manager's Leases were not freed: %v", err)
 		}
 	}
@@ -179,7 +180,7 @@ func (r *Runner) Remove(ctx context.Context) error {
 	if err := r.shutDown(ctx); err != nil {
 		return err
 	}
-	return errors.Join(os.RemoveAll(r.dir.spec()), os.RemoveAll(r.dir.tree()), os.RemoveAll(r.dir.kubeconfig()))
+	return errors.Join(os.RemoveAll(r.dir.spec()), os.RemoveAll(r.dir.tree()), os.RemoveAll(r.dir.kubeconfig()), os.RemoveAll(r.dir.credentials()))
 }
 
 // DialDelve connects to Delve, under Debug.

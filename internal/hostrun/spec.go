@@ -2,6 +2,7 @@ package hostrun
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -18,7 +19,7 @@ const specVersion = 1
 type spec struct {
 	// Inputs is a digest of everything that the rest was derived from.
 	Inputs string `json:"inputs"`
-	// Pod is the pod that the process stands for. Its one container is the manager's.
+	// Pod is the pod that the process stands for. Its first container is the manager's.
 	Pod *corev1.Pod `json:"pod"`
 	// Workload is the Deployment that the cluster holds for it.
 	Workload *appsv1.Deployment `json:"workload,omitempty"`
@@ -28,7 +29,9 @@ type spec struct {
 	Args []string `json:"args"`
 	Env  []string `json:"env"`
 	Dir  string   `json:"dir"`
-	// View is nil where the system cannot supply fixed paths.
+	// Diverted is the binary's: it can find fixed paths without a View, and takes the pod's name for the host's.
+	Diverted bool `json:"diverted,omitempty"`
+	// View is nil where the system cannot mount fixed paths.
 	View *fixedpath.View `json:"view,omitempty"`
 
 	// Ports maps the ports of the pod to those that the process listens on, where they can be chosen.
@@ -50,9 +53,10 @@ func loadSpec(d dir) (*spec, error) {
 func (s *spec) container() *corev1.Container { return &s.Pod.Spec.Containers[0] }
 
 // inPod returns the spec with the UID that the cluster gave the Pod, if any, in place of the made-up one.
-func (s *spec) inPod(uid types.UID) *spec {
+// The pod's own variables override those of defaults.
+func (s *spec) inPod(uid types.UID, defaults []string) *spec {
 	filled := *s
-	filled.Args, filled.Env = s.withUID(s.Args, uid), s.withUID(s.Env, uid)
+	filled.Args, filled.Env = s.withUID(s.Args, uid), s.withUID(slices.Concat(defaults, s.Env), uid)
 	return &filled
 }
 
@@ -62,6 +66,9 @@ func (s *spec) withUID(texts []string, uid types.UID) (filled []string) {
 	}
 	return filled
 }
+
+// hasFixedPaths reports whether the manager finds its mounts at their own paths, by either means.
+func (s *spec) hasFixedPaths() bool { return s.View != nil || s.Diverted }
 
 // hostPort says where one of the pod's ports is on the host.
 func (s *spec) hostPort(port int) int {

@@ -32,7 +32,7 @@ func (r *Runner) start(ctx context.Context, binary build.Binary) (changed bool, 
 }
 
 func (r *Runner) converge(ctx context.Context, binary build.Binary) (changed bool, err error) {
-	wanted, err := r.draft(ctx, r.plan)
+	wanted, err := r.draft(ctx, r.plan, binary)
 	if err != nil {
 		return false, err
 	}
@@ -57,6 +57,7 @@ func (r *Runner) converge(ctx context.Context, binary build.Binary) (changed boo
 			return !reusable, err
 		}
 		req.Delve = debug.DelveArgs(r.dir.binary(), r.spec.Args, "unix:"+socket)
+		req.DelveEnv = delveEnv()
 	}
 	run, err := ask(ctx, r.project, req)
 	if err != nil {

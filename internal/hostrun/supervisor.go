@@ -135,7 +135,7 @@ func (s *supervisor) serve(ctx context.Context, control net.Listener) {
 			s.behind = true
 			_ = s.catchUp(ctx) // tried again at the next upkeep
 			// This waits for the upkeep, so that whatever deletes the Pod starts no race.
-			if s.mirror.livePod() == nil {
+			if s.report.Absent == "" && s.mirror.livePod() == nil {
 				s.repairs = repairAttempts
 			}
 		case <-upkeep.C:
@@ -202,13 +202,14 @@ func (s *supervisor) start(ctx context.Context) {
 		s.repair(ctx)
 	}
 	// Files that are only out of date do not keep the manager down.
-	if err := s.catchUp(ctx); err != nil && s.mirror.written == nil {
+	if err := s.catchUp(ctx); err != nil && !s.mirror.complete {
 		s.report.Missing, s.restart = err.Error(), time.After(missingRetry)
 		s.hold(0)
 		return
 	}
+	_ = s.mirror.mounts.rebind() // the same goes for these
 	s.releaseLeases(ctx)
-	s.process = startProcess(ctx, s.project, s.spec.inPod(s.podUID), s.spec.withUID(s.wanted.Delve, s.podUID))
+	s.process = startProcess(ctx, s.project, s.spec.inPod(s.podUID, s.wanted.DelveEnv), s.spec.withUID(s.wanted.Delve, s.podUID))
 	s.report.Run++
 	s.report.PID, s.report.Started, s.report.Delve = s.process.pid, time.Now(), s.wanted.Delve != nil
 }
@@ -221,11 +222,13 @@ func (s *supervisor) repair(ctx context.Context) (newPod bool) {
 	uid, err := presence{s.client}.ensure(ctx, s.spec.Workload)
 	if err != nil {
 		s.repairs, s.report.Absent = s.repairs-1, err.Error()
+		s.mirror.moveTo("")
 		return false
 	}
 	newPod = uid != s.podUID
 	s.repairs, s.report.Absent, s.podUID = 0, "", uid
-	s.mirror.uid, s.behind = uid, s.behind || newPod
+	s.behind = s.behind || uid != s.mirror.uid
+	s.mirror.moveTo(uid)
 	return newPod
 }
 
@@ -257,7 +260,7 @@ func (s *supervisor) exited(ctx context.Context) {
 
 // abandoned goes back to running unattended. Delve must go, because nobody is left to resume a paused manager.
 func (s *supervisor) abandoned(ctx context.Context) {
-	s.attendee, s.wanted.Delve = nil, nil
+	s.attendee, s.wanted.Delve, s.wanted.DelveEnv = nil, nil, nil
 	if s.report.Delve {
 		s.stop(ctx)
 	}
@@ -270,7 +273,7 @@ func (s *supervisor) hold(duration time.Duration) { s.holdUntil.Store(time.Now()
 func (s *supervisor) holding() bool               { return time.Now().Unix() < s.holdUntil.Load() }
 
 func (s *supervisor) catchUp(ctx context.Context) error {
-	if !s.behind && !s.mirror.stale() {
+	if !s.behind && !s.mirror.tokens.due() {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, clusterLimit)
@@ -281,4 +284,4 @@ func (s *supervisor) catchUp(ctx context.Context) error {
 }
 
 // releaseLeases ignores a failure, which only makes the new manager wait for the old Lease to expire.
-func (s *supervisor) releaseLeases(ctx context.Context) { _ = releaseLeases(ctx, s.client) }
+func (s *supervisor) releaseLeases(ctx context.Context) { _ = releaseLeases(ctx, s.client, s.spec) }

@@ -2,25 +2,42 @@ package hostrun
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
+	"io/fs"
 	"path"
-	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 )
 
-// contents maps paths to the files there. A path that ends in a slash is a directory.
-type contents map[string][]byte
+type file struct {
+	data string
+	mode fs.FileMode
+}
+
+// contents maps paths in a volume, which start with a slash, to the files there.
+type contents map[string]file
+
+// add takes the first of modes that is stated. Rooting the name keeps ".." from leading out of the volume.
+func (c contents) add(name, data string, unstated fs.FileMode, modes ...*int32) {
+	mode := unstated
+	if stated := cmp.Or(modes...); stated != nil {
+		// The manager owns the file here, where in a pod it may read it through its group.
+		mode = fs.FileMode(*stated)&fs.ModePerm | 0o400
+	}
+	c[path.Join("/", name)] = file{data, mode}
+}
+
+// The kubelet gives every file the public mode, but there the pod is the boundary.
+const publicMode, secretMode = 0o644, 0o600
 
 // volumeInputs is what a pod's volumes are filled from.
 type volumeInputs struct {
 	pod  *corev1.Pod
 	read reader
 	// token returns a token of the pod's ServiceAccount; the empty audience is the API server.
-	token func(audience string) ([]byte, error)
-	// clusterCA signs the API server's certificate.
-	clusterCA []byte
+	token func(audience string, life time.Duration) (string, error)
+	// account fills the volume that every pod gets for the API server.
+	account contents
 }
 
 // projectionsOf puts every kind of volume that is filled from the API in one form. It is nil for the others.
@@ -60,95 +77,95 @@ func mountedSources(pod *corev1.Pod) map[source]bool {
 	return sources
 }
 
-// files returns what the container would find in its mounts, by absolute path.
-func (in volumeInputs) files() (contents, error) {
-	token, err := in.token("")
-	if err != nil {
-		return nil, err
-	}
-	files := contents{
-		serviceAccountDir + "/token":     token,
-		serviceAccountDir + "/ca.crt":    in.clusterCA,
-		serviceAccountDir + "/namespace": []byte(in.pod.Namespace),
-	}
-	for _, mount := range in.pod.Spec.Containers[0].VolumeMounts {
-		if err := in.mount(mount, files); err != nil {
-			return nil, fmt.Errorf("the manager's mount at %s: %w", mount.MountPath, err)
-		}
-	}
-	return files, nil
-}
-
-func (in volumeInputs) mount(mount corev1.VolumeMount, files contents) error {
-	volume := contents{}
-	for _, projection := range projectionsOf(volumeNamed(&in.pod.Spec, mount.Name)) {
-		projected, err := in.project(projection)
-		if err != nil {
-			return err
-		}
-		maps.Copy(volume, projected)
-	}
-	subPath := mount.SubPath
-	if mount.SubPathExpr != "" {
-		env, err := environment(in.pod, in.read)
-		if err != nil {
-			return err
-		}
-		subPath = expand(mount.SubPathExpr, env)
-	}
-	// Rooting each name keeps ".." from leading out of the mount.
-	subPath = path.Join("/", subPath)
-	for name, data := range volume {
-		if name = path.Join("/", name); within(name, subPath) {
-			files[path.Join(mount.MountPath, strings.TrimPrefix(name, subPath))] = data
-		}
-	}
-	if _, isFile := files[mount.MountPath]; !isFile {
-		files[mount.MountPath+"/"] = nil
+func defaultModeOf(volume corev1.VolumeSource) *int32 {
+	switch {
+	case volume.Projected != nil:
+		return volume.Projected.DefaultMode
+	case volume.Secret != nil:
+		return volume.Secret.DefaultMode
+	case volume.ConfigMap != nil:
+		return volume.ConfigMap.DefaultMode
+	case volume.DownwardAPI != nil:
+		return volume.DownwardAPI.DefaultMode
 	}
 	return nil
 }
 
-func (in volumeInputs) project(projection corev1.VolumeProjection) (contents, error) {
-	switch {
-	case projection.Secret != nil:
-		return in.entries(source{secretKind, projection.Secret.Name}, projection.Secret.Items, projection.Secret.Optional)
-	case projection.ConfigMap != nil:
-		return in.entries(source{configMapKind, projection.ConfigMap.Name}, projection.ConfigMap.Items, projection.ConfigMap.Optional)
-	case projection.DownwardAPI != nil:
-		return in.downward(projection.DownwardAPI.Items)
-	case projection.ServiceAccountToken != nil:
-		token, err := in.token(projection.ServiceAccountToken.Audience)
-		return contents{cmp.Or(projection.ServiceAccountToken.Path, "token"): token}, err
+// subPath returns the part of its volume that a mount shows, which is "/" for all of it.
+func (in volumeInputs) subPath(mount corev1.VolumeMount) (string, error) {
+	if mount.SubPathExpr == "" {
+		return path.Join("/", mount.SubPath), nil
 	}
-	return nil, nil
+	env, err := environment(in.pod, in.read, nil)
+	return path.Join("/", expand(mount.SubPathExpr, env)), err
 }
 
-func (in volumeInputs) entries(from source, items []corev1.KeyToPath, optional *bool) (contents, error) {
-	if len(items) == 0 {
-		return in.read.all(from, optional)
+// files returns what a volume that is filled from the API holds.
+func (in volumeInputs) files(name string) (contents, error) {
+	if name == accountVolume {
+		return in.account, nil
 	}
-	files := contents{}
+	volume, files := volumeNamed(&in.pod.Spec, name), contents{}
+	for _, projection := range projectionsOf(volume) {
+		var err error
+		switch mode := defaultModeOf(volume); {
+		case projection.Secret != nil:
+			err = in.addEntries(files, source{secretKind, projection.Secret.Name}, projection.Secret.Items, projection.Secret.Optional, mode)
+		case projection.ConfigMap != nil:
+			err = in.addEntries(files, source{configMapKind, projection.ConfigMap.Name}, projection.ConfigMap.Items, projection.ConfigMap.Optional, mode)
+		case projection.DownwardAPI != nil:
+			err = in.addFields(files, projection.DownwardAPI.Items, mode)
+		case projection.ServiceAccountToken != nil:
+			err = in.addToken(files, projection.ServiceAccountToken, mode)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+func (in volumeInputs) addEntries(files contents, from source, items []corev1.KeyToPath, optional *bool, mode *int32) error {
+	unstated := fs.FileMode(publicMode)
+	if from.kind == secretKind {
+		unstated = secretMode
+	}
+	if len(items) == 0 {
+		entries, err := in.read.all(from, optional)
+		for key, value := range entries {
+			files.add(key, string(value), unstated, mode)
+		}
+		return err
+	}
 	for _, item := range items {
 		value, found, err := in.read.one(from, item.Key, optional)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if found {
-			files[item.Path] = value
+			files.add(item.Path, string(value), unstated, item.Mode, mode)
 		}
 	}
-	return files, nil
+	return nil
 }
 
-func (in volumeInputs) downward(items []corev1.DownwardAPIVolumeFile) (contents, error) {
-	files := contents{}
+func (in volumeInputs) addFields(files contents, items []corev1.DownwardAPIVolumeFile, mode *int32) error {
 	for _, item := range items {
 		value, _, err := valueFrom(in.pod, &corev1.EnvVarSource{FieldRef: item.FieldRef, ResourceFieldRef: item.ResourceFieldRef}, in.read)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		files[item.Path] = []byte(value)
+		files.add(item.Path, value, publicMode, item.Mode, mode)
 	}
-	return files, nil
+	return nil
+}
+
+func (in volumeInputs) addToken(files contents, projection *corev1.ServiceAccountTokenProjection, mode *int32) error {
+	life := projectedTokenLife
+	if seconds := projection.ExpirationSeconds; seconds != nil {
+		life = time.Duration(*seconds) * time.Second
+	}
+	token, err := in.token(projection.Audience, life)
+	files.add(cmp.Or(projection.Path, "token"), token, secretMode, mode)
+	return err
 }

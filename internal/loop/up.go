@@ -186,7 +186,7 @@ func (s *stack) compile(ctx context.Context) (build.Binary, error) {
 	}
 	return build.Manager(ctx, build.Options{
 		Root: s.project.Root, Package: s.project.Manager.Package, Tags: s.project.Manager.Tags,
-		Platform: platform, Debug: s.opts.Mode == manager.Debug, Dir: s.Files.Path("build"),
+		Platform: platform, Debug: s.opts.Mode == manager.Debug, OnHost: s.choice.Run == manager.Host, Dir: s.Files.Path("build"),
 	})
 }
 

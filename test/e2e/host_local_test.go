@@ -33,12 +33,12 @@ func (h *hostProject) testWorld(t *testing.T) {
 	h.awaitLog(t, "variable DATABASE=postgres://swordfish@127.0.0.1/markdownview-system\n", "variable PASSED=on request\n", "file named: hello\n")
 	h.Run(t, "logs", "--raw").Lacks(t, "stays-outside", "variable HOME="+h.UserHome+"\n", "variable CTRLDEV_")
 
-	hostNeedNamespaces(t)
 	h.awaitLog(t, "file fixed: hello\n", "file subPath: hello\n", "file namespace: markdownview-system\n")
 	_, err := h.cluster.Core.CoreV1().ConfigMaps(harness.SampleNamespace).Patch(t.Context(), "markdownview-world",
 		types.MergePatchType, []byte(`{"data":{"greeting":"changed"}}`), metav1.PatchOptions{})
 	harness.Must(t, err)
 	h.awaitLog(t, "file named: changed\n", "file fixed: changed\n")
+	h.Run(t, "logs", "--raw").Lacks(t, "file subPath: changed")
 }
 
 func (h *hostProject) testAsAdmin(t *testing.T) {
@@ -120,12 +120,17 @@ func (h *hostProject) testEditLoop(t *testing.T) {
 	}
 }
 
-func (h *hostProject) testWithoutNamespaces(t *testing.T) {
+// runWithoutNamespaces runs ctrldev as on a system that forbids them.
+func (h *hostProject) runWithoutNamespaces(t *testing.T, args ...string) {
+	t.Helper()
 	// The limit belongs to the new namespace, and binds only what runs in it.
-	h.Exec(t, hostNeedNamespaces(t), "--map-root-user", "sh", "-ec", `echo 0 >/proc/sys/user/max_user_namespaces; exec "$@"`, "sh",
-		harness.Binary(t), "up", "--env", "RESTART=1").Contains(t, "--leader-elect=false")
-	h.awaitLog(t, "file named: hello\n")
-	h.Run(t, "logs", "--raw").Lacks(t, "file fixed:")
+	wrapper := []string{"--map-root-user", "sh", "-ec", `echo 0 >/proc/sys/user/max_user_namespaces; exec "$@"`, "sh", harness.Binary(t), "-v"}
+	h.Exec(t, hostNeedNamespaces(t), append(wrapper, args...)...).Contains(t, "fixed paths cannot be mounted").Lacks(t, "--leader-elect=false")
+}
+
+func (h *hostProject) testWithoutNamespaces(t *testing.T) {
+	h.runWithoutNamespaces(t, "up", "--env", "RESTART=1")
+	h.awaitLog(t, "file named: hello\n", "file fixed: hello\n", "file subPath: hello\n", "file namespace: markdownview-system\n")
 	h.awaitViewer(t, h.createView(t))
 }
 
@@ -157,7 +162,6 @@ func hostSquat(t *testing.T) (squatter net.Listener, port int) {
 
 func TestHostManagerMadeOnlyForAPod(t *testing.T) {
 	harness.HostPorts.Enter(t)
-	hostNeedNamespaces(t)
 	p := harness.Fixture(t, "testdata/host/stubborn")
 	p.Setenv("CTRLDEV_CLUSTER", "local")
 	squatter, number := hostSquat(t)

@@ -3,8 +3,12 @@ package e2e_test
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"os"
+	"strings"
 	"testing"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -19,17 +23,36 @@ func TestHostManagerFindsItself(t *testing.T) {
 	p := harness.Fixture(t, "testdata/host/inward")
 	p.Setenv("CTRLDEV_CLUSTER", "local")
 	h := &hostProject{Project: p}
-	h.up(t)
+	// Someone else's workspace.
+	p.Write(t, "../go.work", "go 1.26\n")
+	p.Run(t, "up").Contains(t, "go.work, which does not list this module")
+	h.cluster = p.Cluster(t)
 	core := h.cluster.Core.CoreV1()
 	found := func(t *testing.T, image string) types.UID {
 		t.Helper()
 		uid := h.awaitWorkload(t, inward, inward).UID
-		h.awaitLog(t, fmt.Sprintf("I am %s inward blue example.com/inward:%s example.com/helper:v2\n", uid, image))
+		h.awaitLog(t, fmt.Sprintf("I am %s inward blue example.com/inward:%s example.com/helper:v2\n", uid, image),
+			"leading, and linked to port 8080\n", "token [vault] 600 inward-host ..data/token\n", "the mount shows my new label\n")
 		return uid
 	}
 	first := found(t, "v1")
 	certificate, err := core.Secrets(inward).Get(t.Context(), "certificate", metav1.GetOptions{})
 	harness.Must(t, err)
+
+	machine, err := os.Hostname()
+	harness.Must(t, err)
+	leases := h.cluster.Core.CoordinationV1()
+	const random = "0b5b1c7e-7f0a-4a39-9c55-2f6a3d1e8b40"
+	othersLeases := map[string]string{"random": random, "machine": machine + "_" + random, "namesake": "inward-host_" + random}
+	for name, holder := range othersLeases {
+		_, err := leases.Leases(metav1.NamespaceDefault).Create(t.Context(), &coordinationv1.Lease{
+			ObjectMeta: metav1.ObjectMeta{Name: name},
+			Spec:       coordinationv1.LeaseSpec{HolderIdentity: &holder, AcquireTime: new(metav1.NowMicro())},
+		}, metav1.CreateOptions{FieldManager: "manager"})
+		harness.Must(t, err)
+	}
+	// This waits for the recorder, which knows whose the Leases are.
+	h.Run(t, "trace")
 
 	t.Run("nothing changed", func(t *testing.T) {
 		process := h.process(t)
@@ -55,6 +78,10 @@ func TestHostManagerFindsItself(t *testing.T) {
 			t.Error("the Pod is the same")
 		}
 	})
+	t.Run("without namespaces", func(t *testing.T) {
+		h.runWithoutNamespaces(t, "up", "--env", "RESTART=1")
+		found(t, "v3")
+	})
 	t.Run("no manager, no workload", func(t *testing.T) {
 		h.Run(t, "up", "--run", "none")
 		harness.Eventually(t, func() error {
@@ -63,6 +90,20 @@ func TestHostManagerFindsItself(t *testing.T) {
 			}
 			return nil
 		})
+	})
+	t.Run("only its own Lease is freed", func(t *testing.T) {
+		all, err := leases.Leases("").List(t.Context(), metav1.ListOptions{})
+		harness.Must(t, err)
+		got, want := map[string]string{}, maps.Clone(othersLeases)
+		want[inward] = ""
+		for _, lease := range all.Items {
+			if !strings.HasPrefix(lease.Namespace, "kube-") {
+				got[lease.Name] = *lease.Spec.HolderIdentity
+			}
+		}
+		if !maps.Equal(got, want) {
+			t.Errorf("the holders are %v, want %v", got, want)
+		}
 	})
 }
 

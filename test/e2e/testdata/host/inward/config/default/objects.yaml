@@ -54,5 +54,8 @@ spec:
         image: example.com/helper:v2
       volumes:
       - name: about
-        downwardAPI:
-          items: [{path: labels, fieldRef: {fieldPath: metadata.labels}}]
+        projected:
+          sources:
+          - downwardAPI:
+              items: [{path: labels, fieldRef: {fieldPath: metadata.labels}}]
+          - serviceAccountToken: {path: token, audience: vault, expirationSeconds: 600}
