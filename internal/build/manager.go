@@ -45,9 +45,11 @@ type Binary struct {
 
 // Options say which manager to compile, and how.
 type Options struct {
-	Root     string
-	Package  string
-	Tags     []string
+	Root    string
+	Package string
+	Tags    []string
+	// Ldflags follow ctrldev's own.
+	Ldflags  string
 	Platform Platform
 	// Debug keeps symbols, file paths and variables, whatever GOFLAGS says.
 	Debug bool
@@ -59,10 +61,10 @@ type Options struct {
 
 // Manager compiles the manager. A compile error lists the compiler's files and lines.
 func Manager(ctx context.Context, opts Options) (Binary, error) {
-	name, flags := "manager", []string{"-ldflags=-s -w"}
+	name, flags := "manager", []string{"-ldflags=-s -w " + opts.Ldflags}
 	if opts.Debug {
 		// Compressing the debug information costs more than copying it.
-		name, flags = "manager-debug", []string{"-gcflags=all=-N -l", "-ldflags=-compressdwarf=false", "-trimpath=false"}
+		name, flags = "manager-debug", []string{"-gcflags=all=-N -l", "-ldflags=-compressdwarf=false " + opts.Ldflags + " -s=false -w=false", "-trimpath=false"}
 	}
 	if len(opts.Tags) > 0 {
 		flags = append(flags, "-tags="+strings.Join(opts.Tags, ","))

@@ -67,8 +67,7 @@ func readSamples(p *project.Project) (manifest.Set, error) {
 	if len(objects) == 0 && len(p.Config.Samples) > 0 {
 		return nil, failure.Hint(failure.Usage("there is no object in %s", manifest.Summarize(p.Samples)), "name files that hold samples, or check the manager alone with --no-samples")
 	}
-	objects, _, err = manifest.Normalize(objects, metav1.NamespaceDefault)
-	return objects, err
+	return objects, nil
 }
 
 // checkAll gives each sample its turn, with those before it left in the cluster, since it may need them.

@@ -74,6 +74,9 @@ func (r *rig) start(ctx context.Context, objects manifest.Set) ([]*sample, error
 	if r.kinds, err = kindsOf(ctx, r.client, plan); err != nil {
 		return nil, err
 	}
+	if objects, _, err = manifest.Normalize(objects, plan.SampleNamespace()); err != nil {
+		return nil, err
+	}
 	samples, scene, err := r.kinds.sort(objects)
 	if err != nil {
 		return nil, err

@@ -21,6 +21,7 @@ func (a *app) addProjectFlags(cmd *cobra.Command) {
 	flags.StringVar(&a.config.Main, "main", "", "`DIR` of the manager's main package")
 	flags.StringVar(&a.config.Subcommand, "subcommand", "", "`WORDS` that make the program run the controllers")
 	flags.StringSliceVar(&a.config.Tags, "tags", nil, "build `TAGS` of the manager")
+	flags.StringVar(&a.config.Ldflags, "ldflags", "", "linker `FLAGS` of the manager, in place of the detected ones")
 	flags.StringVar(&a.config.Overlay, "overlay", "", "`PATH` of the kustomization or plain YAML that installs the operator")
 	flags.StringVar(&a.config.Chart, "chart", "", "`PATH` of a Helm chart to render instead of an overlay")
 	flags.StringArrayVar(&a.config.Values, "values", nil, "`FILE` of values for --chart; may be repeated")

@@ -26,6 +26,7 @@ type Config struct {
 	Main       string   `yaml:"main" path:"true"`
 	Subcommand string   `yaml:"subcommand"`
 	Tags       []string `yaml:"tags"`
+	Ldflags    string   `yaml:"ldflags"`
 	Overlay    string   `yaml:"overlay" path:"true"`
 	Chart      string   `yaml:"chart" path:"true"`
 	Values     []string `yaml:"values" path:"true"`

@@ -28,6 +28,8 @@ type Sample struct {
 
 type currentSamples struct {
 	Samples []Sample `json:"samples"`
+	// Namespace is that of the samples that name none.
+	Namespace string `json:"namespace"`
 }
 
 // CurrentSamples returns those that were last given to Samples. The inventory will not do: it keeps the ones that have left the files.
@@ -38,15 +40,20 @@ func CurrentSamples(project *state.Project) ([]Sample, error) {
 }
 
 // Samples applies those objects that are missing or whose text has changed; edits made in the cluster stay
-// until then. A sample that the cluster rejects is a warning.
-func (d *Deployer) Samples(ctx context.Context, objects manifest.Set, unread ...Sample) (Changes, error) {
+// until then. A sample that the cluster rejects is a warning. Those that name no namespace go to the given one,
+// or if that is empty, where they went the last time.
+func (d *Deployer) Samples(ctx context.Context, objects manifest.Set, namespace string, unread ...Sample) (Changes, error) {
+	var last currentSamples
+	// A damaged file is about to be replaced.
+	_ = state.Load(d.project.Path(samplesFile), samplesVersion, &last)
+	namespace = cmp.Or(namespace, last.Namespace, metav1.NamespaceDefault)
 	save := func(samples []Sample) error {
-		return state.Save(d.project.Path(samplesFile), samplesVersion, currentSamples{append(samples, unread...)})
+		return state.Save(d.project.Path(samplesFile), samplesVersion, currentSamples{append(samples, unread...), namespace})
 	}
 	if len(objects) == 0 {
 		return Changes{}, save(nil)
 	}
-	objects, _, err := manifest.Normalize(objects, metav1.NamespaceDefault)
+	objects, _, err := manifest.Normalize(objects, namespace)
 	if err != nil {
 		return Changes{}, err
 	}

@@ -3,6 +3,8 @@ package loop
 import (
 	"context"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/hook"
 	"github.com/ctrldev/ctrldev/internal/manifest"
@@ -24,7 +26,7 @@ func (s *stack) serveSamples(ctx context.Context) error {
 
 func (s *stack) applySamples(ctx context.Context) (deploy.Changes, error) {
 	if s.Config.NoSamples {
-		return s.deployer.Samples(ctx, nil)
+		return s.deployer.Samples(ctx, nil, "")
 	}
 	var samples manifest.Set
 	var unread []deploy.Sample
@@ -36,5 +38,12 @@ func (s *stack) applySamples(ctx context.Context) (deploy.Changes, error) {
 		}
 		samples = append(samples, objects...)
 	}
-	return s.deployer.Samples(ctx, samples, unread...)
+	// `reset` has no plan, and keeps to the namespace of the last one.
+	var namespace string
+	if s.plan != nil {
+		if namespace = s.plan.SampleNamespace(); namespace != metav1.NamespaceDefault {
+			s.note("Samples that name no namespace go to " + namespace + ", which the manager watches.")
+		}
+	}
+	return s.deployer.Samples(ctx, samples, namespace, unread...)
 }

@@ -3,10 +3,12 @@ package loop
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 )
@@ -18,6 +20,11 @@ func (s *stack) converge(ctx context.Context) (changed bool, err error) {
 	kinds.Go(func() { kindsErr = s.announceKinds(ctx) })
 	changed, err = s.runner.Start(ctx, s.plan, s.binary)
 	kinds.Wait()
+	if err != nil && ctx.Err() == nil && !errors.Is(err, manager.ErrExited) {
+		for _, gap := range s.project.Gaps(err.Error()) {
+			err = failure.Hint(err, "%s", gap)
+		}
+	}
 	if err != nil && ctx.Err() == nil && s.opts.Mode == manager.Up && s.supplyMissingKinds(ctx, s.recentLog(ctx), true) {
 		return s.converge(ctx)
 	}

@@ -105,7 +105,7 @@ func (t *Throwaway) Start(ctx context.Context, samples manifest.Set) error {
 	if err := hook.Run(ctx, s.UI, s.Files, "before-samples", s.Config.Hooks.BeforeSamples); err != nil {
 		return err
 	}
-	_, err := s.deployer.Samples(ctx, samples)
+	_, err := s.deployer.Samples(ctx, samples, s.plan.SampleNamespace())
 	return err
 }
 

@@ -185,7 +185,7 @@ func (s *stack) compile(ctx context.Context) (build.Binary, error) {
 		return build.Binary{}, err
 	}
 	return build.Manager(ctx, build.Options{
-		Root: s.project.Root, Package: s.project.Manager.Package, Tags: s.project.Manager.Tags,
+		Root: s.project.Root, Package: s.project.Manager.Package, Tags: s.project.Manager.Tags, Ldflags: s.project.LinkerFlags(ctx),
 		Platform: platform, Debug: s.opts.Mode == manager.Debug, OnHost: s.choice.Run == manager.Host, Dir: s.Files.Path("build"),
 	})
 }

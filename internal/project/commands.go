@@ -1,8 +1,6 @@
 package project
 
 import (
-	"encoding/json"
-	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -73,73 +71,4 @@ func packageDir(word, module string) string {
 		word = "." + word[len(module):]
 	}
 	return path.Clean(word)
-}
-
-// dockerfile is what a Dockerfile says of the manager.
-type dockerfile struct {
-	name            string
-	builds          []goCommand
-	entrypoint, cmd []string
-}
-
-func (p *Project) readDockerfile() dockerfile {
-	for _, name := range []string{p.Config.Dockerfile, "Dockerfile", "Containerfile", "build/Dockerfile"} {
-		if data, err := os.ReadFile(p.abs(name)); err == nil {
-			return p.parseDockerfile(p.tree.Rel(p.abs(name)), string(data))
-		}
-	}
-	return dockerfile{}
-}
-
-func (p *Project) parseDockerfile(name, text string) dockerfile {
-	file := dockerfile{name: name}
-	defaults := map[string]string{}
-	for _, line := range logicalLines(text) {
-		instruction, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
-		switch strings.ToUpper(instruction) {
-		case "FROM":
-			file.entrypoint, file.cmd = nil, nil
-		case "ARG", "ENV":
-			for _, word := range shellWords(rest) {
-				if key, value, ok := strings.Cut(word, "="); ok {
-					defaults[key] = value
-				}
-			}
-		case "RUN":
-			rest = os.Expand(rest, func(key string) string {
-				if value, ok := defaults[key]; ok {
-					return value
-				}
-				return "${" + key + "}"
-			})
-			file.builds = append(file.builds, goCommands(rest, name, p.Module)...)
-		case "ENTRYPOINT":
-			file.entrypoint = commandWords(rest)
-		case "CMD":
-			file.cmd = commandWords(rest)
-		}
-	}
-	return file
-}
-
-func commandWords(text string) (words []string) {
-	if json.Unmarshal([]byte(text), &words) != nil {
-		return shellWords(strings.TrimPrefix(strings.TrimSpace(text), "exec "))
-	}
-	return words
-}
-
-// args returns what the image passes to its program in a container that has no command. withCmd
-// is for one that has no args either.
-func (d dockerfile) args(withCmd bool) []string {
-	words := d.entrypoint
-	if withCmd {
-		words = slices.Concat(words, d.cmd)
-	}
-	// Behind a shell or an init process, nobody can tell which words are the manager's.
-	if len(words) == 0 || slices.Contains([]string{"sh", "bash", "tini", "dumb-init", "env"}, path.Base(words[0])) ||
-		strings.HasSuffix(words[0], ".sh") || slices.Contains(words, "--help") {
-		return nil
-	}
-	return words[1:]
 }

@@ -74,6 +74,10 @@ func (r *renderer) findContainer() error {
 	r.result.Manager = manifest.Ref{Namespace: chosen.object.GetNamespace(), Deployment: chosen.object.GetName(), Container: chosen.Name}
 	r.result.Image = chosen.Image
 	r.find(Finding{Subject: "image", Value: chosen.Image, Evidence: "the manager's container names it"})
+	r.offerWholeInstallers(chosen)
+	if err := r.completeEnv(chosen); err != nil {
+		return err
+	}
 	return r.completeArgs(chosen)
 }
 
@@ -175,6 +179,30 @@ func (r *renderer) completeArgs(c container) error {
 	if slices.Equal(args, c.Args) {
 		return nil
 	}
+	return unstructured.SetNestedStringSlice(c.fields(), args, "args")
+}
+
+// completeEnv gives the container the variables that the project's own image would have had.
+func (r *renderer) completeEnv(c container) error {
+	var env []any
+	var added []string
+	for _, variable := range r.dockerfile.env {
+		// A variable of the container's would hide one that envFrom gives, where the image's would not.
+		if len(c.EnvFrom) == 0 && !slices.ContainsFunc(c.Env, func(own corev1.EnvVar) bool { return own.Name == variable.Name }) {
+			env = append(env, map[string]any{"name": variable.Name, "value": strings.ReplaceAll(variable.Value, "$", "$$")})
+			added = append(added, variable.Name)
+		}
+	}
+	if len(env) == 0 {
+		return nil
+	}
+	r.find(Finding{Subject: "image variables", Value: list(added), Evidence: r.dockerfile.name + " sets them", Setting: "env"})
+	own, _, _ := unstructured.NestedSlice(c.fields(), "env")
+	return unstructured.SetNestedSlice(c.fields(), append(own, env...), "env")
+}
+
+// fields are the container's in its Deployment.
+func (c container) fields() map[string]any {
 	containers, _, _ := unstructured.NestedFieldNoCopy(c.object.Object, "spec", "template", "spec", "containers")
-	return unstructured.SetNestedStringSlice(containers.([]any)[c.index].(map[string]any), args, "args")
+	return containers.([]any)[c.index].(map[string]any)
 }

@@ -17,8 +17,8 @@ const maxExpansions = 200
 
 var (
 	makeAssignment = regexp.MustCompile(`^(?:(?:export|override)\s+)*([\w.-]+)\s*(\?=|::?=|\+=|=)\s*(.*)$`)
-	makeExport     = regexp.MustCompile(`^export\s+([\w\s]+)`)
 	makeRule       = regexp.MustCompile(`^([^\s:=#][^:=#]*)::?([^=].*)?$`)
+	makeExport     = regexp.MustCompile(`^(?:export\b([\w ]*)|\.EXPORT_ALL_VARIABLES:)`)
 	makeInclude    = regexp.MustCompile(`^[-s]?include\s+(.*)$`)
 	makeCondition  = regexp.MustCompile(`^if(n?eq|n?def)\b`)
 	makeReference  = regexp.MustCompile(`\$[({]([\w.-]+)[)}]`)
@@ -31,7 +31,7 @@ type makefile struct {
 	// files are it and what it includes, from the root.
 	files     []string
 	variables []makeVariable
-	// exported are the names of the variables that every recipe has in its environment.
+	// exported are the names after `export`; "" stands for all.
 	exported []string
 	rules    map[string]*rule
 }
@@ -75,7 +75,11 @@ func (m *makefile) read(name string) {
 		}
 		line = strings.TrimSpace(makeComment.ReplaceAllString(line, "$1"))
 		if match := makeExport.FindStringSubmatch(line); match != nil && !inDefine {
-			m.exported = append(m.exported, strings.Fields(match[1])...)
+			names := strings.Fields(match[1])
+			if len(names) == 0 {
+				names = []string{""}
+			}
+			m.exported = append(m.exported, names...)
 		}
 		if inDefine || strings.HasPrefix(line, "define ") {
 			inDefine = line != "endef"
@@ -180,6 +184,30 @@ func (m *makefile) expand(text string) string {
 		})
 	}
 	return strings.ReplaceAll(expand(text), "$(shell pwd)", ".")
+}
+
+// exports returns the names of the variables that every recipe has in its environment.
+func (m *makefile) exports() []string {
+	if !slices.Contains(m.exported, "") {
+		return m.exported
+	}
+	var all []string
+	for _, variable := range m.variables {
+		all = append(all, variable.name)
+	}
+	return all
+}
+
+// environment returns a variable as a recipe's commands get it, if that can be told without running make.
+func (m *makefile) environment(name string) (string, bool) {
+	if value, set := os.LookupEnv(name); set {
+		return value, true
+	}
+	if m.index(name) < 0 || !slices.Contains(m.exports(), name) {
+		return "", false
+	}
+	value := m.expand("$(" + name + ")")
+	return value, !strings.Contains(value, "$")
 }
 
 // recipe returns a target's own lines, expanded, without comments.

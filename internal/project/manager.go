@@ -120,6 +120,7 @@ func (p *Project) findManager() error {
 	}
 
 	p.findTags(main)
+	p.findLinkerFlags(main)
 	p.findSubcommand(main)
 	return nil
 }

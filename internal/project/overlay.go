@@ -211,7 +211,7 @@ func (o origin) read(ctx context.Context, p *Project, reader *manifest.Reader) (
 	if err != nil && o.evidence == bySetting {
 		return nil, err
 	} else if err != nil {
-		return nil, failure.Hint(err, "or choose other manifests with --overlay or --chart%s", p.overlaysHint(p.tree.Rel(o.paths[0])))
+		return nil, failure.Hint(err, "or choose other manifests with --overlay or --chart%s", p.installersHint(p.tree.Rel(o.paths[0])))
 	}
 	if len(o.charts) > 0 {
 		dependencies, err := p.Dependencies(ctx)

@@ -37,6 +37,7 @@ type Project struct {
 	makefile   *makefile
 	dockerfile dockerfile
 	skaffold   skaffoldFile
+	linking    linking
 	yaml       func() []yamlFile
 	managerErr error
 	// everySample is true if each file in the usual place is a sample, also one that is added later.

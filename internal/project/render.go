@@ -53,6 +53,7 @@ func (r *renderer) render(ctx context.Context) error {
 	if r.result.Objects, err = origin.read(ctx, r.Project, r.reader); err != nil {
 		return err
 	}
+	r.fillPlaceholders()
 	if err := r.addCRDs(); err != nil {
 		return err
 	}

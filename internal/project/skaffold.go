@@ -21,6 +21,8 @@ type skaffoldFile struct {
 	// manifests are paths and patterns from the root.
 	manifests []string
 	releases  []skaffoldRelease
+	// profiles are the names of those that it has.
+	profiles []string
 	// image names the manager's artifact, once that is known.
 	image string
 }
@@ -30,6 +32,7 @@ type skaffoldArtifact struct {
 	Ko             *struct {
 		Dir, Main string
 		Flags     []string
+		Ldflags   []string
 	}
 }
 
@@ -66,11 +69,15 @@ func (f *skaffoldFile) parse(data []byte) {
 		var document struct {
 			Build             struct{ Artifacts []skaffoldArtifact }
 			Manifests, Deploy skaffoldManifests
+			Profiles          []struct{ Name string }
 		}
 		if decoder.Decode(&document) != nil {
 			return
 		}
 		f.artifacts = append(f.artifacts, document.Build.Artifacts...)
+		for _, profile := range document.Profiles {
+			f.profiles = append(f.profiles, profile.Name)
+		}
 		for _, section := range []skaffoldManifests{document.Manifests, document.Deploy} {
 			f.manifests = slices.Concat(f.manifests, section.RawYAML, section.Kubectl.Manifests)
 			if kustomize := section.Kustomize; kustomize != nil && len(kustomize.Paths) > 0 {

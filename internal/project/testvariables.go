@@ -18,7 +18,7 @@ var (
 func TestVariables(root string) map[string]string {
 	m := readMakefile(root)
 	variables := map[string]string{}
-	for _, name := range m.exported {
+	for _, name := range m.exports() {
 		variables[name] = "$(" + name + ")"
 	}
 	if test := m.rules["test"]; test != nil {

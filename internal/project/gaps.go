@@ -1,0 +1,83 @@
+package project
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ctrldev/ctrldev/internal/manifest"
+)
+
+var (
+	rewritesManifests = regexp.MustCompile(`\|\s*\S*\b(sed|yq|awk|perl|jq)\b`)
+	missingFile       = regexp.MustCompile(`no such file or directory|executable file not found|matches no files`)
+)
+
+// Gaps names what the project's own build or deploy step gives the manager and ctrldev does not, for one that has failed with this output.
+func (p *Project) Gaps(output string) (gaps []string) {
+	if file := p.dockerfile; p.Config.Dockerfile == "" && !p.Config.SkaffoldBuild {
+		useIt := fmt.Sprintf("on kind, `--dockerfile %s` runs it in that image", file.name)
+		for _, copied := range file.copies {
+			mentioned := regexp.MustCompile(`(?:^|[\s"'/])` + regexp.QuoteMeta(path.Base(copied)) + `[/:"']`)
+			if slices.ContainsFunc(strings.Split(output, "\n"), func(line string) bool { return missingFile.MatchString(line) && mentioned.MatchString(line) }) {
+				gaps = append(gaps, fmt.Sprintf("%s puts %s in the image, which the manager does not have here; %s", file.name, copied, useIt))
+			}
+		}
+		if file.wrapped() {
+			gaps = append(gaps, fmt.Sprintf("%s starts the manager through %s, which does not run here; pass what that sets up with --env, or after --",
+				file.name, slices.Concat(file.entrypoint, file.cmd)[0]))
+		}
+	}
+	for _, line := range p.makefile.recipe("deploy") {
+		if match := rewritesManifests.FindStringSubmatch(line); match != nil && p.Config.Overlay+p.Config.Chart == "" {
+			gaps = append(gaps, fmt.Sprintf("`make deploy` changes the manifests with %s, which ctrldev does not; give --overlay a file with the result", match[1]))
+		}
+	}
+	if len(p.skaffold.profiles) > 0 && p.Config.Overlay+p.Config.Chart == "" {
+		gaps = append(gaps, fmt.Sprintf("the profiles of skaffold.yaml (%s) are not applied; give --overlay the manifests of the one that you use", list(p.skaffold.profiles)))
+	}
+	return gaps
+}
+
+// installersHint offers the other ways in which the project is installed.
+func (p *Project) installersHint(except string) string {
+	var others []string
+	for _, dir := range without(p.overlays(), except) {
+		others = append(others, "--overlay "+dir)
+	}
+	for _, file := range p.yaml() {
+		if file.path != except && file.has("Deployment") && file.has("ServiceAccount") && !asidePath.MatchString(file.path) {
+			others = append(others, "--overlay "+file.path)
+		}
+	}
+	for _, chart := range p.charts() {
+		others = append(others, "--chart "+chart)
+	}
+	if len(others) == 0 {
+		return ""
+	}
+	return "; this project can also be installed with " + list(others)
+}
+
+// offerWholeInstallers notes a ConfigMap that the manager mounts and that its manifests lack.
+func (r *renderer) offerWholeInstallers(manager container) {
+	if r.Config.Overlay+r.Config.Chart != "" || len(r.Config.Manifests)+len(r.Config.Addons) > 0 {
+		return
+	}
+	for _, volume := range manager.pod.Spec.Volumes {
+		if source := volume.ConfigMap; source != nil && (source.Optional == nil || !*source.Optional) && source.Name != "kube-root-ca.crt" && !hasConfigMap(r.result.Objects, source.Name) {
+			r.notef("the manager mounts the ConfigMap %s, which its manifests lack%s", source.Name, r.installersHint(r.result.Findings[0].Value))
+		}
+	}
+}
+
+func hasConfigMap(objects manifest.Set, name string) bool {
+	for _, object := range objects {
+		if object.GetKind() == "ConfigMap" && object.GetName() == name {
+			return true
+		}
+	}
+	return false
+}
