@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
@@ -131,6 +132,11 @@ func TestPage(t *testing.T) {
 		})
 		awaitReconciles(t, tab)
 
+		mend := p.Edit(t, "config/samples/view_v1_markdownview.yaml", "kind: MarkdownView", "kind: [")
+		tab.Await(t, ".alert", "A sample is left out", "view_v1_markdownview.yaml")
+		mend()
+		tab.AwaitNone(t, ".alert", "A sample is left out")
+
 		ui.Interrupt(t).Exited(t, 130)
 		tab.Await(t, ".alert", "ctrldev does not answer")
 	})
@@ -166,7 +172,8 @@ func TestPage(t *testing.T) {
 
 		tab.Open(t, elsewhere.Start(t, "ui", "--from", "run.trace").WaitForMatch(t, pageAddress)[0])
 		tab.Await(t, "h1", "run.trace")
-		tab.Await(t, ".resource", "sample MarkdownView")
+		tab.Await(t, ".pill", "saved file", fmt.Sprint(time.Now().Year()))
+		tab.Await(t, ".resource:first-child", "sample MarkdownView")
 		tab.Type(t, "fsample markdownview"+kb.Enter)
 		tab.Await(t, "#scope", "MarkdownView default/sample")
 		tab.Type(t, "/kubectl")
