@@ -64,6 +64,9 @@ func (a *app) up(ctx context.Context, w *loop.Workspace, p *project.Project) err
 		return a.reportStatus(ctx, w, w.GlanceAtSamples)
 	}
 	samples, waitErr := w.AwaitSamples(ctx, limit)
+	if waitErr != nil && a.config.Output != "json" {
+		return waitErr // It lists the samples itself.
+	}
 	err = a.reportStatus(ctx, w, func(context.Context, loop.Status) ([]loop.Sample, error) { return samples, nil })
 	return cmp.Or(err, waitErr)
 }
