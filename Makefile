@@ -5,13 +5,15 @@ GOLANGCI_LINT ?= golangci-lint
 PACKAGES ?= ./...
 # RUN picks tests or benchmarks by name, as in `make test RUN=Sample`.
 RUN ?= .
+TAGS :=
+TIMEOUT := 90m
 # For `make dist`: PLATFORMS is a list such as "host darwin-arm64", or empty for all four.
 PLATFORMS :=
 VERSION :=
 DIST := dist
 
 .DEFAULT_GOAL := help
-.PHONY: help build install dist demo docs test lint lint-scripts bench
+.PHONY: help build install dist demo docs test test-release lint lint-scripts bench
 
 help: ## List the targets.
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  %-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -44,7 +46,11 @@ docs: ## Write docs/commands.md from the commands' help.
 # Go's test cache cannot see that the binary under test has changed, hence -count=1.
 test: build ## Run the tests, and list those that this machine has to skip.
 	E2E_BINARY="$(CURDIR)/bin/ctrldev" go tool gotestsum --format=testname -- \
-		-count=1 -vet=off -timeout=90m -run='$(value RUN)' $(PACKAGES)
+		-tags='$(TAGS)' -count=1 -vet=off -timeout=$(TIMEOUT) -run='$(value RUN)' $(PACKAGES)
+
+test-release: TAGS := release
+test-release: TIMEOUT := 4h
+test-release: test ## Run the tests, and those that are too slow for every change. It takes over an hour.
 
 lint: ## Run golangci-lint v2 on the code, the tests and the benchmarks.
 	$(GOLANGCI_LINT) run $(PACKAGES)
