@@ -54,6 +54,8 @@ type progress struct {
 	tests map[string]*Test
 	// output is by test name; the package's own is under "".
 	output map[string]*strings.Builder
+	// lines is all of it, in order.
+	lines []string
 	// partial is a line that has not ended.
 	partial string
 	specs   []*Test
@@ -94,15 +96,17 @@ func (c *collector) read(line []byte) {
 		}
 	case e.Action == "run":
 		// -count runs a test again under the same name.
-		p.tests[e.Test] = &Test{Name: e.Test}
+		p.tests[e.Test] = &Test{Name: e.Test, began: len(p.lines)}
 		p.Tests = append(p.Tests, p.tests[e.Test])
+	case e.Action == "cont" && p.tests[e.Test] != nil:
+		p.tests[e.Test].began = len(p.lines)
 	case outcome != Passed && outcome != Failed && outcome != Skipped:
 	case e.Test == "":
 		p.Outcome, p.Seconds = outcome, e.Elapsed
 		c.finish(p, c.builds[e.FailedBuild])
 	case p.tests[e.Test] != nil:
 		test := p.tests[e.Test]
-		test.Outcome, test.Seconds, test.Output = outcome, e.Elapsed, p.take(e.Test)
+		test.Outcome, test.Seconds, test.Output, test.ended = outcome, e.Elapsed, p.take(e.Test), len(p.lines)
 	}
 }
 
@@ -124,6 +128,7 @@ func (c *collector) addLine(p *progress, test, line string) {
 	if framing.MatchString(line) {
 		return
 	}
+	p.lines = append(p.lines, line)
 	// A panic is printed after its test has been reported.
 	if ended := p.tests[test]; ended != nil && ended.Outcome == Failed {
 		ended.Output += colourCode.ReplaceAllString(line, "")
@@ -192,10 +197,14 @@ func (c *collector) finish(p *progress, buildOutput string) {
 	for _, test := range p.Tests {
 		if test.Outcome == "" {
 			// The binary ended during the test, or the test is a benchmark, whose end go test does not report.
-			test.Outcome, test.Output = p.Outcome, p.take(test.Name)
+			test.Outcome, test.Output, test.ended = p.Outcome, p.take(test.Name), len(p.lines)
 		}
+	}
+	for _, test := range p.Tests {
 		if test.Outcome == Failed {
-			test.File, test.Line = lastPlace(p.dir, test.Output)
+			said, _ := splitLog(test.Output)
+			test.File, test.Line = lastPlace(p.dir, said)
+			test.brief = p.briefOf(test)
 		}
 	}
 	if p.ginkgo {

@@ -87,7 +87,7 @@ func TestASuiteWithNoSpecsIsNamedAndCannotPassARunAlone(t *testing.T) {
 
 func TestReportsKeepTextAsText(t *testing.T) {
 	const hostile = "</failure>\x00\xff 100%\n::error::x"
-	pkg := &Package{Name: "p", Outcome: Failed, Tests: []*Test{{Name: "a,b::c", Outcome: Failed, Output: hostile, File: "/w/p/a.go", Line: 3}}}
+	pkg := &Package{Name: "p", Outcome: Failed, Tests: []*Test{{Name: "a,b::c", Outcome: Failed, Output: hostile, brief: hostile, File: "/w/p/a.go", Line: 3}}}
 
 	var annotations strings.Builder
 	annotate(&annotations, pkg, "/w", "/w")

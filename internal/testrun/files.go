@@ -62,8 +62,8 @@ func annotate(w io.Writer, pkg *Package, dir, workspace string) {
 	}
 	for _, test := range pkg.Tests {
 		// A test that wrote nothing failed through a subtest.
-		if test.Outcome == Failed && (test.Output != "" || pkg.count(Failed) == 1) {
-			emit(test.File, strconv.Itoa(test.Line), test.Name, test.Output+"\nFAIL "+pkg.Name)
+		if test.Outcome == Failed && (test.failure() != "" || pkg.count(Failed) == 1) {
+			emit(test.File, strconv.Itoa(test.Line), test.Name, test.failure()+"\nFAIL "+pkg.Name)
 		}
 	}
 	if pkg.Problem == "" {

@@ -60,14 +60,14 @@ func (p printer) pkg(pkg *Package, echoed bool) {
 	for _, test := range pkg.Tests {
 		if test.Outcome == Failed && !echoed && (!test.spec || pkg.ginkgoOutput == "") {
 			p.printf("  %s %s (%s)\n", p.colour.Paint(term.Red, "--- FAIL:"), test.Name, seconds(test.Seconds))
-			p.indented(test.Output)
+			p.indented(test.failure())
 		}
 	}
 	if !echoed {
 		p.indented(pkg.ginkgoOutput)
 	}
 	if !echoed || len(pkg.Tests) == 0 {
-		p.indented(pkg.Output)
+		p.indented(pkg.briefOutside())
 	}
 	var shown []string
 	for _, plane := range pkg.ControlPlanes {

@@ -66,6 +66,17 @@ type Test struct {
 	Line int    `json:"line,omitempty"`
 
 	spec bool
+	// began and ended count the lines that its package had written by then.
+	began, ended int
+	brief        string
+}
+
+// failure is what people are shown of a test that has failed.
+func (t *Test) failure() string {
+	if t.spec {
+		return t.Output
+	}
+	return t.brief
 }
 
 func (p *Package) count(outcome Outcome) (n int) {

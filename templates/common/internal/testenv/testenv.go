@@ -87,6 +87,12 @@ func (e *Environment) Namespace(t testing.TB) string {
 	t.Helper()
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}
 	Must(t, e.Client.Create(t.Context(), namespace))
+	t.Cleanup(func() {
+		if t.Failed() {
+			// `ctrldev test` picks the test's lines from the manager's log by it.
+			t.Log("the test's namespace is", namespace.Name)
+		}
+	})
 	return namespace.Name
 }
 
