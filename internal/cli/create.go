@@ -41,6 +41,7 @@ the generators. It needs a PROJECT file, asks no questions, and works while "ctr
 	flags.BoolVar(&api.Namespaced, "namespaced", true, "put the kind's objects in namespaces")
 	flags.BoolVar(&api.Types, "resource", true, "write the kind's types")
 	flags.BoolVar(&api.Controller, "controller", true, "write a controller, unless another version of the kind has one")
+	flags.BoolVar(&api.Blank, "blank", false, "start a new version from a stub, and not from a copy of the last one")
 	a.addControllerGenFlag(cmd)
 	a.addOutputFlag(cmd)
 	return cmd

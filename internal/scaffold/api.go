@@ -27,6 +27,8 @@ type API struct {
 	Namespaced bool
 	// Types and Controller choose the two parts.
 	Types, Controller bool
+	// Blank starts a new version of a kind from a stub, and not from a copy.
+	Blank bool
 }
 
 // API adds a kind's types, its controller or both.
@@ -65,6 +67,11 @@ func (c Creator) API(ctx context.Context, api API) (Changes, error) {
 			return nil, err
 		}
 		d.keepRegistrationStyle(project, api.Resource)
+		if len(siblings) > 0 && !api.Blank {
+			if err := d.copyLastVersion(project, api.Resource, siblings); err != nil {
+				return nil, err
+			}
+		}
 		return warnings, d.restyleControllerTest(project, api)
 	})
 }

@@ -66,6 +66,14 @@ func TestCreate(t *testing.T) {
 			t.Errorf("%s has become:\n%s", role, got)
 		}
 
+		if got := p.Read(t, "api/v2/markdownview_types.go"); !strings.Contains(got, "ViewerImage string") {
+			t.Errorf("the new version is no copy:\n%s", got)
+		}
+		p.Run(t, "create", "api", "--kind", "MarkdownView", "--version", "v3", "--blank")
+		if got := p.Read(t, "api/v3/markdownview_types.go"); strings.Contains(got, "ViewerImage") {
+			t.Errorf("the blank version is a copy:\n%s", got)
+		}
+
 		const webhook, braces = "internal/webhook/v2/markdownview_webhook.go", "\nvar table = [][]string{{\"{{ .Name }}\"}}\n"
 		p.Run(t, "create", "webhook", "--kind", "MarkdownView", "--version", "v2", "--defaulting")
 		p.Write(t, webhook, p.Read(t, webhook)+braces)
