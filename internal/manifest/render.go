@@ -23,6 +23,9 @@ type Reader struct {
 	// Kubernetes is the version that charts are told of, if it is not empty, and APIs what the cluster will have besides the usual.
 	Kubernetes string
 	APIs       []string
+
+	// mayWarn is true in KustomizeTool, whose stderr nobody sees.
+	mayWarn bool
 }
 
 // Read returns the objects at paths. Each is a file, a directory with a kustomization, a plain

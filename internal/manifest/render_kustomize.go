@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"log"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -29,7 +27,7 @@ var kustomizationNames = konfig.RecognizedKustomizationFileNames()
 // failedResource matches the report of a file that could not be read, and was then tried as a directory.
 var failedResource = regexp.MustCompile(`(?s)accumulating resources from '([^']*)': (.*)': must build at directory`)
 
-// kustomizeLock guards kustomize's process-wide schema, and the silence in which it runs.
+// kustomizeLock guards kustomize's process-wide schema.
 var kustomizeLock sync.Mutex
 
 // Kustomization returns the path of the kustomization file in dir, or "" if there is none.
@@ -54,9 +52,12 @@ func (r *Reader) kustomize(ctx context.Context, dir string) (Set, error) {
 	}
 	files := &kustomizeFiles{
 		FileSystem: filesys.MakeFsOnDisk(), digests: map[string]string{}, rendered: map[string][]byte{},
-		renderChart: func(chart Chart) (Set, error) { return r.Helm(ctx, chart) },
+		renderChart: func(chart Chart) (Set, error) { return r.Helm(ctx, chart) }, mayWarn: r.mayWarn,
 	}
 	objects, err := files.build(dir)
+	if files.wouldWarn {
+		return r.kustomizeInChild(ctx, dir)
+	}
 	r.record(files.read...)
 	r.record(files.missing...)
 	if err != nil {
@@ -81,15 +82,14 @@ type kustomizeFiles struct {
 	namespace string
 	// refusal is kept because kustomize takes any error for a reason to try the path as a directory.
 	refusal error
-	// stderr is the real one, while it is muted.
-	stderr *os.File
+	// mayWarn is the Reader's. Without it, wouldWarn says that the rendering was given up.
+	mayWarn, wouldWarn bool
 }
 
 func (f *kustomizeFiles) build(dir string) (objects Set, err error) {
 	kustomizeLock.Lock()
 	defer kustomizeLock.Unlock()
 	defer func() {
-		f.unmute()
 		// Some malformed patches and null fields make kustomize panic.
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("kustomize failed: %v", cause)
@@ -151,8 +151,9 @@ func (f *kustomizeFiles) ReadFile(path string) ([]byte, error) {
 		if len(f.read) == 1 {
 			f.namespace = kustomization.Namespace
 		}
-		if len(*kustomization.CheckDeprecatedFields()) > 0 || kustomization.SortOptions != nil {
-			f.mute()
+		if !f.mayWarn && (len(*kustomization.CheckDeprecatedFields()) > 0 || kustomization.SortOptions != nil) {
+			f.wouldWarn = true
+			return nil, errWouldWarn
 		}
 		if kustomization.FixKustomization(); len(kustomization.HelmCharts) > 0 {
 			if err := f.inflate(filepath.Dir(path), &kustomization); err != nil {
@@ -204,26 +205,6 @@ func modernize(data []byte) []byte {
 		return data
 	}
 	return modern
-}
-
-// mute hides the warnings that kustomize writes straight to the process's stderr: about deprecated fields, and
-// that sortOptions overrides a flag which nobody gave. Both work, and a project would be told so on every save.
-func (f *kustomizeFiles) mute() {
-	if f.stderr != nil {
-		return
-	}
-	if null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0); err == nil {
-		f.stderr, os.Stderr = os.Stderr, null
-		log.SetOutput(io.Discard)
-	}
-}
-
-func (f *kustomizeFiles) unmute() {
-	if f.stderr != nil {
-		// The null device is left to its finalizer, in case another goroutine has just picked it up.
-		os.Stderr = f.stderr
-		log.SetOutput(f.stderr)
-	}
 }
 
 // explain replaces kustomize's chain of attempts with the file at fault, where that can be told.

@@ -1,6 +1,9 @@
 package manifest_test
 
 import (
+	"errors"
+	"io/fs"
+	"log"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -10,8 +13,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/manifest/manifesttest"
 )
+
+func TestMain(m *testing.M) { manifesttest.Main(m) }
 
 const overlayArchive = `
 -- overlay/kustomization.yaml --
@@ -78,7 +85,18 @@ func TestCacheFollowsEveryInput(t *testing.T) {
 	if err := os.Remove(base); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := read(); err == nil {
-		t.Error("a deleted file is no error")
+	if _, err := read(); !errors.Is(err, fs.ErrNotExist) || len(failure.Hints(err)) != 1 {
+		t.Errorf("a deleted file gives %v, with the hints %q", err, failure.Hints(err))
+	}
+}
+
+func TestKustomizeLeavesTheLogAlone(t *testing.T) {
+	var logged strings.Builder
+	defer log.SetOutput(log.Writer())
+	log.SetOutput(&logged)
+	dir := writeArchive(t, strings.Replace(overlayArchive, "namePrefix: dev-", "sortOptions: {order: fifo}", 1))
+	objects, err := manifest.Read(filepath.Join(dir, "overlay"))
+	if err != nil || len(objects) != 1 || logged.Len() > 0 || log.Writer() != &logged {
+		t.Errorf("got %v, %v; the log has %q, and now goes to a %T", objects, err, &logged, log.Writer())
 	}
 }

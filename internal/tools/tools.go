@@ -20,6 +20,7 @@ func Dispatch() (status int, ran bool) {
 		"kind":        kind,
 		"kubebuilder": kubebuilder,
 		"kubectl":     kubectl,
+		"kustomize":   kustomize,
 		"kwok":        kwok,
 		"skaffold":    skaffold,
 	}
