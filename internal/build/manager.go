@@ -25,6 +25,9 @@ import (
 // divertedSuffix ends the name of a binary that was linked with divert's overlay.
 const divertedSuffix = "-host"
 
+// ErrCompile is behind the go command's refusal to build the manager.
+var ErrCompile = errors.New("the manager does not compile")
+
 // Platform is an operating system and an architecture, as Go names them.
 type Platform struct{ OS, Arch string }
 
@@ -128,7 +131,7 @@ func compileError(ctx context.Context, err error) error {
 	case errors.Is(err, exec.ErrNotFound):
 		return cmp.Or(FindGo(), err)
 	case errors.As(err, &child) && child.Output != "":
-		return failure.Hint(fmt.Errorf("the manager does not compile:\n%s", proc.Indent(child.Output)), "fix the code above")
+		return failure.Hint(fmt.Errorf("%w:\n%s", ErrCompile, proc.Indent(child.Output)), "fix the code above")
 	}
 	return err
 }

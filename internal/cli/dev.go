@@ -29,6 +29,6 @@ func (a *app) runDev(mode manager.Mode) func(*cobra.Command, []string) error {
 		if err != nil {
 			return err
 		}
-		return w.Dev(cmd.Context(), p, mode)
+		return w.Dev(cmd.Context(), p, mode, cmd.InOrStdin())
 	}
 }

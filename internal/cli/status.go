@@ -55,6 +55,10 @@ func (a *app) reportStatus(ctx context.Context, w *loop.Workspace, judge func(co
 		if status.Manager != nil {
 			a.ui.Printf("manager   %s\n", describeManager(*status.Manager))
 		}
+		if problem := status.ReloadFailure; problem != nil {
+			report := strings.Join(append([]string{problem.Message}, problem.Next...), "\nnext: ")
+			a.ui.Printf("reload    failed: %s\n", strings.ReplaceAll(report, "\n", "\n          "))
+		}
 		for _, sample := range status.Samples {
 			a.ui.Printf("sample    %s\n", strings.ReplaceAll(sample.Report(), "\n", "\n          "))
 		}

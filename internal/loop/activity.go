@@ -77,3 +77,11 @@ func (w *Workspace) loopState() *web.Loop {
 	}
 	return &current.Loop
 }
+
+// reloadFailure is nil unless a session runs, and its last reload has failed.
+func (w *Workspace) reloadFailure() *web.Problem {
+	if session := w.loopState(); session != nil {
+		return session.Failure
+	}
+	return nil
+}

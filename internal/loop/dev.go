@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/project"
@@ -25,6 +24,7 @@ type session struct {
 	debugger *debugger
 	activity *activity
 	page     *web.Server
+	enter    *enterKey
 	// exits carries the reason why the manager has ended by itself.
 	exits chan string
 	// exited is true from then until the next swap.
@@ -36,8 +36,8 @@ type session struct {
 }
 
 // Dev is Up that then shows the manager's log and reloads on save, under Delve if mode is manager.Debug.
-// When ctx ends, it leaves the newest code running as Up would.
-func (w *Workspace) Dev(ctx context.Context, p *project.Project, mode manager.Mode) error {
+// When ctx ends, it leaves the newest code running as Up would. A line of input retries what has failed.
+func (w *Workspace) Dev(ctx context.Context, p *project.Project, mode manager.Mode, input io.Reader) error {
 	command := map[manager.Mode]string{manager.Dev: "dev", manager.Debug: "debug"}[mode]
 	if w.Config.Run == manager.None {
 		return failure.Usage("`ctrldev %s` needs a manager to run, so --run cannot be none", command)
@@ -78,6 +78,7 @@ func (w *Workspace) Dev(ctx context.Context, p *project.Project, mode manager.Mo
 	if err := s.prepare(ctx, s.edits.ignore); err != nil {
 		return err
 	}
+	s.enter = listenForEnter(ctx, input)
 	err = s.run(ctx)
 	if leaveErr := s.leave(context.WithoutCancel(ctx)); leaveErr != nil {
 		w.UI.Error(leaveErr)
@@ -143,6 +144,8 @@ func (s *session) follow(ctx context.Context) error {
 		case <-ctx.Done():
 		case files := <-s.edits.watcher.Changes():
 			s.edits.add(ctx, files)
+		case <-s.enter.presses:
+			s.retry()
 		case err := <-s.edits.watcher.Errors():
 			s.UI.Error(err)
 		case lines := <-s.borrowing.missed:
@@ -152,7 +155,8 @@ func (s *session) follow(ctx context.Context) error {
 			time.Sleep(logLag)
 			_ = s.printer.Flush()
 			if !s.restartWithMissingKinds(ctx) {
-				s.UI.Error(failure.Hint(errors.New(reason), "save a fix, and it starts again"))
+				s.UI.Error(s.offerRetry(failure.Hint(errors.New(reason), "save a fix, and it starts again")))
+				s.note(s.project.Gaps(s.recentLog(ctx))...)
 			}
 		case <-s.debugger.resumed():
 			if s.samplesDue {
@@ -179,34 +183,8 @@ func (s *session) firstSamples(ctx context.Context) error {
 // show reports a failure that the session outlives.
 func (s *session) show(ctx context.Context, err error) {
 	if err != nil && ctx.Err() == nil && !errors.Is(err, context.Canceled) && !errors.Is(err, manager.ErrExited) {
+		err = s.offerRetry(err)
 		s.UI.Error(err)
 		s.activity.failed(err)
 	}
-}
-
-// leave deploys the last binary that compiled as Up would, so that the cluster never falls back to older code.
-func (s *session) leave(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
-	defer cancel()
-	s.UI.Infof("Leaving the newest code running. `ctrldev down` removes everything.")
-	s.debugger.close()
-	s.runner.Close()
-
-	s.opts = manager.Options{Mode: manager.Up}
-	s.runner = s.Workspace.runner(s.choice.Run, s.cluster, s.project, s.opts)
-	defer s.runner.Close()
-	// A reload may have compiled a newer binary and then failed.
-	var err error
-	if s.binary, err = build.Identify(s.binary.Path); err != nil {
-		return err
-	}
-	if err := s.runner.Prepare(ctx, s.binary); err != nil {
-		return err
-	}
-	// What is rendered may be what the cluster has just refused.
-	s.rendered = s.installed
-	if _, err := s.install(ctx); err != nil {
-		return err
-	}
-	return s.start(ctx)
 }

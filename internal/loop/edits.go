@@ -166,8 +166,11 @@ func (e *edits) isGenerated(file string) bool {
 	return err == nil && now.ModTime().Equal(written.ModTime()) && now.Size() == written.Size()
 }
 
-// name says which files are behind some work.
+// name says which files are behind some work. A retry has none.
 func (e *edits) name(todo work) string {
+	if len(todo.files) == 0 {
+		return "retry"
+	}
 	name := todo.files[0]
 	if relative, err := filepath.Rel(e.stack.project.Root, name); err == nil {
 		name = relative

@@ -14,7 +14,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/manager"
 )
 
-// reload does what the pending edits need, and no more. Work that fails stays pending for the next save.
+// reload does what the pending edits need, and no more. Work that fails stays pending for the next save or retry.
 func (s *session) reload(ctx context.Context) error {
 	s.edits.fresh = false
 	todo := s.edits.take()
@@ -25,13 +25,15 @@ func (s *session) reload(ctx context.Context) error {
 	var done []string
 	err := s.perform(ctx, &todo, func(what string) { done = append(done, what) })
 	step.Close()
-	// An exit is reported when it happens, and the reload is done all the same.
-	if err != nil && !errors.Is(err, manager.ErrExited) {
+	if errors.Is(err, manager.ErrExited) || errors.Is(err, manager.ErrPostponed) {
+		// The runner reports the cause of the one, and sees to the other. Only the samples are left to do.
+		s.edits.putBack(work{samples: todo.samples})
+		s.activity.reloaded(s.edits.name(todo), nil, todo.since)
+		s.UI.Warnf("%v", s.cutShort(todo, done, err))
+		return nil
+	} else if err != nil {
 		s.edits.putBack(todo)
-		if len(done) > 0 {
-			return fmt.Errorf("%s: %s, but %w", s.edits.name(todo), strings.Join(done, ", "), err)
-		}
-		return fmt.Errorf("%s: %w", s.edits.name(todo), err)
+		return s.cutShort(todo, done, err)
 	}
 	s.activity.reloaded(s.edits.name(todo), done, todo.since)
 	if len(done) > 0 {
@@ -40,6 +42,14 @@ func (s *session) reload(ctx context.Context) error {
 		s.UI.Debugf("%s: nothing to do", s.edits.name(todo))
 	}
 	return nil
+}
+
+// cutShort says how far a reload got.
+func (s *session) cutShort(todo work, done []string, err error) error {
+	if len(done) > 0 {
+		return fmt.Errorf("%s: %s, but %w", s.edits.name(todo), strings.Join(done, ", "), err)
+	}
+	return fmt.Errorf("%s: %w", s.edits.name(todo), err)
 }
 
 func (s *session) perform(ctx context.Context, todo *work, did func(string)) error {

@@ -22,7 +22,7 @@ func (s *session) replaceManager(ctx context.Context, binary build.Binary, todo 
 	}
 	if pod != s.deployed {
 		changed, err := s.redeploy(ctx, binary)
-		if changed && (err == nil || errors.Is(err, manager.ErrExited)) {
+		if changed && err == nil {
 			did("redeployed")
 		}
 		// A failure may have removed the webhooks, which the next install puts back.
@@ -31,6 +31,9 @@ func (s *session) replaceManager(ctx context.Context, binary build.Binary, todo 
 	}
 	if binary.ID != s.binary.ID || s.exited && (todo.code || todo.manifests) {
 		if err := s.swap(ctx, binary); err != nil {
+			return err
+		}
+		if err := s.checkRestart(ctx); err != nil {
 			return err
 		}
 		did("restarted")
@@ -82,11 +85,26 @@ func (s *session) swap(ctx context.Context, binary build.Binary) error {
 	} else {
 		err = swap(ctx)
 	}
-	if err == nil {
+	if err == nil || errors.Is(err, manager.ErrPostponed) {
 		s.binary = binary
 		s.debugger.use(binary)
 	}
 	return err
+}
+
+// checkRestart finds a manager that has not come up after a swap. Only on the host has the swap waited for it.
+func (s *session) checkRestart(ctx context.Context) error {
+	if s.choice.Run != manager.Host || s.debugger != nil {
+		return nil
+	}
+	switch status, err := s.runner.Status(ctx); {
+	case err != nil || status.State != manager.Failing:
+		return err
+	case status.LastExit.How != "":
+		return manager.ErrExited
+	default:
+		return errors.New("the manager cannot start: " + status.Reason)
+	}
 }
 
 // forgetExit drops what is known of the old manager, also the news of an exit that is still on its way.

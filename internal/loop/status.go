@@ -9,6 +9,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/forward"
 	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/term"
+	"github.com/ctrldev/ctrldev/internal/web"
 )
 
 // Status is what runs for a project.
@@ -19,6 +20,8 @@ type Status struct {
 	// Manager is nil unless the cluster is ready and has one.
 	Manager  *manager.Status   `json:"manager,omitempty"`
 	Forwards []forward.Forward `json:"forwards,omitempty"`
+	// ReloadFailure is why a dev or debug that runs has not got the last edit into the cluster.
+	ReloadFailure *web.Problem `json:"reloadFailure,omitempty"`
 	// Samples is left to JudgeSamples, which takes longer than the rest.
 	Samples []Sample `json:"samples,omitempty"`
 }
@@ -33,7 +36,7 @@ func (w *Workspace) Status(ctx context.Context) (Status, error) {
 	if status.Cluster, err = c.Status(ctx); err != nil || status.Cluster.State != cluster.Ready {
 		return status, err
 	}
-	status.Kubeconfig = w.Files.Kubeconfig()
+	status.Kubeconfig, status.ReloadFailure = w.Files.Kubeconfig(), w.reloadFailure()
 	if runner != nil {
 		running, err := runner.Status(ctx)
 		if err != nil {

@@ -78,6 +78,9 @@ func (w *Workspace) open(ctx context.Context, command string, p *project.Project
 		return nil, nil, err
 	}
 	if unlock, err = w.Files.Lock(ctx, command); err != nil {
+		if w.reloadFailure() != nil {
+			err = failure.Hint(err, "its last reload has failed; `ctrldev status` says why, and how to go on")
+		}
 		return nil, nil, err
 	}
 	s = &stack{Workspace: w, project: p, generator: generate.New(p, w.Files.Home, w.UI), opts: opts}

@@ -4,6 +4,7 @@ package podrun
 
 import (
 	"context"
+	"errors"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -96,7 +97,7 @@ func (r *Runner) Start(ctx context.Context, plan *manifest.Plan, binary build.Bi
 		r.session.Store(current)
 	} else if current.needs(binary) {
 		changed = true
-		if err := current.swap(ctx, binary, false); err != nil {
+		if err := current.swap(ctx, binary, false); err != nil && !errors.Is(err, manager.ErrPostponed) {
 			return changed, err
 		}
 	}

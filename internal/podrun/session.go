@@ -131,8 +131,7 @@ func (s *session) swap(ctx context.Context, binary build.Binary, delveRestarts b
 	switch {
 	case s.control == nil:
 		s.instance, s.exit = "", ""
-		s.ui.Warnf("The manager's pod does not answer; it gets the new binary as soon as it does. `ctrldev status` says more.")
-		return nil
+		return manager.ErrPostponed
 	case delveRestarts:
 		err = errors.Join(s.deliver(ctx), s.client.ReleaseLeases(ctx, s.ref.Deployment))
 	default:

@@ -41,4 +41,11 @@ func TestSaveUnderDebugOnTheHost(t *testing.T) {
 		})
 	}
 	session.Interrupt(t).Exited(t, 130)
+
+	// The manager that stays is the one of `up`, which therefore has nothing to do.
+	h := &hostProject{Project: p}
+	left := h.process(t)
+	if p.Run(t, "up", "--webhooks=ignore"); !left.Alive() {
+		t.Error("up had to replace the manager that debug left")
+	}
 }

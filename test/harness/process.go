@@ -123,6 +123,9 @@ func (p *Project) start(t testing.TB, program string, args []string, onePipe boo
 	if onePipe {
 		cmd.Stdout, cmd.Stderr = &process.output, &process.output
 	}
+	if p.Stdin != nil {
+		cmd.Stdin = p.Stdin
+	}
 	cmd.WaitDelay = 15 * time.Second
 	t.Cleanup(cancel)
 	Must(t, cmd.Start())

@@ -34,6 +34,8 @@ type Project struct {
 	Bin string
 	// Env is the environment of commands. The last value of a variable wins.
 	Env []string
+	// Stdin is the input of commands, if they are to have any.
+	Stdin *os.File
 
 	// ctrldev is empty for the Binary.
 	ctrldev string
