@@ -24,6 +24,8 @@ var imageOnly = regexp.MustCompile(`^(PATH|HOME|USER\w*|TMPDIR|SSL_CERT_\w+|LD_\
 type dockerfile struct {
 	name string
 	text []byte
+	// buildArgs are those that it was read with.
+	buildArgs map[string]string
 	// runs are those of every stage, and builds the go commands in them.
 	runs   []script
 	builds []goCommand
@@ -42,9 +44,10 @@ type stage struct {
 }
 
 func (p *Project) readDockerfile() dockerfile {
-	for _, name := range []string{p.Config.Dockerfile, "Dockerfile", "Containerfile", "build/Dockerfile"} {
+	named, buildArgs := p.skaffold.dockerBuild()
+	for _, name := range []string{p.Config.Dockerfile, named, "Dockerfile", "Containerfile", "build/Dockerfile"} {
 		if text, err := manifest.ReadFile(p.abs(name)); err == nil {
-			return parseDockerfile(p.tree.Rel(p.abs(name)), manifest.UTF8(text), p.Module, nil)
+			return parseDockerfile(p.tree.Rel(p.abs(name)), manifest.UTF8(text), p.Module, buildArgs)
 		}
 	}
 	return dockerfile{}
@@ -52,7 +55,7 @@ func (p *Project) readDockerfile() dockerfile {
 
 // parseDockerfile knows nothing of a file that Docker would refuse.
 func parseDockerfile(name string, text []byte, module string, buildArgs map[string]string) dockerfile {
-	file := dockerfile{name: name, text: text}
+	file := dockerfile{name: name, text: text, buildArgs: buildArgs}
 	parsed, err := parser.Parse(bytes.NewReader(text))
 	if err != nil {
 		return file

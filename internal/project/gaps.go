@@ -2,6 +2,7 @@ package project
 
 import (
 	"fmt"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -35,7 +36,26 @@ func (p *Project) Gaps(output string) (gaps []string) {
 			gaps = append(gaps, fmt.Sprintf("`make deploy` changes the manifests with %s, which ctrldev does not; give --overlay a file with the result", match[1]))
 		}
 	}
-	if len(p.skaffold.profiles) > 0 && p.Config.Overlay+p.Config.Chart == "" {
+	if kodata := path.Join(p.Manager.Package, "kodata"); !p.Config.SkaffoldBuild && exists(p.abs(kodata)) &&
+		!slices.ContainsFunc(p.Config.Env, func(entry string) bool { return strings.HasPrefix(entry, "KO_DATA_PATH") }) {
+		gaps = append(gaps, fmt.Sprintf("ko puts %s in the image, which the manager does not have here; with `--run host`, pass `--env KO_DATA_PATH=%s`", kodata, p.abs(kodata)))
+	}
+	return append(gaps, p.skaffoldGaps()...)
+}
+
+func (p *Project) skaffoldGaps() (gaps []string) {
+	if profiles := p.skaffold.buildProfiles; len(profiles) > 0 && p.Config.Ldflags == "" {
+		gaps = append(gaps, fmt.Sprintf("profiles of skaffold.yaml (%s) change the build, and are not applied; give --ldflags, --tags and --env what yours sets", list(profiles)))
+	}
+	if p.Config.Overlay+p.Config.Chart != "" {
+		return gaps
+	}
+	for _, release := range p.skaffold.releases {
+		if len(release.SetValues) > 0 {
+			gaps = append(gaps, fmt.Sprintf("the setValues of skaffold.yaml (%s) are not applied; put them in a file for --chart and --values", list(slices.Sorted(maps.Keys(release.SetValues)))))
+		}
+	}
+	if len(p.skaffold.profiles) > 0 {
 		gaps = append(gaps, fmt.Sprintf("the profiles of skaffold.yaml (%s) are not applied; give --overlay the manifests of the one that you use", list(p.skaffold.profiles)))
 	}
 	return gaps

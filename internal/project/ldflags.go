@@ -2,6 +2,7 @@ package project
 
 import (
 	"context"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -11,9 +12,7 @@ import (
 	"time"
 
 	"github.com/kballard/go-shellquote"
-	"go.yaml.in/yaml/v3"
 
-	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
@@ -23,7 +22,6 @@ const askingLimit = 30 * time.Second
 
 var (
 	setsVariable = regexp.MustCompile(`(?:^|[\s"'=])-X[\s=]`)
-	koTemplate   = regexp.MustCompile(`\{\{-? *\.([\w.]+) *-?\}\}`)
 	takesArgs    = regexp.MustCompile(`--build-arg`)
 )
 
@@ -47,12 +45,13 @@ func (p *Project) findLinkerFlags(main mainPackage) {
 		return
 	}
 	var where []string
-	if l.ko = p.koBuilds(main.dir); len(l.ko) > 0 {
+	if l.ko = p.koScripts(main.dir); len(l.ko) > 0 {
 		where = append(where, "ko's settings")
 	}
 	// The flags may be in a variable that only `make docker-build` fills.
 	if text := p.dockerfile.text; main.builtBy(p.dockerfile.builds) != nil && strings.Contains(strings.ToLower(string(text)), "ldflags") &&
-		(setsVariable.Match(text) || p.imageTarget() != "" && p.makefileSetsVariables()) {
+		(setsVariable.Match(text) || slices.ContainsFunc(environ(p.dockerfile.buildArgs), setsVariable.MatchString) ||
+			p.imageTarget() != "" && p.makefileSetsVariables()) {
 		l.inDockerfile, where = true, append(where, p.dockerfile.name)
 	}
 	for _, target := range p.makefile.closure("build", "manager", "run") {
@@ -82,52 +81,6 @@ func (p *Project) imageTarget() string {
 	return ""
 }
 
-// koBuilds writes what skaffold.yaml and .ko.yaml ask of ko as go commands.
-func (p *Project) koBuilds(dir string) (builds []script) {
-	var settings struct {
-		DefaultLdflags []string `yaml:"defaultLdflags"`
-		Builds         []struct {
-			Dir, Main string
-			Ldflags   []string
-		}
-	}
-	if text, err := manifest.ReadFile(p.abs(".ko.yaml")); err == nil {
-		// ko reports a broken file.
-		_ = yaml.Unmarshal(text, &settings)
-	}
-	var all [][]string
-	for _, artifact := range p.skaffold.artifacts {
-		if artifact.Ko != nil && artifact.koDir(p.Module) == dir {
-			all = append(all, artifact.Ko.Ldflags)
-		}
-	}
-	for _, build := range settings.Builds {
-		if filepath.Join(build.Dir, packageDir(build.Main, p.Module)) == dir {
-			all = append(all, build.Ldflags)
-		}
-	}
-	inShell := map[string]string{
-		"Date": "$(date -u +%Y-%m-%dT%H:%M:%SZ)", "Timestamp": "$(date +%s)", "Git.Tag": "$(git describe --tags --abbrev=0)",
-		"Git.ShortCommit": "$(git rev-parse --short HEAD)", "Git.FullCommit": "$(git rev-parse HEAD)", "Git.Branch": "$(git rev-parse --abbrev-ref HEAD)",
-	}
-	for _, flags := range append(all, settings.DefaultLdflags) {
-		variables := map[string]string{}
-		text := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`").Replace(strings.Join(flags, " "))
-		text = koTemplate.ReplaceAllStringFunc(text, func(template string) string {
-			field := koTemplate.FindStringSubmatch(template)[1]
-			name := strings.TrimPrefix(field, "Env.")
-			if variables[name] = os.Getenv(name); strings.Contains(name, ".") || inShell[field] != "" {
-				return inShell[field]
-			}
-			return "${" + name + "}"
-		})
-		if setsVariable.MatchString(text) {
-			builds = append(builds, script{`go build -ldflags "` + text + `" ./` + dir, variables})
-		}
-	}
-	return builds
-}
-
 // LinkerFlags returns those to build the manager with, as -ldflags takes them. A version or a date among them is worked
 // out once for each cluster, since a binary that differs is restarted.
 func (p *Project) LinkerFlags(ctx context.Context) string {
@@ -151,6 +104,7 @@ func (p *Project) projectFlags(ctx context.Context) string {
 		return ""
 	}
 	sources := []string{l.dir, string(p.dockerfile.text), strings.Join(p.makefile.recipe(l.makeTarget), "\n")}
+	sources = append(sources, environ(p.dockerfile.buildArgs)...)
 	for _, variable := range p.makefile.variables {
 		sources = append(sources, variable.name, variable.value, os.Getenv(variable.name))
 	}
@@ -172,6 +126,7 @@ func (p *Project) projectFlags(ctx context.Context) string {
 				}
 			}
 		}
+		maps.Copy(buildArgs, p.dockerfile.buildArgs)
 		scripts = append(scripts, parseDockerfile(p.dockerfile.name, p.dockerfile.text, p.Module, buildArgs).runs...)
 	}
 	var all []string

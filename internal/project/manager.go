@@ -253,7 +253,7 @@ func (p *Project) patterns(mains []mainPackage) (patterns []string) {
 func (p *Project) findTags(main mainPackage) {
 	tags, evidence := p.Config.Tags, bySetting
 	if len(tags) == 0 {
-		for _, command := range main.builtBy(slices.Concat(p.skaffold.builds(p.Module), p.dockerfile.builds, p.makeCommands("build", "manager", "run"))) {
+		for _, command := range main.builtBy(slices.Concat(p.koCommands(main.dir), p.dockerfile.builds, p.makeCommands("build", "manager", "run"))) {
 			tags = slices.DeleteFunc(slices.Clone(command.tags), p.servesOnlyTheImage)
 			if evidence = command.where + " builds with them"; len(tags) > 0 {
 				break

@@ -77,8 +77,8 @@ func Open(ctx context.Context, root string, settings config.Config) (*Project, e
 	p := &Project{Root: root, Module: tree.Module.Path, Config: settings, tree: tree, protos: &protosource.Finder{}, makefile: readMakefile(root)}
 	p.yaml = p.indexYAML()
 	p.findModule()
-	p.dockerfile = p.readDockerfile()
 	p.skaffold = readSkaffold(root)
+	p.dockerfile = p.readDockerfile()
 	p.managerErr = p.findManager()
 	p.findSkaffold()
 	p.findGenerators()

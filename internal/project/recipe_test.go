@@ -49,6 +49,16 @@ func TestLinkerFlags(t *testing.T) {
 			want: "-X 'main.version=4'",
 		},
 		"ko": {files: "-- .ko.yaml --\nbuilds:\n- main: ./cmd\n  ldflags: [-s, '-X main.version={{.Env.RELEASE}}']\n", want: "-X 'main.version=5'"},
+		"ko's one text, flags and defaults": {
+			files: "-- .ko.yaml --\ndefaultLdflags: -X main.c=3\nbuilds:\n- {dir: cmd, ldflags: -s -X main.a=1, flags: [-ldflags, -X main.b=2]}\n",
+			want:  "-X 'main.a=1' -X 'main.b=2' -X 'main.c=3'",
+		},
+		"Skaffold's ko": {files: "-- skaffold.yaml --\nbuild: {artifacts: [{image: m, ko: {main: ./cmd, ldflags: ['-X main.a={{.RELEASE}}']}}]}\n", want: "-X 'main.a=5'"},
+		"Skaffold's Dockerfile and arguments": {
+			files: "-- hack/Image --\nFROM golang\nARG F RELEASE\nRUN go build -ldflags \"$F$RELEASE\" ./cmd\n" +
+				"-- skaffold.yaml --\nbuild: {artifacts: [{image: m, docker: {dockerfile: hack/Image, buildArgs: {F: '-X main.a={{.RELEASE}}.', RELEASE: null}}}]}\n",
+			want: "-X 'main.a=5.5'",
+		},
 		"GOFLAGS comes last": {
 			files: "-- Makefile --\nbuild:\n\tgo build -ldflags=-X=main.a=1 ./cmd\n", goFlags: "-mod=mod '-ldflags=-X main.a=2'", want: "-X 'main.a=1' -X 'main.a=2'",
 		},
@@ -65,6 +75,13 @@ func TestLinkerFlags(t *testing.T) {
 				t.Error("a command of the build was run")
 			}
 		})
+	}
+}
+
+func TestTagsOfKo(t *testing.T) {
+	p := load(t, t.TempDir(), "-- .ko.yaml --\nbuilds: [{main: ./cmd, flags: [-tags, fips]}]\n", config.Config{})
+	if got := strings.Join(p.Manager.Tags, ","); got != "fips" {
+		t.Errorf("the tags are %q", got)
 	}
 }
 
@@ -139,6 +156,9 @@ func TestGaps(t *testing.T) {
 		"another file":      {image, "templates: loaded\nopen /etc/x: no such file or directory", ""},
 		"an entrypoint":     {image + `ENTRYPOINT ["/start.sh"]`, "", "through /start.sh"},
 		"sed":               {"-- Makefile --\ndeploy:\n\tkustomize build x | sed s/A/b/ | kubectl apply -f -\n", "", "with sed"},
+		"kodata":            {"-- cmd/kodata/a --\n", "", "KO_DATA_PATH="},
+		"a profile's build": {"-- skaffold.yaml --\nprofiles: [{name: a}, {name: b, build: {}}, {name: c, patches: [{path: /build/x}]}]\n", "", ") change the build"},
+		"Skaffold's values": {"-- skaffold.yaml --\nbuild: {artifacts: [{image: m}]}\ndeploy: {helm: {releases: [{chartPath: c, setValues: {mode: x}}]}}\n", "", "setValues of skaffold.yaml (mode)"},
 		"Skaffold profiles": {"-- skaffold.yaml --\nbuild: {artifacts: [{image: controller}]}\nprofiles: [{name: dev}]\n", "", "skaffold.yaml (dev)"},
 	} {
 		got := strings.Join(load(t, t.TempDir(), c.files, config.Config{}).Gaps(c.output), "\n")

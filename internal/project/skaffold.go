@@ -3,6 +3,7 @@ package project
 import (
 	"bytes"
 	"cmp"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -21,25 +22,27 @@ type skaffoldFile struct {
 	// manifests are paths and patterns from the root.
 	manifests []string
 	releases  []skaffoldRelease
-	// profiles are the names of those that it has.
-	profiles []string
+	// profiles are the names of those that it has, and buildProfiles of those that may change how an image is built.
+	profiles, buildProfiles []string
 	// image names the manager's artifact, once that is known.
 	image string
 }
 
 type skaffoldArtifact struct {
 	Image, Context string
-	Ko             *struct {
-		Dir, Main string
-		Flags     []string
-		Ldflags   []string
+	Ko             *koBuild
+	Docker         struct {
+		Dockerfile string
+		// A value of nil stands for the variable of that name.
+		BuildArgs map[string]*string `yaml:"buildArgs"`
 	}
 }
 
 type skaffoldRelease struct {
 	Name, Namespace string
-	ChartPath       string   `yaml:"chartPath"`
-	ValuesFiles     []string `yaml:"valuesFiles"`
+	ChartPath       string         `yaml:"chartPath"`
+	ValuesFiles     []string       `yaml:"valuesFiles"`
+	SetValues       map[string]any `yaml:"setValues"`
 }
 
 // skaffoldManifests serves for the section manifests, and for deploy, where they used to be.
@@ -69,7 +72,11 @@ func (f *skaffoldFile) parse(data []byte) {
 		var document struct {
 			Build             struct{ Artifacts []skaffoldArtifact }
 			Manifests, Deploy skaffoldManifests
-			Profiles          []struct{ Name string }
+			Profiles          []struct {
+				Name    string
+				Build   any
+				Patches []struct{ Path string }
+			}
 		}
 		if decoder.Decode(&document) != nil {
 			return
@@ -77,6 +84,9 @@ func (f *skaffoldFile) parse(data []byte) {
 		f.artifacts = append(f.artifacts, document.Build.Artifacts...)
 		for _, profile := range document.Profiles {
 			f.profiles = append(f.profiles, profile.Name)
+			if profile.Build != nil || slices.ContainsFunc(profile.Patches, func(patch struct{ Path string }) bool { return strings.HasPrefix(patch.Path, "/build") }) {
+				f.buildProfiles = append(f.buildProfiles, profile.Name)
+			}
 		}
 		for _, section := range []skaffoldManifests{document.Manifests, document.Deploy} {
 			f.manifests = slices.Concat(f.manifests, section.RawYAML, section.Kubectl.Manifests)
@@ -97,12 +107,35 @@ func (f *skaffoldFile) parse(data []byte) {
 func (f *skaffoldFile) builds(module string) (commands []goCommand) {
 	for _, artifact := range f.artifacts {
 		if artifact.Ko != nil {
-			command := goCommands("go build "+strings.Join(artifact.Ko.Flags, " "), "skaffold.yaml", module)[0]
-			command.dirs = []string{artifact.koDir(module)}
-			commands = append(commands, command)
+			commands = append(commands, artifact.Ko.command(artifact.koDir(module), "skaffold.yaml", module))
 		}
 	}
 	return commands
+}
+
+// dockerBuild returns the Dockerfile and the arguments of the artifact that is most likely the manager's, if Docker builds that.
+func (f *skaffoldFile) dockerBuild() (dockerfile string, buildArgs map[string]string) {
+	artifacts := likeliest(f.artifacts, func(artifact skaffoldArtifact) bool { return path.Clean(artifact.Context) == "." })
+	if len(artifacts) == 0 {
+		return "", nil
+	}
+	buildArgs = map[string]string{}
+	for name, value := range artifacts[0].Docker.BuildArgs {
+		if value != nil {
+			buildArgs[name] = fieldTemplate.ReplaceAllStringFunc(*value, func(template string) string {
+				return os.Getenv(fieldTemplate.FindStringSubmatch(template)[1])
+			})
+		} else if own, set := os.LookupEnv(name); set {
+			buildArgs[name] = own
+		}
+	}
+	return artifacts[0].Docker.Dockerfile, buildArgs
+}
+
+// likeliest returns the artifacts that may be the manager's, and of them those that are named so, if any are.
+func likeliest(artifacts []skaffoldArtifact, mayBe func(skaffoldArtifact) bool) []skaffoldArtifact {
+	artifacts = slices.DeleteFunc(slices.Clone(artifacts), func(artifact skaffoldArtifact) bool { return !mayBe(artifact) })
+	return prefer(artifacts, func(artifact skaffoldArtifact) bool { return managerName.MatchString(artifact.Image) })
 }
 
 func (a skaffoldArtifact) koDir(module string) string {
@@ -112,19 +145,18 @@ func (a skaffoldArtifact) koDir(module string) string {
 	return path.Join(a.Context, a.Ko.Dir, packageDir(a.Ko.Main, module))
 }
 
-// findSkaffold keeps the file only if one of its artifacts is the manager.
+// findSkaffold keeps the file only if one of its artifacts is the manager. A profile may have one all the same.
 func (p *Project) findSkaffold() {
 	file := p.skaffold
-	if p.skaffold = (skaffoldFile{}); file.path == "" {
+	if p.skaffold = (skaffoldFile{buildProfiles: file.buildProfiles}); file.path == "" {
 		return
 	}
-	artifacts := slices.DeleteFunc(slices.Clone(file.artifacts), func(artifact skaffoldArtifact) bool {
+	artifacts := likeliest(file.artifacts, func(artifact skaffoldArtifact) bool {
 		if artifact.Ko != nil {
-			return artifact.koDir(p.Module) != path.Clean(p.Manager.Package)
+			return artifact.koDir(p.Module) == path.Clean(p.Manager.Package)
 		}
-		return path.Clean(artifact.Context) != "."
+		return path.Clean(artifact.Context) == "."
 	})
-	artifacts = prefer(artifacts, func(artifact skaffoldArtifact) bool { return managerName.MatchString(artifact.Image) })
 	finding := Finding{Subject: "skaffold", Evidence: filepath.Base(file.path) + " has no artifact for the manager, and is not used"}
 	if len(artifacts) > 0 {
 		file.image = artifacts[0].Image
