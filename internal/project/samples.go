@@ -61,5 +61,7 @@ func (p *Project) CurrentSamples() []string {
 }
 
 func (p *Project) filesBelow(dir string) []string {
-	return slices.DeleteFunc(slices.Clone(p.tree.Files), func(name string) bool { return !isBelow(name, dir) || !manifest.IsManifestName(name) })
+	return slices.DeleteFunc(slices.Clone(p.tree.Files), func(name string) bool {
+		return !isBelow(name, dir) || !manifest.IsManifestName(name) || strings.HasPrefix(path.Base(name), ".")
+	})
 }

@@ -11,11 +11,14 @@ import (
 )
 
 func TestAnEditorsLitterIsNoSample(t *testing.T) {
-	before := load(t, t.TempDir(), "-- config/samples/one.yaml --\n-- config/samples/one.yaml~ --\n-- config/samples/#one.yaml# --\n", config.Config{})
+	before := load(t, t.TempDir(), "-- config/samples/one.yaml --\n-- config/samples/.one.yaml --\n-- config/samples/one.yaml~ --\n-- config/samples/#one.yaml# --\n", config.Config{})
 	dir := filepath.Join(before.Root, "config", "samples")
 	must(t, os.Symlink("someone@machine.7", filepath.Join(dir, ".#one.yaml")))
 	after, err := project.Load(t.Context(), before.Root, config.Config{})
 	must(t, err)
+	if slices.Contains(after.Tree().Files, "config/samples/.#one.yaml") {
+		t.Error("a lock is among the module's files")
+	}
 	for _, got := range [][]string{before.CurrentSamples(), after.Samples} {
 		if !slices.Equal(got, []string{filepath.Join(dir, "one.yaml")}) {
 			t.Errorf("the samples are %q", got)

@@ -90,6 +90,8 @@ func (t *Tree) walk(module *Module, dir string) {
 			if !IsIgnoredDir(name) {
 				below = append(below, path.Join(dir, name))
 			}
+		case strings.HasPrefix(name, ".#"), strings.HasPrefix(name, "._"):
+			// Emacs's locks and macOS's attribute files end as the real file does.
 		case !strings.HasSuffix(name, ".go"):
 			if own {
 				t.Files = append(t.Files, path.Join(dir, name))
