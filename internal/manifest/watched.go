@@ -6,14 +6,16 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 var (
 	watchVariable = regexp.MustCompile(`^(?:\w+_)?WATCH(?:ED)?_NAMESPACES?$`)
-	watchFlag     = regexp.MustCompile(`^--?watch(?:ed)?-namespaces?=([a-z0-9,-]+)$`)
+	watchFlag     = regexp.MustCompile(`(?i)^--?(?:watch(?:ed)?[-_]?namespaces?|namespaces)$`)
 )
 
 // SampleNamespace is where a sample that names no namespace must go for the manager to see it.
@@ -30,23 +32,42 @@ func (p *Plan) SampleNamespace() string {
 
 func (p *Plan) toldToWatch() []string {
 	var list string
+	// references are the pairs of $(NAME) and its value, for the variables so far.
+	var references []string
+	expand := func(text string) string { return strings.NewReplacer(references...).Replace(text) }
 	for _, variable := range p.Manager().Env {
-		if !watchVariable.MatchString(variable.Name) {
-			continue
-		}
-		if list = variable.Value; variable.ValueFrom != nil && variable.ValueFrom.FieldRef != nil && variable.ValueFrom.FieldRef.FieldPath == "metadata.namespace" {
-			list = p.Deployment.Namespace
-		}
-	}
-	for _, arg := range p.Manager().Args {
-		if match := watchFlag.FindStringSubmatch(arg); match != nil {
-			list = match[1]
+		value := cmp.Or(expand(variable.Value), p.valueFrom(variable.ValueFrom))
+		references = append(references, "$("+variable.Name+")", value)
+		if watchVariable.MatchString(variable.Name) {
+			list = value
 		}
 	}
-	if strings.ContainsAny(list, "*$") {
-		return nil
+	words := slices.Concat(p.Manager().Command, p.Manager().Args)
+	for i, word := range words {
+		switch name, value, joined := strings.Cut(word, "="); {
+		case !watchFlag.MatchString(name):
+		case joined:
+			list = expand(value)
+		case i+1 < len(words):
+			list = expand(words[i+1])
+		}
 	}
-	return strings.Fields(strings.ReplaceAll(list, ",", " "))
+	// Anything else, such as * or an unknown variable, names no namespace.
+	return slices.DeleteFunc(strings.Fields(strings.ReplaceAll(list, ",", " ")), func(name string) bool { return len(validation.IsDNS1123Label(name)) > 0 })
+}
+
+// valueFrom returns a variable's value if that is the manager's namespace, or is in a ConfigMap among the manifests.
+func (p *Plan) valueFrom(source *corev1.EnvVarSource) (value string) {
+	switch {
+	case source == nil:
+	case source.FieldRef != nil && source.FieldRef.FieldPath == "metadata.namespace":
+		return p.Deployment.Namespace
+	case source.ConfigMapKeyRef != nil:
+		if found := p.Objects.Find("ConfigMap", p.Deployment.Namespace, source.ConfigMapKeyRef.Name); found != nil {
+			value, _, _ = unstructured.NestedString(found.Object, "data", source.ConfigMapKeyRef.Key)
+		}
+	}
+	return value
 }
 
 // allowedToWatch returns the namespaces to which the manager's rights on the project's kinds are confined, if they are.
