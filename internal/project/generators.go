@@ -2,7 +2,6 @@ package project
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"path"
 	"regexp"
@@ -186,7 +185,7 @@ func (p *Project) controllerGenVersion() (version, evidence string) {
 		}
 	}
 	for _, name := range m.files {
-		data, _ := os.ReadFile(p.abs(name))
+		data, _ := source.ReadRegular(p.abs(name))
 		for number, line := range logicalLines(string(data)) {
 			if line = makeComment.ReplaceAllString(line, "$1"); strings.Contains(line, "controller-") {
 				if match := inlinePin.FindStringSubmatch(m.expand(line)); match != nil {
@@ -206,7 +205,7 @@ func (p *Project) controllerGenVersion() (version, evidence string) {
 		}
 	}
 	for _, name := range []string{"aqua.yaml", "aqua.yml", ".aqua.yaml", "aqua/aqua.yaml", ".aqua/aqua.yaml", "mise.toml", ".mise.toml", ".tool-versions", ".bingo/controller-gen.mod"} {
-		data, _ := os.ReadFile(p.abs(name))
+		data, _ := source.ReadRegular(p.abs(name))
 		if match := listedPin.FindSubmatch(data); match != nil {
 			return "v" + string(match[1]), name + " lists it"
 		}

@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/ctrldev/ctrldev/internal/source"
 )
 
 // maxExpansions bounds the work on variables that refer to each other.
@@ -59,7 +61,7 @@ func readMakefile(root string) *makefile {
 }
 
 func (m *makefile) read(name string) {
-	data, err := os.ReadFile(filepath.Join(m.root, name))
+	data, err := source.ReadRegular(filepath.Join(m.root, name))
 	if err != nil || slices.Contains(m.files, name) {
 		return
 	}

@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/source"
 )
 
 const (
@@ -77,7 +78,7 @@ func (l *layout) read(path string) error {
 	if slices.Contains(l.configs, path) {
 		return nil
 	}
-	text, err := os.ReadFile(path)
+	text, err := source.ReadRegular(path)
 	if err != nil {
 		return err
 	}

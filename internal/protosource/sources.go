@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/ctrldev/ctrldev/internal/source"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -58,7 +59,7 @@ func (s Sources) Inputs() (paths []string, digest string) {
 	}
 	for i := 0; i < len(names); i++ {
 		path := s.Locate(names[i])
-		text, err := os.ReadFile(path)
+		text, err := source.ReadRegular(path)
 		if err != nil {
 			// It is one of the well-known types, or the compiler will miss it too.
 			continue

@@ -11,6 +11,7 @@ import (
 	"strconv"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/source"
 	"github.com/ctrldev/ctrldev/templates"
 )
 
@@ -28,7 +29,7 @@ func (c Creator) Testenv(ctx context.Context, crdDir string) (Changes, error) {
 		return Changes{}, err
 	}
 	role := usualRole
-	if text, _ := os.ReadFile(filepath.Join(c.Root, role)); !bytes.Contains(text, []byte("\nkind: ClusterRole\n")) {
+	if text, _ := source.ReadRegular(filepath.Join(c.Root, role)); !bytes.Contains(text, []byte("\nkind: ClusterRole\n")) {
 		role = ""
 	}
 	sources, err := fs.Glob(templates.FS, path.Join(templates.Common, testenvDir, "*"))

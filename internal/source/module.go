@@ -20,7 +20,7 @@ type Module struct {
 // ReadModule reads the go.mod in dir.
 func ReadModule(dir string) (*Module, error) {
 	path := filepath.Join(dir, "go.mod")
-	data, err := os.ReadFile(path)
+	data, err := ReadRegular(path)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +104,7 @@ func WorkspaceFile(dir string) string {
 
 func (m *Module) workspace() (dir string, work *modfile.WorkFile) {
 	path := WorkspaceFile(m.Dir)
-	if data, err := os.ReadFile(path); err == nil {
+	if data, err := ReadRegular(path); err == nil {
 		if work, err := modfile.ParseWork(path, data, nil); err == nil {
 			return filepath.Dir(path), work
 		}

@@ -14,7 +14,7 @@ func ForeignWorkspace(root string) string {
 	if chosen := os.Getenv("GOWORK"); path == "" || chosen == path {
 		return ""
 	}
-	data, err := os.ReadFile(path)
+	data, err := ReadRegular(path)
 	if err != nil {
 		return ""
 	}

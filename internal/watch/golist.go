@@ -145,7 +145,7 @@ func (in *Inputs) addWorkspace() {
 	}
 	in.moduleFiles[filepath.Join(in.root, "go.work")] = true
 	work := source.WorkspaceFile(in.root)
-	text, err := os.ReadFile(work)
+	text, err := source.ReadRegular(work)
 	if err != nil {
 		return
 	}
