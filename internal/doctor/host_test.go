@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"errors"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -69,6 +70,21 @@ func TestRootlessEngineNeedsItsControllers(t *testing.T) {
 	} {
 		if got := checkCgroups(info); got.Result != want {
 			t.Errorf("%+v: got %+v, want %s", info, got, want)
+		}
+	}
+}
+
+func TestAnEngineThatCannotRunKindIsNotUsable(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("PATH", dir)
+	t.Setenv(engine.ProviderVariable, "")
+	for controllers, usable := range map[string]bool{`"cpu", "memory", "pids"`: true, `"memory", "pids"`: false} {
+		script := "#!/bin/sh\n" + `echo '{"host": {"security": {"rootless": true}, "cgroupControllers": [` + controllers + `]}}'`
+		if err := os.WriteFile(filepath.Join(dir, engine.Podman), []byte(script), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := UsableEngine(t.Context()); (err == nil) != usable || !usable && !strings.Contains(err.Error(), "cannot run kind") {
+			t.Errorf("with %s: got %v", controllers, err)
 		}
 	}
 }

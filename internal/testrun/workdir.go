@@ -47,10 +47,15 @@ func claimWorkDir() (dir string, release func()) {
 	}
 }
 
-// sweepWorkDir removes the directory, with whatever a killed go command has left in it, unless some run is using it.
 func sweepWorkDir() {
-	dir, ok := workDir()
-	if !ok || !isDir(dir) || state.MkdirPrivate(dir) != nil {
+	if dir, ok := workDir(); ok {
+		removeUnused(dir)
+	}
+}
+
+// removeUnused removes dir, with whatever a killed go command has left in it, unless some run is using it.
+func removeUnused(dir string) {
+	if !isDir(dir) || state.MkdirPrivate(dir) != nil {
 		return
 	}
 	lock := dirLock(dir)

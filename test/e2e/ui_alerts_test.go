@@ -75,6 +75,13 @@ func TestPageShowsWhatGoesWrong(t *testing.T) {
 		tab.Await(t, "#alerts .alert", "exited, and was started again", "panic: the store has no room")
 	})
 
+	t.Run("the latency is the mean of its caption, not of the last interval", func(t *testing.T) {
+		const charts = `{"controllers": [], "totals": {"reconciles": 9, "errors": 0, "latency": {"mean": 0.25, "p95": 0.5}},
+			"intervals": [{"end": "2026-01-01T00:00:00Z", "reconciles": 1, "errors": 0, "depth": 0, "latency": {"mean": 0.007, "p95": 0.01}}]}`
+		browser.Eval[bool](t, tab, `Boolean(fetch = ((real) => async (url, how) => url.startsWith('api/charts') ? new Response(%q) : real(url, how))(fetch))`, charts)
+		tab.Await(t, "#chart-latency figcaption", "250 ms", "mean since the start")
+	})
+
 	t.Run("a cluster that has gone", func(t *testing.T) {
 		p.Run(t, "down")
 		tab.Await(t, "#detail", "the cluster is not running")
