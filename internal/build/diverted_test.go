@@ -43,7 +43,8 @@ func main() {
 	listed, _ := filepath.Glob("/c/*")
 	_, beside := os.Stat("/cc/file")
 	_, invalid := os.Stat("/c/\x00")
-	fmt.Print(string(lib.Early), " ", name, " ", listed, os.IsNotExist(beside), invalid != nil)
+	aliased, _ := os.ReadFile("/alias/file")
+	fmt.Print(string(lib.Early), " ", string(aliased), " ", name, " ", listed, os.IsNotExist(beside), invalid != nil)
 }
 `,
 	})
@@ -59,10 +60,10 @@ func main() {
 			if err != nil || !binary.Diverted {
 				t.Fatalf("got %+v, %v", binary, err)
 			}
-			variable, value := divert.Variable(tree, []string{"/c"})
+			variable, value := divert.Variable(tree, []string{"/c"}, map[string]string{"/alias": "/c"})
 			cmd := exec.CommandContext(t.Context(), binary.Path)
 			cmd.Env = []string{variable + "=" + value, "HOSTNAME=pod"}
-			const want = "mounted pod [/c/file] true true"
+			const want = "mounted mounted pod [/c/file] true true"
 			if got, err := cmd.CombinedOutput(); string(got) != want {
 				t.Errorf("got %q (%v), want %q", got, err, want)
 			}

@@ -198,7 +198,8 @@ func (r *Runner) fitFixedPaths(ctx context.Context, d *draft, flags usage, env m
 	}
 	r.ui.Debugf("The pod's fixed paths cannot be mounted: %v", err)
 	if d.Diverted {
-		name, value := divert.Variable(r.dir.tree(), fixedPaths(withMissingParents(paths), needed))
+		paths = fixedPaths(withMissingParents(paths), needed)
+		name, value := divert.Variable(r.dir.tree(), paths, resolvedNames(paths, needed))
 		env[name] = value
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -65,8 +66,7 @@ func repoint(text string, container *corev1.Container, tree string) string {
 func fixedPaths(mounts, needed []string) []string {
 	var paths []string
 	for _, mount := range slices.Sorted(slices.Values(mounts)) {
-		hides := slices.ContainsFunc(needed, func(file string) bool { return within(file, mount) })
-		if !hides && !slices.ContainsFunc(paths, func(outer string) bool { return within(mount, outer) }) {
+		if !hides(mount, needed) && !slices.ContainsFunc(paths, func(outer string) bool { return within(mount, outer) }) {
 			paths = append(paths, mount)
 		}
 	}
@@ -85,4 +85,21 @@ func withMissingParents(paths []string) (widened []string) {
 		widened = append(widened, at)
 	}
 	return widened
+}
+
+// resolvedNames maps to each path the name that it has once this machine's links on the way to it are followed,
+// such as /etc on macOS and /var/run on Linux. filepath.EvalSymlinks looks for the path there.
+func resolvedNames(paths, needed []string) map[string]string {
+	names := map[string]string{}
+	for _, at := range paths {
+		parent, err := filepath.EvalSymlinks(path.Dir(at))
+		if name := path.Join(parent, path.Base(at)); err == nil && name != at && !hides(name, needed) {
+			names[name] = at
+		}
+	}
+	return names
+}
+
+func hides(mount string, needed []string) bool {
+	return slices.ContainsFunc(needed, func(file string) bool { return within(file, mount) })
 }

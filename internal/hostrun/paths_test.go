@@ -1,6 +1,9 @@
 package hostrun
 
 import (
+	"errors"
+	"os"
+	"path/filepath"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -40,4 +43,13 @@ func TestFixedPaths(t *testing.T) {
 func TestWithMissingParents(t *testing.T) {
 	dir := t.TempDir()
 	check(t, withMissingParents([]string{dir, dir + "/a", dir + "/b/c/d"}), nil, []string{dir, dir + "/a", dir + "/b"}, "")
+}
+
+func TestResolvedNames(t *testing.T) {
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	if err := errors.Join(err, os.Mkdir(dir+"/private", 0o700), os.Symlink("private", dir+"/etc")); err != nil {
+		t.Fatal(err)
+	}
+	got := resolvedNames([]string{dir + "/plain", dir + "/etc/operator", dir + "/etc/code"}, []string{dir + "/private/code/project"})
+	check(t, got, nil, map[string]string{dir + "/private/operator": dir + "/etc/operator"}, "")
 }

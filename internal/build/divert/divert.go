@@ -12,8 +12,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/ctrldev/ctrldev/internal/state"
@@ -46,8 +48,13 @@ func Overlay(dir, packageDir string) (flag string, err error) {
 }
 
 // Variable is the entry of a diverted program's environment that makes it find each of paths, and all below it, under tree.
-func Variable(tree string, paths []string) (name, value string) {
-	return "_CTRLDEV_MOUNTS", strings.Join(append([]string{tree}, paths...), "\n")
+// Each key of aliases is another name for the path that is its value.
+func Variable(tree string, paths []string, aliases map[string]string) (name, value string) {
+	lines := append([]string{tree}, paths...)
+	for _, alias := range slices.Sorted(maps.Keys(aliases)) {
+		lines = append(lines, alias+"\t"+aliases[alias])
+	}
+	return "_CTRLDEV_MOUNTS", strings.Join(lines, "\n")
 }
 
 // edit is bytes to write at an offset of a file.

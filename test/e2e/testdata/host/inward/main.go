@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -53,6 +54,8 @@ func findSelf(ctx context.Context, client kubernetes.Interface) {
 }
 
 func readMount() {
+	// On most systems /var or /var/run is a link.
+	must(os.ReadFile(must(filepath.EvalSymlinks("/var/run/secrets/kubernetes.io/serviceaccount/token"))))
 	var claims struct {
 		Aud        []string
 		Iat, Exp   int
