@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -16,10 +17,7 @@ import (
 // Run executes a command line and returns its exit status.
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	a := &app{ui: term.New(stdout, stderr), args: args}
-	root := newRootCommand(a, stdout, stderr)
-	root.SetArgs(args)
-
-	cmd, err := root.ExecuteContextC(ctx)
+	cmd, err := execute(ctx, newRootCommand(a, stdout, stderr), args)
 	switch {
 	case err == nil:
 		return 0
@@ -34,6 +32,33 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		a.ui.Error(err)
 	}
 	return failure.ExitCode(err)
+}
+
+// execute gives up on a command that outlasts its interruption, as one does that is blocked in a system call.
+func execute(ctx context.Context, root *cobra.Command, args []string) (*cobra.Command, error) {
+	root.SetArgs(args)
+	patience := time.Minute
+	if found, _, _ := root.Find(args); found.Name() == "dev" || found.Name() == "debug" {
+		// They deploy the newest code on their way out, under a deadline of their own.
+		patience = 6 * time.Minute
+	}
+	var cmd *cobra.Command
+	var err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		cmd, err = root.ExecuteContextC(ctx)
+	}()
+	select {
+	case <-done:
+	case <-ctx.Done():
+	}
+	select {
+	case <-done:
+		return cmd, err
+	case <-time.After(patience):
+		return root, ctx.Err()
+	}
 }
 
 func newRootCommand(a *app, stdout, stderr io.Writer) *cobra.Command {

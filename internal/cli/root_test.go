@@ -1,10 +1,16 @@
 package cli
 
 import (
+	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/spf13/cobra"
 )
 
 func TestMisuseAndFailure(t *testing.T) {
@@ -57,4 +63,17 @@ func TestMisuseAndFailure(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestASignalEndsABlockedCommand(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		blocked := make(chan struct{})
+		defer close(blocked)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+		defer cancel()
+		_, err := execute(ctx, &cobra.Command{Run: func(*cobra.Command, []string) { <-blocked }}, []string{})
+		if !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("got %v", err)
+		}
+	})
 }

@@ -10,6 +10,8 @@ import (
 	"io/fs"
 	"math"
 	"os"
+
+	"github.com/ctrldev/ctrldev/internal/failure"
 )
 
 // maxLine is far more than any entry takes.
@@ -40,6 +42,10 @@ func (r *Recording) open() (*cursor, error) {
 	if r.dir != "" {
 		c := &cursor{dir: r.dir, next: firstSegment}
 		return c, c.openNew()
+	}
+	// A trace is read twice, and opening a named pipe would wait for a writer.
+	if info, err := os.Stat(r.file); err == nil && !info.Mode().IsRegular() {
+		return nil, failure.Hint(fmt.Errorf("%s is not a regular file", r.file), "name a file that `ctrldev trace --save` has written")
 	}
 	opened, err := os.Open(r.file)
 	if err != nil {

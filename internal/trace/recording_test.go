@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -109,6 +110,17 @@ func TestDamagedFiles(t *testing.T) {
 		if !strings.Contains(got, want) {
 			t.Errorf("want %q, got %s", want, got)
 		}
+	}
+}
+
+func TestANamedPipeIsNoTrace(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "pipe")
+	must(t, syscall.Mkfifo(path, 0o600))
+	if _, err := trace.Open(path); !strings.Contains(fmt.Sprint(err), "not a regular file") {
+		t.Errorf("got %v", err)
+	}
+	if trace.CheckDestination(path) == nil {
+		t.Error("a trace may be saved over it")
 	}
 }
 
