@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/ctrldev/ctrldev/internal/manifest"
 )
 
 const logLines = 25
@@ -258,30 +260,9 @@ func (c *Client) lookFurther(ctx context.Context, pod *corev1.Pod, diagnosis Dia
 }
 
 // RequiredSources returns the Secrets and ConfigMaps without which the kubelet does not start a pod.
-func RequiredSources(pod *corev1.Pod) (sources []corev1.TypedLocalObjectReference) {
-	add := func(kind, name string, optional *bool) {
-		// The controller manager publishes the cluster's CA in each new namespace, a moment later.
-		if (optional == nil || !*optional) && name != "kube-root-ca.crt" {
-			sources = append(sources, corev1.TypedLocalObjectReference{Kind: kind, Name: name})
-		}
-	}
-	for _, volume := range pod.Spec.Volumes {
-		switch {
-		case volume.Secret != nil:
-			add("Secret", volume.Secret.SecretName, volume.Secret.Optional)
-		case volume.ConfigMap != nil:
-			add("ConfigMap", volume.ConfigMap.Name, volume.ConfigMap.Optional)
-		case volume.Projected != nil:
-			for _, source := range volume.Projected.Sources {
-				if source.Secret != nil {
-					add("Secret", source.Secret.Name, source.Secret.Optional)
-				} else if source.ConfigMap != nil {
-					add("ConfigMap", source.ConfigMap.Name, source.ConfigMap.Optional)
-				}
-			}
-		}
-	}
-	return sources
+func RequiredSources(pod *corev1.Pod) []manifest.Source {
+	// The pod's own status names one that a variable lacks.
+	return slices.DeleteFunc(manifest.Sources(&pod.Spec), func(source manifest.Source) bool { return !source.Required || !source.Mounted })
 }
 
 // mayYetCreateSecrets reports whether a namespace has an unfinished Job, or work for cert-manager.

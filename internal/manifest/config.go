@@ -11,7 +11,10 @@ import (
 
 // ConfigDigest changes with the ConfigMaps and Secrets that the manager's pod reads, which few managers do twice.
 func (p *Plan) ConfigDigest() (string, error) {
-	read := configNames(&p.Deployment.Spec.Template.Spec)
+	read := map[string]bool{}
+	for _, source := range Sources(&p.Deployment.Spec.Template.Spec) {
+		read[source.Name] = true
+	}
 	var objects []*unstructured.Unstructured
 	for _, object := range p.Objects {
 		if kind := object.GetKind(); (kind == "ConfigMap" || kind == "Secret") && object.GetNamespace() == p.Deployment.Namespace && read[object.GetName()] {
@@ -22,20 +25,31 @@ func (p *Plan) ConfigDigest() (string, error) {
 	return state.Digest(string(content)), err
 }
 
-func configNames(pod *corev1.PodSpec) map[string]bool {
-	names := map[string]bool{}
+// Source is a ConfigMap or a Secret that a pod reads.
+type Source struct {
+	Kind, Name string
+	// Required says that someone must create it before the pod can start, and Mounted that it is a volume's.
+	Required, Mounted bool
+}
+
+// Sources returns what a pod's volumes and its containers' variables refer to.
+func Sources(pod *corev1.PodSpec) (sources []Source) {
+	add := func(kind, name string, optional *bool, mounted bool) {
+		// The controller manager publishes the cluster's CA in each new namespace.
+		sources = append(sources, Source{kind, name, (optional == nil || !*optional) && name != "kube-root-ca.crt", mounted})
+	}
 	for _, volume := range pod.Volumes {
 		switch {
 		case volume.ConfigMap != nil:
-			names[volume.ConfigMap.Name] = true
+			add("ConfigMap", volume.ConfigMap.Name, volume.ConfigMap.Optional, true)
 		case volume.Secret != nil:
-			names[volume.Secret.SecretName] = true
+			add("Secret", volume.Secret.SecretName, volume.Secret.Optional, true)
 		case volume.Projected != nil:
 			for _, source := range volume.Projected.Sources {
 				if source.ConfigMap != nil {
-					names[source.ConfigMap.Name] = true
+					add("ConfigMap", source.ConfigMap.Name, source.ConfigMap.Optional, true)
 				} else if source.Secret != nil {
-					names[source.Secret.Name] = true
+					add("Secret", source.Secret.Name, source.Secret.Optional, true)
 				}
 			}
 		}
@@ -43,18 +57,18 @@ func configNames(pod *corev1.PodSpec) map[string]bool {
 	for _, container := range pod.Containers {
 		for _, source := range container.EnvFrom {
 			if source.ConfigMapRef != nil {
-				names[source.ConfigMapRef.Name] = true
+				add("ConfigMap", source.ConfigMapRef.Name, source.ConfigMapRef.Optional, false)
 			} else if source.SecretRef != nil {
-				names[source.SecretRef.Name] = true
+				add("Secret", source.SecretRef.Name, source.SecretRef.Optional, false)
 			}
 		}
 		for _, variable := range container.Env {
 			if from := variable.ValueFrom; from != nil && from.ConfigMapKeyRef != nil {
-				names[from.ConfigMapKeyRef.Name] = true
+				add("ConfigMap", from.ConfigMapKeyRef.Name, from.ConfigMapKeyRef.Optional, false)
 			} else if from != nil && from.SecretKeyRef != nil {
-				names[from.SecretKeyRef.Name] = true
+				add("Secret", from.SecretKeyRef.Name, from.SecretKeyRef.Optional, false)
 			}
 		}
 	}
-	return names
+	return sources
 }

@@ -51,8 +51,8 @@ func (p *Project) skaffoldGaps() (gaps []string) {
 		return gaps
 	}
 	for _, release := range p.skaffold.releases {
-		if len(release.SetValues) > 0 {
-			gaps = append(gaps, fmt.Sprintf("the setValues of skaffold.yaml (%s) are not applied; put them in a file for --chart and --values", list(slices.Sorted(maps.Keys(release.SetValues)))))
+		if names := slices.Concat(slices.Sorted(maps.Keys(release.SetValues)), slices.Sorted(maps.Keys(release.SetValueTemplates))); len(names) > 0 {
+			gaps = append(gaps, fmt.Sprintf("the setValues of skaffold.yaml (%s) are not applied; put them in a file for --chart and --values", list(names)))
 		}
 	}
 	if len(p.skaffold.profiles) > 0 {
@@ -81,15 +81,19 @@ func (p *Project) installersHint(except string) string {
 	return "; this project can also be installed with " + list(others)
 }
 
-// offerWholeInstallers notes a ConfigMap that the manager mounts and that its manifests lack.
+// offerWholeInstallers notes a ConfigMap that the manager reads and that its manifests lack.
 func (r *renderer) offerWholeInstallers(manager container) {
 	if r.Config.Overlay+r.Config.Chart != "" || len(r.Config.Manifests)+len(r.Config.Addons) > 0 {
 		return
 	}
-	for _, volume := range manager.pod.Spec.Volumes {
-		if source := volume.ConfigMap; source != nil && (source.Optional == nil || !*source.Optional) && source.Name != "kube-root-ca.crt" && !hasConfigMap(r.result.Objects, source.Name) {
-			r.notef("the manager mounts the ConfigMap %s, which its manifests lack%s", source.Name, r.installersHint(r.result.Findings[0].Value))
+	var lacking []string
+	for _, source := range manifest.Sources(&manager.pod.Spec) {
+		if source.Kind == "ConfigMap" && source.Required && !hasConfigMap(r.result.Objects, source.Name) && !slices.Contains(lacking, source.Name) {
+			lacking = append(lacking, source.Name)
 		}
+	}
+	if len(lacking) > 0 {
+		r.notef("the manager reads the ConfigMap %s, which its manifests lack%s", list(lacking), r.installersHint(r.result.Findings[0].Value))
 	}
 }
 

@@ -158,7 +158,7 @@ func TestGaps(t *testing.T) {
 		"sed":               {"-- Makefile --\ndeploy:\n\tkustomize build x | sed s/A/b/ | kubectl apply -f -\n", "", "with sed"},
 		"kodata":            {"-- cmd/kodata/a --\n", "", "KO_DATA_PATH="},
 		"a profile's build": {"-- skaffold.yaml --\nprofiles: [{name: a}, {name: b, build: {}}, {name: c, patches: [{path: /build/x}]}]\n", "", ") change the build"},
-		"Skaffold's values": {"-- skaffold.yaml --\nbuild: {artifacts: [{image: m}]}\ndeploy: {helm: {releases: [{chartPath: c, setValues: {mode: x}}]}}\n", "", "setValues of skaffold.yaml (mode)"},
+		"Skaffold's values": {"-- skaffold.yaml --\nbuild: {artifacts: [{image: m}]}\ndeploy: {helm: {releases: [{chartPath: c, setValues: {mode: x}, setValueTemplates: {zone: z}}]}}\n", "", "setValues of skaffold.yaml (mode, zone)"},
 		"Skaffold profiles": {"-- skaffold.yaml --\nbuild: {artifacts: [{image: controller}]}\nprofiles: [{name: dev}]\n", "", "skaffold.yaml (dev)"},
 	} {
 		got := strings.Join(load(t, t.TempDir(), c.files, config.Config{}).Gaps(c.output), "\n")
@@ -169,10 +169,17 @@ func TestGaps(t *testing.T) {
 }
 
 func TestAWholeInstallerIsOffered(t *testing.T) {
-	files := managerDeployment + "      volumes: [{name: c, configMap: {name: settings}}]\n-- charts/m/Chart.yaml --\nname: m\n"
-	rendered, err := load(t, t.TempDir(), files, config.Config{}).Render(t.Context())
-	must(t, err)
-	if notes := strings.Join(rendered.Notes, "\n"); !strings.Contains(notes, "ConfigMap settings") || !strings.Contains(notes, "--chart charts/m") {
-		t.Errorf("the notes are %q", notes)
+	for use, offered := range map[string]bool{
+		"      volumes: [{name: c, configMap: {name: settings}}]":                                       true,
+		"      volumes: [{name: c, projected: {sources: [{configMap: {name: settings}}]}}]":             true,
+		"          envFrom: [{configMapRef: {name: settings}}]":                                         true,
+		"        - {name: b, env: [{name: A, valueFrom: {configMapKeyRef: {name: settings, key: a}}}]}": true,
+		"          envFrom: [{configMapRef: {name: settings, optional: true}}]":                         false,
+	} {
+		rendered, err := load(t, t.TempDir(), managerDeployment+use+"\n-- charts/m/Chart.yaml --\nname: m\n", config.Config{Container: "manager"}).Render(t.Context())
+		must(t, err)
+		if notes := strings.Join(rendered.Notes, "\n"); offered != (strings.Contains(notes, "ConfigMap settings") && strings.Contains(notes, "--chart charts/m")) {
+			t.Errorf("%s: the notes are %q", use, notes)
+		}
 	}
 }

@@ -39,10 +39,11 @@ type skaffoldArtifact struct {
 }
 
 type skaffoldRelease struct {
-	Name, Namespace string
-	ChartPath       string         `yaml:"chartPath"`
-	ValuesFiles     []string       `yaml:"valuesFiles"`
-	SetValues       map[string]any `yaml:"setValues"`
+	Name, Namespace   string
+	ChartPath         string         `yaml:"chartPath"`
+	ValuesFiles       []string       `yaml:"valuesFiles"`
+	SetValues         map[string]any `yaml:"setValues"`
+	SetValueTemplates map[string]any `yaml:"setValueTemplates"`
 }
 
 // skaffoldManifests serves for the section manifests, and for deploy, where they used to be.
