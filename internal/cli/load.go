@@ -30,7 +30,7 @@ The key "images" of ctrldev.yaml does the same on each up.`,
 			}
 			if record.Cluster == cluster.Local {
 				return failure.Hint(errors.New("this project has the local cluster, whose simulated pods need no images"),
-					"for real pods, run `ctrldev down` and then `ctrldev up --cluster kind`")
+					"for real pods, run `ctrldev down`, which deletes this cluster's objects, and then `ctrldev up --cluster kind`")
 			}
 			if err := kindcluster.New(files, a.ui, kindcluster.Options{}).LoadImages(cmd.Context(), images...); err != nil {
 				return err

@@ -53,7 +53,7 @@ func load(project *state.Project) (entries []entry, specs []Spec, err error) {
 	for _, entry := range entries {
 		spec, err := parse(entry.Spec)
 		if err != nil {
-			return nil, nil, failure.Hint(fmt.Errorf("%s is damaged: %w", recordFile(project), err), "remove that file")
+			return nil, nil, nil //nolint:nilerr // A damaged record counts as missing.
 		}
 		specs = append(specs, spec)
 	}

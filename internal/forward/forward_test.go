@@ -9,6 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ctrldev/ctrldev/internal/state"
 )
 
 func TestAssignPorts(t *testing.T) {
@@ -80,5 +82,15 @@ func TestChoosePod(t *testing.T) {
 		if got != test.want {
 			t.Errorf("case %d: got %q, want %q", i, got, test.want)
 		}
+	}
+}
+
+func TestADamagedRecordCountsAsMissing(t *testing.T) {
+	project := state.HomeAt(t.TempDir()).Project("/p")
+	if err := state.Save(recordFile(project), recordVersion, []entry{{Spec: "default/serv"}}); err != nil {
+		t.Fatal(err)
+	}
+	if entries, _, err := load(project); entries != nil || err != nil {
+		t.Errorf("got %v, %v", entries, err)
 	}
 }

@@ -122,7 +122,7 @@ func fixedPortError(port int) error {
 }
 
 func fixedPortAdvice(port int) string {
-	return fmt.Sprintf("stop the program that has port %d (`lsof -i :%[1]d` names it; `ctrldev down` in its project, if it is a manager), "+
+	return fmt.Sprintf("stop the program that has port %d (`lsof -i :%[1]d` names it; `ctrldev up --run none` in its project, if it is a manager), "+
 		"or give the manager a flag whose default is \":%[1]d\", which ctrldev then moves", port)
 }
 

@@ -81,7 +81,7 @@ func (c *Cluster) serves(ctx context.Context, r record) (bool, error) {
 func (c *Cluster) checkVersion(r record) error {
 	matches, err := envtest.Matches(c.opts.K8s, r.Assets.Version)
 	if err == nil && !matches && !c.store.Explicit() {
-		c.ui.Warnf("the local cluster is Kubernetes %s, not %s; after `ctrldev down`, the next `up` creates it anew", r.Assets.Version, c.opts.K8s)
+		c.ui.Warnf("the local cluster is Kubernetes %s, not %s; after `ctrldev down`, which deletes its objects, the next `up` creates it anew", r.Assets.Version, c.opts.K8s)
 	}
 	return err
 }
