@@ -80,6 +80,8 @@ func TestFailuresNameTheirCauseAndNoSecret(t *testing.T) {
 	server, untrusted := httptest.NewServer(mux), httptest.NewTLSServer(mux)
 	defer server.Close()
 	defer untrusted.Close()
+	gone := httptest.NewServer(mux)
+	gone.Close()
 	for text, want := range map[string]string{
 		server.URL + "/absent?token=secret": "/absent cannot be fetched: 404 Not Found",
 		server.URL + "/loop":                "redirects without end",
@@ -87,6 +89,7 @@ func TestFailuresNameTheirCauseAndNoSecret(t *testing.T) {
 		server.URL + "/large":               "larger than the limit of 1 MiB",
 		server.URL + "/cut":                 "unexpected EOF",
 		server.URL + "/a#sha256=12":         "no checksum",
+		gone.URL + "/a":                     "connection refused",
 		untrusted.URL + "/a":                "certificate",
 		"https://host:port/a":               "malformed",
 	} {
