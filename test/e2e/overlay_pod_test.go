@@ -70,6 +70,8 @@ spec:
 
 func (p overlayProject) awaitsAddon(t *testing.T, image string) {
 	harness.Must(t, os.CopyFS(p.Path("workers"), os.DirFS("testdata/addon-workloads")))
+	// The failed `up` before this has taken the webhooks away.
+	p.Run(t, "up")
 	// The manager's server stands in for one of the add-on's own.
 	hooks, err := p.cluster.Core.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(t.Context(), "widgets", metav1.GetOptions{})
 	harness.Must(t, err)
