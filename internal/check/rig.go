@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/ctrldev/ctrldev/internal/check/proxy"
-	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/loop"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/metrics"
@@ -28,7 +28,7 @@ type rig struct {
 	ui        *term.UI
 	throwaway *loop.Throwaway
 	proxy     *proxy.Proxy
-	client    *deploy.Client
+	client    *kube.Client
 	kinds     *kinds
 	world     *world
 	journal   *journal
@@ -68,7 +68,7 @@ func (r *rig) start(ctx context.Context, objects manifest.Set) ([]*sample, error
 	if err != nil {
 		return nil, err
 	}
-	if r.client, err = deploy.Connect(r.throwaway.Files.Kubeconfig()); err != nil {
+	if r.client, err = kube.Connect(r.throwaway.Files.Kubeconfig()); err != nil {
 		return nil, err
 	}
 	if r.kinds, err = kindsOf(ctx, r.client, plan); err != nil {

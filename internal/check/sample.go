@@ -16,8 +16,8 @@ import (
 	"k8s.io/client-go/restmapper"
 
 	"github.com/ctrldev/ctrldev/internal/check/endstate"
-	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/trace"
 )
@@ -40,7 +40,7 @@ type kinds struct {
 	own map[schema.GroupKind]bool
 }
 
-func kindsOf(ctx context.Context, client *deploy.Client, plan *manifest.Plan) (*kinds, error) {
+func kindsOf(ctx context.Context, client *kube.Client, plan *manifest.Plan) (*kinds, error) {
 	groups, err := restmapper.GetAPIGroupResources(client.Core.Discovery())
 	if err != nil {
 		return nil, err

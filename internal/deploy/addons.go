@@ -9,7 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/proc"
 )
 
 // Addon is a rendered chart.
@@ -20,7 +22,7 @@ type Addon struct {
 	Simulated bool
 }
 
-func addonOwner(name string) string { return fieldManager + "-addon-" + name }
+func addonOwner(name string) string { return kube.FieldManager + "-addon-" + name }
 
 // InstallAddon makes the cluster hold an add-on's objects and none that it had before, and waits for its workloads and webhooks.
 func (d *Deployer) InstallAddon(ctx context.Context, addon Addon) (Changes, error) {
@@ -68,7 +70,7 @@ func (d *Deployer) installAddon(ctx context.Context, addon Addon) (Changes, erro
 	if err != nil || addon.Simulated {
 		return changes, err
 	}
-	if err := each(ctx, objects, d.client.awaitWorkload); err != nil || answered {
+	if err := kube.Each(ctx, objects, d.client.awaitWorkload); err != nil || answered {
 		return changes, withAddonHint(err, addon)
 	}
 	return changes, d.awaitAddonWebhooks(ctx, addon, objects)
@@ -96,7 +98,7 @@ func (d *Deployer) awaitAddonWebhooks(ctx context.Context, addon Addon, objects 
 		return manifest.IsWebhookConfiguration(object) || manifest.HasConversionWebhook(object)
 	}) {
 		// Whatever injects its CA may first have to win an election.
-		err := poll(ctx, ownCertificatePatience, func() (bool, error) {
+		err := proc.Poll(ctx, ownCertificatePatience, func() (bool, error) {
 			err := d.AwaitWebhooks(ctx, &manifest.Plan{Objects: objects})
 			return !mentions(err, "x509:", "tls:"), err
 		})

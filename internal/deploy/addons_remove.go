@@ -13,7 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/proc"
 )
 
 // RemoveAddons deletes what ctrldev created for the add-ons that are not among the wanted.
@@ -74,7 +76,7 @@ func (r *run) retireAddons(ctx context.Context, names []string, wanted manifest.
 				staged = append(staged, &retiree{record: old, addon: name})
 			}
 		}
-		if err := each(ctx, staged, func(ctx context.Context, old *retiree) error { return r.retireFromAddon(ctx, old, names) }); err != nil {
+		if err := kube.Each(ctx, staged, func(ctx context.Context, old *retiree) error { return r.retireFromAddon(ctx, old, names) }); err != nil {
 			return err
 		}
 		var held []string
@@ -125,12 +127,12 @@ func (r *run) retireFromAddon(ctx context.Context, old *retiree, leaving []strin
 	}
 	err = r.client.Metadata.Resource(old.resource()).Namespace(old.Namespace).Delete(ctx, old.Name, metav1.DeleteOptions{PropagationPolicy: &propagation})
 	if old.deleted = err == nil; old.deleted {
-		err = r.client.awaitGone(ctx, old.address, readyPatience)
+		err = r.client.awaitGone(ctx, old.address, kube.ReadyPatience)
 	}
 	if err == nil && old.Kind == manifest.KindCRD {
 		err = r.client.awaitUnserved(ctx, schema.ParseGroupResource(old.Name))
 	}
-	if ignoreNotFound(err) != nil {
+	if kube.IgnoreNotFound(err) != nil {
 		return failure.Hint(fmt.Errorf("deleting %s: %w", old, err),
 			"see `ctrldev kubectl describe %s %s -n %s`", old.Resource, old.Name, cmp.Or(old.Namespace, metav1.NamespaceDefault))
 	}
@@ -148,8 +150,8 @@ func (r *run) shared(old *retiree, leaving []string) bool {
 }
 
 // awaitUnserved waits for discovery, by which a later step tells whether the cluster lacks a kind.
-func (c *Client) awaitUnserved(ctx context.Context, resource schema.GroupResource) error {
-	return poll(ctx, deletionPatience, func() (bool, error) {
+func (c client) awaitUnserved(ctx context.Context, resource schema.GroupResource) error {
+	return proc.Poll(ctx, deletionPatience, func() (bool, error) {
 		served, err := c.discover(ctx)
 		for kind, listed := range served {
 			if kind.Group == resource.Group && listed.Name == resource.Resource {
@@ -160,11 +162,11 @@ func (c *Client) awaitUnserved(ctx context.Context, resource schema.GroupResourc
 	})
 }
 
-func (c *Client) hasObjects(ctx context.Context, crdName string) (bool, error) {
+func (c client) hasObjects(ctx context.Context, crdName string) (bool, error) {
 	crd, err := c.definition(ctx, crdName)
 	if err != nil || crd.servedVersion() == "" {
 		// Objects that cannot be listed may exist all the same.
-		return err == nil, ignoreNotFound(err)
+		return err == nil, kube.IgnoreNotFound(err)
 	}
 	resource := schema.GroupVersionResource{Group: crd.Spec.Group, Version: crd.servedVersion(), Resource: crd.Spec.Names.Plural}
 	list, err := c.Metadata.Resource(resource).List(ctx, metav1.ListOptions{Limit: 1})

@@ -15,7 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
 
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/proc"
 )
 
 const (
@@ -44,7 +46,7 @@ func (r *run) applyPatiently(ctx context.Context, it *item, how policy) (applied
 		it.live = nil
 	}
 	lift := how.managerMayBeDown
-	err = poll(ctx, applyPatience, func() (bool, error) {
+	err = proc.Poll(ctx, applyPatience, func() (bool, error) {
 		applied, err = r.apply(ctx, it, how.owner)
 		webhook := unreachableWebhook(err)
 		switch {
@@ -143,13 +145,13 @@ func writtenByOthers(secret *metav1.PartialObjectMetadata, key, owner string) bo
 	})
 }
 
-func (c *Client) delete(ctx context.Context, at address) error {
-	return ignoreNotFound(c.Metadata.Resource(at.resource()).Namespace(at.Namespace).Delete(ctx, at.Name,
+func (c client) delete(ctx context.Context, at address) error {
+	return kube.IgnoreNotFound(c.Metadata.Resource(at.resource()).Namespace(at.Namespace).Delete(ctx, at.Name,
 		metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}))
 }
 
-func (c *Client) awaitGone(ctx context.Context, at address, patience time.Duration) error {
-	return poll(ctx, patience, func() (bool, error) {
+func (c client) awaitGone(ctx context.Context, at address, patience time.Duration) error {
+	return proc.Poll(ctx, patience, func() (bool, error) {
 		live, err := c.lookUp(ctx, at)
 		if err != nil || live == nil {
 			return true, err

@@ -9,12 +9,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	foreign "github.com/ctrldev/ctrldev/internal/kinds"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 )
 
 const (
 	// borrower is the field manager of other projects' CRDs. They are in no inventory, since they are not the project's.
-	borrower          = fieldManager + "-kinds"
+	borrower          = kube.FieldManager + "-kinds"
 	editionAnnotation = "ctrldev/edition"
 	sourceAnnotation  = "ctrldev/source"
 )
@@ -50,7 +51,7 @@ func (d *Deployer) Borrow(
 			}
 		}
 		applied := make(chan *unstructured.Unstructured, len(loans))
-		err = each(ctx, loans, func(ctx context.Context, loan *Loan) error {
+		err = kube.Each(ctx, loans, func(ctx context.Context, loan *Loan) error {
 			var found foreign.Definition
 			if found, loan.Err = find(ctx, loan.Kind); loan.Err != nil {
 				return ctx.Err()

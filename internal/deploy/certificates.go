@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/standin"
 	"github.com/ctrldev/ctrldev/internal/standin/issuing"
@@ -78,7 +79,7 @@ func (r *run) standInForCertManager(ctx context.Context, objects manifest.Set) (
 				namespace = ""
 			}
 			live, err := r.client.Dynamic.Resource(kind.GroupVersion().WithResource(resource.Name)).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
-			return live, ignoreNotFound(err)
+			return live, kube.IgnoreNotFound(err)
 		},
 		warn: func(format string, args ...any) { r.sayOnce(r.ui.Warnf, format, args...) },
 	}

@@ -11,10 +11,10 @@ import (
 	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
@@ -33,7 +33,7 @@ type policy struct {
 	jobsRunOnce bool
 }
 
-func (r *run) overlay() policy { return policy{records: r.inventory.Overlay, owner: fieldManager} }
+func (r *run) overlay() policy { return policy{records: r.inventory.Overlay, owner: kube.FieldManager} }
 
 // item is an object on its way into the cluster.
 type item struct {
@@ -117,7 +117,7 @@ func (r *run) resolve(objects manifest.Set, how policy) ([]*item, error) {
 }
 
 // observe reads the metadata of the items. CRDs and roles, which come by the hundred, take one request for each kind.
-func (c *Client) observe(ctx context.Context, items []*item) error {
+func (c client) observe(ctx context.Context, items []*item) error {
 	batches := map[address][]*item{}
 	for _, it := range items {
 		batch := it.address
@@ -128,7 +128,7 @@ func (c *Client) observe(ctx context.Context, items []*item) error {
 			batches[batch] = append(batches[batch], it)
 		}
 	}
-	return each(ctx, slices.Collect(maps.Keys(batches)), func(ctx context.Context, batch address) error {
+	return kube.Each(ctx, slices.Collect(maps.Keys(batches)), func(ctx context.Context, batch address) error {
 		if batch.Name != "" {
 			it := batches[batch][0]
 			it.live, it.err = c.lookUp(ctx, batch)
@@ -150,19 +150,8 @@ func (c *Client) observe(ctx context.Context, items []*item) error {
 }
 
 // lookUp returns nil if there is no such object.
-func (c *Client) lookUp(ctx context.Context, at address) (*metav1.PartialObjectMetadata, error) {
-	live, err := c.Metadata.Resource(at.resource()).Namespace(at.Namespace).Get(ctx, at.Name, metav1.GetOptions{})
-	if err != nil {
-		return nil, ignoreNotFound(err)
-	}
-	return live, nil
-}
-
-func ignoreNotFound(err error) error {
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
+func (c client) lookUp(ctx context.Context, at address) (*metav1.PartialObjectMetadata, error) {
+	return c.LookUp(ctx, at.resource(), at.Namespace, at.Name)
 }
 
 func (it *item) upToDate(how policy) bool {
@@ -191,7 +180,7 @@ func (r *run) write(ctx context.Context, items []*item, how policy) error {
 	if err := r.inventory.save(r.project); err != nil {
 		return err
 	}
-	err := each(ctx, items, func(ctx context.Context, it *item) error {
+	err := kube.Each(ctx, items, func(ctx context.Context, it *item) error {
 		it.applied, it.err = r.applyPatiently(ctx, it, how)
 		return ctx.Err()
 	})

@@ -1,3 +1,4 @@
+// Package deploy puts objects into a cluster in the order that they need.
 package deploy
 
 import (
@@ -7,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/standin/issuing"
 	"github.com/ctrldev/ctrldev/internal/state"
@@ -18,7 +20,7 @@ type Deployer struct {
 	// SpareKeys, from StartKeys, may be nil.
 	SpareKeys issuing.Spares
 
-	client  *Client
+	client  client
 	project *state.Project
 	ui      *term.UI
 
@@ -30,9 +32,12 @@ type Deployer struct {
 	kindsChanged time.Time
 }
 
+// client adds the requests that only applying needs.
+type client struct{ *kube.Client }
+
 // New returns a Deployer that reports notes and warnings to ui.
-func New(client *Client, project *state.Project, ui *term.UI) *Deployer {
-	return &Deployer{client: client, project: project, ui: ui}
+func New(cluster *kube.Client, project *state.Project, ui *term.UI) *Deployer {
+	return &Deployer{client: client{cluster}, project: project, ui: ui}
 }
 
 // Changes lists what was written, each object as "Kind name".

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 )
 
@@ -32,12 +33,11 @@ func (d *Deployer) Prerequisites(ctx context.Context, objects manifest.Set) (Cha
 	if err != nil {
 		return changes, err
 	}
-	return changes, each(ctx, objects, func(ctx context.Context, object *unstructured.Unstructured) error {
-		replicas, stated, _ := unstructured.NestedInt64(object.Object, "spec", "replicas")
-		if object.GetAPIVersion() != "apps/v1" || object.GetKind() != "Deployment" || stated && replicas == 0 {
+	return changes, kube.Each(ctx, objects, func(ctx context.Context, object *unstructured.Unstructured) error {
+		if object.GetKind() != "Deployment" {
 			return nil
 		}
-		return d.client.AwaitDeployment(ctx, object.GetNamespace(), object.GetName(), nil)
+		return d.client.AwaitWorkload(ctx, object)
 	})
 }
 
@@ -57,7 +57,7 @@ func (d *Deployer) Groundwork(ctx context.Context, objects manifest.Set) (Change
 }
 
 func (r *run) prerequisites() policy {
-	return policy{records: r.inventory.Prerequisites, owner: fieldManager + "-prerequisites"}
+	return policy{records: r.inventory.Prerequisites, owner: kube.FieldManager + "-prerequisites"}
 }
 
 // withCertificates stands in for cert-manager, unless the objects are cert-manager.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/proc"
 )
 
 var crdResource = apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")
@@ -21,7 +22,7 @@ var crdResource = apiextensionsv1.SchemeGroupVersion.WithResource("customresourc
 // kinds is what a cluster serves.
 type kinds map[schema.GroupVersionKind]metav1.APIResource
 
-func (c *Client) discover(ctx context.Context) (kinds, error) {
+func (c client) discover(ctx context.Context) (kinds, error) {
 	_, lists, err := c.Core.Discovery().ServerGroupsAndResourcesWithContext(ctx)
 	// An APIService of a manager that is not running yet fails only its own group.
 	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
@@ -67,7 +68,7 @@ func (d *definition) servedVersion() (name string) {
 	return name
 }
 
-func (c *Client) definition(ctx context.Context, name string) (*definition, error) {
+func (c client) definition(ctx context.Context, name string) (*definition, error) {
 	crd, err := c.Dynamic.Resource(crdResource).Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return nil, err
@@ -103,7 +104,7 @@ func (r *run) awaitKinds(ctx context.Context, objects manifest.Set) error {
 		return nil
 	}
 	start := time.Now()
-	return poll(ctx, 2*time.Minute, func() (done bool, err error) {
+	return proc.Poll(ctx, 2*time.Minute, func() (done bool, err error) {
 		if r.kinds, err = r.client.discover(ctx); err != nil {
 			return true, err
 		}
@@ -121,7 +122,7 @@ func (r *run) awaitKinds(ctx context.Context, objects manifest.Set) error {
 	})
 }
 
-func (c *Client) checkNames(ctx context.Context, name string) error {
+func (c client) checkNames(ctx context.Context, name string) error {
 	crd, err := c.definition(ctx, name)
 	if err != nil {
 		return err

@@ -9,16 +9,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/ctrldev/ctrldev/internal/state"
+	"github.com/ctrldev/ctrldev/internal/kube"
 )
 
 // maxNames bounds what ObjectNames lists of one kind.
 const maxNames = 2000
 
-// ObjectNames returns the objects of the CRDs that a project has installed, each as kind/name.
+// ObjectNames returns the objects of the CRDs that the project has installed, each as kind/name.
 // The namespace "" stands for all. With an error it returns those that it could list.
-func (c *Client) ObjectNames(ctx context.Context, project *state.Project, namespace string) ([]string, error) {
-	resources, err := CustomResources(project)
+func (d *Deployer) ObjectNames(ctx context.Context, namespace string) ([]string, error) {
+	resources, err := CustomResources(d.project)
 	if err != nil {
 		return nil, err
 	}
@@ -26,14 +26,14 @@ func (c *Client) ObjectNames(ctx context.Context, project *state.Project, namesp
 		mu    sync.Mutex
 		names []string
 	)
-	err = each(ctx, resources, func(ctx context.Context, resource schema.GroupResource) error {
-		crd, err := c.definition(ctx, resource.String())
+	err = kube.Each(ctx, resources, func(ctx context.Context, resource schema.GroupResource) error {
+		crd, err := d.client.definition(ctx, resource.String())
 		if err != nil || crd.servedVersion() == "" {
-			return ignoreNotFound(err)
+			return kube.IgnoreNotFound(err)
 		}
-		list, err := c.Metadata.Resource(resource.WithVersion(crd.servedVersion())).List(ctx, metav1.ListOptions{Limit: maxNames})
+		list, err := d.client.Metadata.Resource(resource.WithVersion(crd.servedVersion())).List(ctx, metav1.ListOptions{Limit: maxNames})
 		if err != nil {
-			return ignoreNotFound(err)
+			return kube.IgnoreNotFound(err)
 		}
 		mu.Lock()
 		defer mu.Unlock()

@@ -14,7 +14,9 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -50,7 +52,7 @@ type server struct {
 func (d *Deployer) AwaitWebhooks(ctx context.Context, plan *manifest.Plan) error {
 	_, err := d.takeTurn(ctx, func(r *run) error {
 		start, configured := time.Now(), time.Time{}
-		err := poll(ctx, ownCertificatePatience, func() (bool, error) {
+		err := proc.Poll(ctx, ownCertificatePatience, func() (bool, error) {
 			// They are read each time, because the manager may be injecting its CA.
 			servers, err := r.servers(ctx, plan)
 			if err != nil {
@@ -70,7 +72,7 @@ func (d *Deployer) AwaitWebhooks(ctx context.Context, plan *manifest.Plan) error
 			if len(r.changes.Applied) > written {
 				configured = time.Now()
 			}
-			err = each(ctx, servers, func(ctx context.Context, s server) error {
+			err = kube.Each(ctx, servers, func(ctx context.Context, s server) error {
 				return d.client.probe(ctx, s, time.Since(configured) > 2*cachePatience)
 			})
 			return err == nil || time.Since(start) > patienceFor(err, servers), err
@@ -179,7 +181,7 @@ func (r *run) configureProbe(ctx context.Context, servers []server) error {
 func (s server) probeName() string { return s.id + ".probe.ctrldev.dev" }
 
 // probe returns nil if the API server reaches s. settled says that it has had time to load the probe's webhook.
-func (c *Client) probe(ctx context.Context, s server, settled bool) error {
+func (c client) probe(ctx context.Context, s server, settled bool) error {
 	_, err := c.Core.CoreV1().LimitRanges(metav1.NamespaceSystem).Create(ctx,
 		&corev1.LimitRange{ObjectMeta: metav1.ObjectMeta{Name: probeName, Labels: map[string]string{probeLabel: s.id}}},
 		metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})

@@ -8,7 +8,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/proc"
 )
 
 // prune deletes what ctrldev created for an earlier overlay and wanted lacks.
@@ -52,7 +54,7 @@ func (r *run) retire(ctx context.Context, old *record) error {
 		if err != nil {
 			return err
 		}
-		if live != nil && (live.UID == old.UID || ownedFields(live, fieldManager) != "") {
+		if live != nil && (live.UID == old.UID || ownedFields(live, kube.FieldManager) != "") {
 			if err := r.deletePastOwnWebhooks(ctx, old.address); err != nil {
 				return err
 			}
@@ -64,7 +66,7 @@ func (r *run) retire(ctx context.Context, old *record) error {
 }
 
 func (r *run) deletePastOwnWebhooks(ctx context.Context, at address) error {
-	return poll(ctx, applyPatience, func() (bool, error) {
+	return proc.Poll(ctx, applyPatience, func() (bool, error) {
 		err := r.client.delete(ctx, at)
 		name := unreachableWebhook(err)
 		if name == "" {

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/proc"
 )
@@ -50,7 +51,7 @@ func (d *Deployer) Reset(ctx context.Context) (int, error) {
 		d.ui.Debugf("Trying again without the webhooks: %v", err)
 		restore, err := r.suspendWebhooks(ctx)
 		if err == nil {
-			err = poll(ctx, 3*requestPatience, func() (bool, error) {
+			err = proc.Poll(ctx, 3*requestPatience, func() (bool, error) {
 				err := sweep.run(ctx)
 				return err == nil, err
 			})
@@ -109,10 +110,10 @@ type leftover struct {
 func (r *run) newSweep(ctx context.Context) (*sweep, error) {
 	s := &sweep{client: r.client, inventory: r.inventory, doomed: map[types.UID]bool{}}
 	crds := r.inventory.Overlay.where(func(old *record) bool { return old.Kind == manifest.KindCRD })
-	return s, each(ctx, crds, func(ctx context.Context, old *record) error {
+	return s, kube.Each(ctx, crds, func(ctx context.Context, old *record) error {
 		crd, err := r.client.definition(ctx, old.Name)
 		if err != nil {
-			return ignoreNotFound(err)
+			return kube.IgnoreNotFound(err)
 		}
 		kind := address{Group: crd.Spec.Group, Resource: crd.Spec.Names.Plural, Kind: crd.Spec.Names.Kind, Version: crd.servedVersion()}
 		s.mu.Lock()
@@ -127,7 +128,7 @@ func (r *run) newSweep(ctx context.Context) (*sweep, error) {
 // run deletes the objects that exist now, and waits for them to go. What the manager creates meanwhile stays.
 func (s *sweep) run(ctx context.Context) error {
 	start, first := time.Now(), true
-	return poll(ctx, deletionPatience, func() (bool, error) {
+	return proc.Poll(ctx, deletionPatience, func() (bool, error) {
 		left, err := s.list(ctx)
 		if err != nil {
 			return true, err
@@ -143,7 +144,7 @@ func (s *sweep) run(ctx context.Context) error {
 			return true, nil
 		}
 		force := time.Since(start) > finalizerPatience
-		if err := each(ctx, left, func(ctx context.Context, object leftover) error { return s.remove(ctx, object, force) }); err != nil {
+		if err := kube.Each(ctx, left, func(ctx context.Context, object leftover) error { return s.remove(ctx, object, force) }); err != nil {
 			return true, err
 		}
 		return false, failure.Hint(fmt.Errorf("%s does not go away", left[0]), "see `ctrldev kubectl describe %s -A`", left[0].Resource)
@@ -152,7 +153,7 @@ func (s *sweep) run(ctx context.Context) error {
 
 func (s *sweep) list(ctx context.Context) ([]leftover, error) {
 	var left []leftover
-	err := each(ctx, s.kinds, func(ctx context.Context, kind address) error {
+	err := kube.Each(ctx, s.kinds, func(ctx context.Context, kind address) error {
 		ctx, cancel := context.WithTimeout(ctx, requestPatience)
 		defer cancel()
 		list, err := s.client.Metadata.Resource(kind.resource()).List(ctx, metav1.ListOptions{})
@@ -190,7 +191,7 @@ func (s *sweep) remove(ctx context.Context, object leftover, force bool) (err er
 				object.Kind, path.Join(object.Namespace, object.Name), strings.Join(object.meta.Finalizers, ", ")))
 		}
 	}
-	if ignoreNotFound(err) != nil {
+	if kube.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("deleting %s: %w", object, err)
 	}
 	return nil

@@ -20,7 +20,7 @@ const simulatedNode = "simulated"
 var calledService = regexp.MustCompile(`Post "?https://([a-z0-9-]+)\.([a-z0-9-]+)\.svc[:/]`)
 
 // explainRoute replaces the advice on a webhook call that got no answer, if the fault lies on the way to its server.
-func (c *Client) explainRoute(ctx context.Context, err error) error {
+func (c client) explainRoute(ctx context.Context, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -54,7 +54,7 @@ func hostRouteHint(service *corev1.Service, err error) string {
 }
 
 // refuseSimulated fails if a Service leads to pods that are only simulated, and so will never answer webhook.
-func (c *Client) refuseSimulated(ctx context.Context, webhook, namespace, name string) error {
+func (c client) refuseSimulated(ctx context.Context, webhook, namespace, name string) error {
 	service, err := c.Core.CoreV1().Services(namespace).Get(ctx, name, metav1.GetOptions{})
 	leadsToPods := err == nil && service.Spec.Type != corev1.ServiceTypeExternalName && len(service.Spec.Selector) > 0
 	if !leadsToPods || !c.simulatesPods(ctx) {
@@ -66,14 +66,14 @@ func (c *Client) refuseSimulated(ctx context.Context, webhook, namespace, name s
 			"or leave the webhook out, as `--webhooks off` does with the overlay's admission webhooks; or, if that is the manager, name it with --deployment")
 }
 
-func (c *Client) simulatesPods(ctx context.Context) bool {
+func (c client) simulatesPods(ctx context.Context) bool {
 	nodes, err := c.Core.CoreV1().Nodes().List(ctx, metav1.ListOptions{Limit: 1})
 	// The local cluster gets its node a moment after it has started.
 	return err == nil && (len(nodes.Items) == 0 || nodes.Items[0].Name == simulatedNode)
 }
 
 // workloadBehind names the workload whose pods a Service selects.
-func (c *Client) workloadBehind(ctx context.Context, service *corev1.Service) string {
+func (c client) workloadBehind(ctx context.Context, service *corev1.Service) string {
 	selects := func(pod corev1.PodTemplateSpec) bool {
 		return labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(pod.Labels))
 	}

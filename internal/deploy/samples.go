@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
@@ -58,7 +59,7 @@ func (d *Deployer) Samples(ctx context.Context, objects manifest.Set, namespace 
 		return Changes{}, err
 	}
 	return d.takeTurn(ctx, func(r *run) error {
-		if err := r.applyInOrder(ctx, objects, policy{records: r.inventory.Samples, owner: fieldManager + "-samples", samples: true}); err != nil {
+		if err := r.applyInOrder(ctx, objects, policy{records: r.inventory.Samples, owner: kube.FieldManager + "-samples", samples: true}); err != nil {
 			return err
 		}
 		return save(r.outcomes(objects))

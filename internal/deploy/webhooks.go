@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 )
 
@@ -41,7 +42,7 @@ func isAdmission(old *record) bool {
 func (r *run) suspendWebhooks(ctx context.Context) (restore func(context.Context) error, err error) {
 	var undo []func(context.Context) error
 	restore = func(ctx context.Context) error {
-		return each(ctx, undo, func(ctx context.Context, step func(context.Context) error) error { return step(ctx) })
+		return kube.Each(ctx, undo, func(ctx context.Context, step func(context.Context) error) error { return step(ctx) })
 	}
 	for _, old := range r.inventory.Overlay.where(func(old *record) bool {
 		return old.Converts || !old.Foreign && (isAdmission(old) || old.Kind == manifest.KindAPIService)
@@ -63,11 +64,11 @@ func (r *run) suspendWebhooks(ctx context.Context) (restore func(context.Context
 }
 
 // setAside deletes an object and returns how to create it again, which is nil if there was none.
-func (c *Client) setAside(ctx context.Context, at address) (undo func(context.Context) error, err error) {
+func (c client) setAside(ctx context.Context, at address) (undo func(context.Context) error, err error) {
 	resource := c.Dynamic.Resource(at.resource())
 	live, err := resource.Get(ctx, at.Name, metav1.GetOptions{})
 	if err != nil {
-		return nil, ignoreNotFound(err)
+		return nil, kube.IgnoreNotFound(err)
 	}
 	return func(ctx context.Context) error {
 		live.SetResourceVersion("")
@@ -78,17 +79,17 @@ func (c *Client) setAside(ctx context.Context, at address) (undo func(context.Co
 }
 
 // stopConversion turns a CRD's conversion webhook off and returns how to turn it on again, which is nil if it was off.
-func (c *Client) stopConversion(ctx context.Context, name string) (undo func(context.Context) error, err error) {
+func (c client) stopConversion(ctx context.Context, name string) (undo func(context.Context) error, err error) {
 	crd, err := c.definition(ctx, name)
 	if err != nil || crd.Spec.Conversion.Strategy != apiextensionsv1.WebhookConverter {
-		return nil, ignoreNotFound(err)
+		return nil, kube.IgnoreNotFound(err)
 	}
 	set := func(ctx context.Context, conversion apiextensionsv1.CustomResourceConversion) error {
 		patch, err := json.Marshal([]map[string]any{{"op": "replace", "path": "/spec/conversion", "value": conversion}})
 		if err == nil {
 			_, err = c.Metadata.Resource(crdResource).Patch(ctx, name, types.JSONPatchType, patch, metav1.PatchOptions{})
 		}
-		return ignoreNotFound(err)
+		return kube.IgnoreNotFound(err)
 	}
 	return func(ctx context.Context) error { return set(ctx, crd.Spec.Conversion) },
 		set(ctx, apiextensionsv1.CustomResourceConversion{Strategy: apiextensionsv1.NoneConverter})
@@ -112,14 +113,14 @@ func (r *run) liftWebhook(ctx context.Context, name string) error {
 		return nil
 	}
 	r.ui.Debugf("The webhook %s does not answer; applying without it.", name)
-	return each(ctx, own, func(ctx context.Context, old *record) error { return r.client.delete(ctx, old.address) })
+	return kube.Each(ctx, own, func(ctx context.Context, old *record) error { return r.client.delete(ctx, old.address) })
 }
 
 // webhookConfiguration returns an empty one if the cluster has none at that address.
-func (c *Client) webhookConfiguration(ctx context.Context, at address) (*webhookConfiguration, error) {
+func (c client) webhookConfiguration(ctx context.Context, at address) (*webhookConfiguration, error) {
 	live, err := c.Dynamic.Resource(at.resource()).Get(ctx, at.Name, metav1.GetOptions{})
 	if err != nil {
-		return &webhookConfiguration{}, ignoreNotFound(err)
+		return &webhookConfiguration{}, kube.IgnoreNotFound(err)
 	}
 	return manifest.Decode[webhookConfiguration](live)
 }

@@ -23,7 +23,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/yaml"
 
-	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/mask"
 )
 
@@ -48,7 +48,7 @@ type snapshot struct {
 }
 
 func (e *exporter) readCluster(ctx context.Context, kubeconfig string) snapshot {
-	client, err := deploy.Connect(kubeconfig)
+	client, err := kube.Connect(kubeconfig)
 	if err != nil {
 		e.note("cluster", err)
 		return snapshot{}

@@ -12,20 +12,20 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
 // Diagnose returns, for each forward that listens and leads nowhere at this moment, why not.
 func Diagnose(ctx context.Context, project *state.Project) []error {
-	if _, running := daemon(project).Running(); !running {
+	if _, running := service(project).Running(); !running {
 		return nil
 	}
 	_, specs, err := load(project)
 	if err != nil {
 		return []error{err}
 	}
-	client, err := deploy.Connect(project.Kubeconfig())
+	client, err := kube.Connect(project.Kubeconfig())
 	if err != nil {
 		return []error{err}
 	}
@@ -113,10 +113,10 @@ func choosePod(pods []corev1.Pod, mustBeReady bool) *corev1.Pod {
 	var best *corev1.Pod
 	for i := range pods {
 		pod := &pods[i]
-		if pod.DeletionTimestamp != nil || pod.Status.Phase != corev1.PodRunning || mustBeReady && !deploy.PodReady(pod) {
+		if pod.DeletionTimestamp != nil || pod.Status.Phase != corev1.PodRunning || mustBeReady && !kube.PodReady(pod) {
 			continue
 		}
-		if best == nil || deploy.PodReady(pod) && !deploy.PodReady(best) || deploy.PodReady(pod) == deploy.PodReady(best) && pod.CreationTimestamp.After(best.CreationTimestamp.Time) {
+		if best == nil || kube.PodReady(pod) && !kube.PodReady(best) || kube.PodReady(pod) == kube.PodReady(best) && pod.CreationTimestamp.After(best.CreationTimestamp.Time) {
 			best = pod
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
@@ -147,7 +147,7 @@ func (r *relay) connect(ctx context.Context) (net.Conn, error) {
 }
 
 func (r *relay) dial(ctx context.Context) (net.Conn, error) {
-	client, err := deploy.Connect(r.kubeconfig)
+	client, err := kube.Connect(r.kubeconfig)
 	if err != nil {
 		return nil, err
 	}

@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -26,7 +26,7 @@ import (
 type mirror struct {
 	dir    dir
 	pod    *corev1.Pod
-	client *deploy.Client
+	client *kube.Client
 
 	// uid is that of the Pod in the cluster, and live holds that Pod as it was last seen.
 	uid  types.UID
@@ -41,7 +41,7 @@ type mirror struct {
 }
 
 // newMirror starts from empty volumes, as a new pod does.
-func newMirror(d dir, pod *corev1.Pod, server string, client *deploy.Client) (*mirror, error) {
+func newMirror(d dir, pod *corev1.Pod, server string, client *kube.Client) (*mirror, error) {
 	if err := errors.Join(os.RemoveAll(d.tree()), state.MkdirAll(filepath.Join(d.tree(), "tmp"))); err != nil {
 		return nil, err
 	}

@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 
-	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/proc"
 )
 
@@ -35,7 +35,7 @@ var (
 
 // presence is the manager in the cluster: its Deployment, a ReplicaSet and a Pod, for a manager that looks for itself.
 // It makes all three, so that the manager waits for no controller.
-type presence struct{ client *deploy.Client }
+type presence struct{ client *kube.Client }
 
 // found holds the metadata of the marked objects of one resource.
 type found []metav1.PartialObjectMetadata

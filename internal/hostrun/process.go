@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/logfile"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/state"
@@ -115,7 +115,7 @@ func delveEnv() (env []string) {
 	return env
 }
 
-func releaseLeases(ctx context.Context, client *deploy.Client, s *spec) (err error) {
+func releaseLeases(ctx context.Context, client *kube.Client, s *spec) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, clusterLimit)
 	defer cancel()
 	name := hostnameOf(s.Pod)

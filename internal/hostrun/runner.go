@@ -17,8 +17,8 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/cluster"
-	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/hostrun/fixedpath"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/logfile"
 	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/manifest"
@@ -53,7 +53,7 @@ type Runner struct {
 
 	// mu is held by whatever changes the manager.
 	mu     sync.Mutex
-	client *deploy.Client
+	client *kube.Client
 	// plan is that of the last Start, and spec what came of it.
 	plan *manifest.Plan
 	spec *spec
@@ -68,9 +68,9 @@ func New(project *state.Project, ui *term.UI, host func(context.Context) (cluste
 	return &Runner{project: project, dir: dirOf(project), ui: ui, host: host, opts: opts, noted: map[string]bool{}}
 }
 
-func (r *Runner) connect() (_ *deploy.Client, err error) {
+func (r *Runner) connect() (_ *kube.Client, err error) {
 	if r.client == nil {
-		r.client, err = deploy.Connect(r.project.Kubeconfig())
+		r.client, err = kube.Connect(r.project.Kubeconfig())
 	}
 	return r.client, err
 }

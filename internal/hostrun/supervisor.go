@@ -15,7 +15,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
@@ -45,7 +45,7 @@ type supervisor struct {
 	project *state.Project
 	dir     dir
 	spec    *spec
-	client  *deploy.Client
+	client  *kube.Client
 	mirror  *mirror
 
 	// wanted is the last opRun.
@@ -101,7 +101,7 @@ func newSupervisor(project *state.Project) (s *supervisor, err error) {
 	if s.spec.Pod == nil || s.spec.Workload == nil {
 		return nil, fmt.Errorf("%s is missing", s.dir.spec())
 	}
-	if s.client, err = deploy.Connect(project.Kubeconfig()); err != nil {
+	if s.client, err = kube.Connect(project.Kubeconfig()); err != nil {
 		return nil, err
 	}
 	s.mirror, err = newMirror(s.dir, s.spec.Pod, s.spec.Server, s.client)

@@ -10,9 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/engine"
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
@@ -137,7 +137,7 @@ func (c *Cluster) consoleTail(ctx context.Context, node string) string {
 // awaitPodReports waits until no pod is still ready from before its node started,
 // since whoever waits for a pod next would believe it.
 func (c *Cluster) awaitPodReports(ctx context.Context, containers []engine.Container) error {
-	client, err := deploy.Connect(c.project.Kubeconfig())
+	client, err := kube.Connect(c.project.Kubeconfig())
 	if err != nil {
 		return err
 	}

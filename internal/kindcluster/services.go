@@ -9,7 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/kube"
 )
 
 const (
@@ -24,7 +24,7 @@ func (c *Cluster) AwaitServices(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	client, err := deploy.Connect(c.project.Kubeconfig())
+	client, err := kube.Connect(c.project.Kubeconfig())
 	if err != nil {
 		return err
 	}

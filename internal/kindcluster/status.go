@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/ctrldev/ctrldev/internal/cluster"
-	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/engine"
+	"github.com/ctrldev/ctrldev/internal/kube"
 )
 
 const probeTimeout = 5 * time.Second
@@ -93,7 +93,7 @@ func (c *Cluster) serves(ctx context.Context, rec record) bool {
 }
 
 func (c *Cluster) probe(ctx context.Context) error {
-	client, err := deploy.Connect(c.project.Kubeconfig())
+	client, err := kube.Connect(c.project.Kubeconfig())
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/kube"
 )
 
 // bootGrace is enough to find that a cluster runs already.
@@ -59,7 +60,7 @@ func (s *stack) boot(ctx context.Context) error {
 	if err := s.ensureStandIns(ctx, s.cluster); err != nil {
 		return err
 	}
-	client, err := deploy.Connect(s.Files.Kubeconfig())
+	client, err := kube.Connect(s.Files.Kubeconfig())
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/readiness"
 	"github.com/ctrldev/ctrldev/internal/recorder"
@@ -57,14 +58,14 @@ func (s Sample) Report() string {
 // judge gives the verdicts on a project's samples, from its cluster and from what history has been told.
 type judge struct {
 	*Workspace
-	client  *deploy.Client
+	client  *kube.Client
 	history readiness.History
 	// watchesRead is when the recording was last searched for the manager's watches.
 	watchesRead time.Time
 }
 
 func (w *Workspace) newJudge() (*judge, error) {
-	client, err := deploy.Connect(w.Files.Kubeconfig())
+	client, err := kube.Connect(w.Files.Kubeconfig())
 	return &judge{Workspace: w, client: client}, err
 }
 

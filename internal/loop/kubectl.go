@@ -8,6 +8,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/proc"
 )
 
@@ -19,12 +20,12 @@ func (w *Workspace) Kubeconfig() (string, error) {
 	return w.Files.Kubeconfig(), nil
 }
 
-func (w *Workspace) connect() (*deploy.Client, error) {
+func (w *Workspace) connect() (*kube.Client, error) {
 	kubeconfig, err := w.Kubeconfig()
 	if err != nil {
 		return nil, err
 	}
-	return deploy.Connect(kubeconfig)
+	return kube.Connect(kubeconfig)
 }
 
 // ObjectNames returns the project's custom resources in a namespace, or in all, each as kind/name.
@@ -33,7 +34,7 @@ func (w *Workspace) ObjectNames(ctx context.Context, namespace string) ([]string
 	if err != nil {
 		return nil, err
 	}
-	return client.ObjectNames(ctx, w.Files, namespace)
+	return deploy.New(client, w.Files, w.UI).ObjectNames(ctx, namespace)
 }
 
 // Kubectl runs the linked kubectl on the project's cluster, with this process's terminal.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/metrics"
 )
 
@@ -14,7 +14,7 @@ func (w *Workspace) Metrics(ctx context.Context) error {
 	if err := cmp.Or(err, metrics.Served(status.Manager)); err != nil {
 		return err
 	}
-	client, err := deploy.Connect(status.Kubeconfig)
+	client, err := kube.Connect(status.Kubeconfig)
 	if err != nil {
 		return err
 	}

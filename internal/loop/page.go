@@ -3,7 +3,7 @@ package loop
 import (
 	"context"
 
-	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/rbac"
 	"github.com/ctrldev/ctrldev/internal/recorder"
 	"github.com/ctrldev/ctrldev/internal/term"
@@ -20,7 +20,7 @@ func (w *Workspace) Page(ctx context.Context) (*web.Server, error) {
 		Files:     w.Files,
 		Recording: quiet.Recording,
 		Loop:      quiet.loopState,
-		Allows: func(ctx context.Context, client *deploy.Client, p trace.Permission) (bool, error) {
+		Allows: func(ctx context.Context, client *kube.Client, p trace.Permission) (bool, error) {
 			spec, err := recorder.LoadSpec(w.Files)
 			if err != nil {
 				return false, err

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/ctrldev/ctrldev/internal/cluster"
-	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/hostrun"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/rbac"
@@ -82,7 +82,7 @@ func (w *Workspace) resumeRecorder(ctx context.Context) {
 type observation struct {
 	*trace.Recording
 	manager rbac.Account
-	client  *deploy.Client
+	client  *kube.Client
 }
 
 func (w *Workspace) observe(ctx context.Context) (o observation, err error) {
@@ -94,7 +94,7 @@ func (w *Workspace) observe(ctx context.Context) (o observation, err error) {
 		return o, err
 	}
 	o.manager = spec.Manager
-	o.client, err = deploy.Connect(w.Files.Kubeconfig())
+	o.client, err = kube.Connect(w.Files.Kubeconfig())
 	return o, err
 }
 
@@ -115,7 +115,7 @@ func (w *Workspace) Trace(ctx context.Context, q trace.Query) (*trace.Recording,
 	return o.Recording, q, ctx.Err()
 }
 
-func expandShortName(client *deploy.Client, name string) string {
+func expandShortName(client *kube.Client, name string) string {
 	// Whatever part of the list there is will do.
 	lists, _ := client.Core.Discovery().ServerPreferredResources()
 	for _, list := range lists {

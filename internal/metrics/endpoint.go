@@ -12,9 +12,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/forward"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manager"
 )
 
@@ -23,7 +23,7 @@ const defaultPort = 8080
 
 var addressFlag = regexp.MustCompile(`\s--?metrics[\w-]*(?:addr|address|port)[= ](?:\S*:)?(\d+)\b`)
 
-func findEndpoint(ctx context.Context, client *deploy.Client, status manager.Status) (dialer, error) {
+func findEndpoint(ctx context.Context, client *kube.Client, status manager.Status) (dialer, error) {
 	port := status.Ports["metrics"]
 	dial := func(ctx context.Context) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)))

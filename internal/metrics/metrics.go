@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manager"
 )
 
@@ -40,7 +40,7 @@ type Reader struct {
 }
 
 // Read copies the metrics of a running manager, in Prometheus's text format.
-func (r *Reader) Read(ctx context.Context, client *deploy.Client, status manager.Status, to io.Writer) error {
+func (r *Reader) Read(ctx context.Context, client *kube.Client, status manager.Status, to io.Writer) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	dial, err := findEndpoint(ctx, client, status)

@@ -15,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/ctrldev/ctrldev/internal/build"
-	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/state"
@@ -24,7 +24,7 @@ import (
 )
 
 // deploy has Skaffold apply the manager's Deployment, unless the cluster has it as it is wanted.
-func (r *Runner) deploy(ctx context.Context, client *deploy.Client, plan *manifest.Plan, ref manifest.Ref, binary build.Binary, step *term.Step) (changed bool, err error) {
+func (r *Runner) deploy(ctx context.Context, client *kube.Client, plan *manifest.Plan, ref manifest.Ref, binary build.Binary, step *term.Step) (changed bool, err error) {
 	host, err := r.cluster.Host(ctx)
 	if err != nil {
 		return false, err
@@ -105,7 +105,7 @@ func (r *Runner) deploy(ctx context.Context, client *deploy.Client, plan *manife
 
 // retire deletes the manager's Deployment and, once no container of it runs, frees its Leases, so that
 // the next manager leads at its first try. A new Deployment may also change what an old one cannot.
-func retire(ctx context.Context, client *deploy.Client, ref manifest.Ref) error {
+func retire(ctx context.Context, client *kube.Client, ref manifest.Ref) error {
 	if ref.Deployment == "" {
 		return nil
 	}

@@ -10,9 +10,9 @@ import (
 	"sync/atomic"
 
 	"github.com/ctrldev/ctrldev/internal/build"
-	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/forward"
 	"github.com/ctrldev/ctrldev/internal/kindcluster"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/state"
@@ -44,7 +44,7 @@ type Runner struct {
 	cluster *kindcluster.Cluster
 	opts    Options
 	// connect waits for its first call, since a Runner is made before its cluster.
-	connect func() (*deploy.Client, error)
+	connect func() (*kube.Client, error)
 
 	images images
 	// session is also read by the debugger's goroutine, which calls Swap.
@@ -53,7 +53,7 @@ type Runner struct {
 
 // New returns the runner. It starts nothing.
 func New(project *state.Project, ui *term.UI, cluster *kindcluster.Cluster, opts Options) *Runner {
-	connect := sync.OnceValues(func() (*deploy.Client, error) { return deploy.Connect(project.Kubeconfig()) })
+	connect := sync.OnceValues(func() (*kube.Client, error) { return kube.Connect(project.Kubeconfig()) })
 	return &Runner{project: project, ui: ui, cluster: cluster, opts: opts, connect: connect}
 }
 

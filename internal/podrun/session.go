@@ -11,7 +11,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/cluster"
-	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/term"
@@ -19,7 +19,7 @@ import (
 
 // session keeps the newest binary running in the manager's pod, whichever pod and container that is by now.
 type session struct {
-	client *deploy.Client
+	client *kube.Client
 	ref    manifest.Ref
 	host   cluster.Host
 	ui     *term.UI

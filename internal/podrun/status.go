@@ -13,7 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 )
@@ -75,7 +75,7 @@ func (r *Runner) Status(ctx context.Context) (manager.Status, error) {
 }
 
 // newestPod returns the manager's pod, leaving out any that is being deleted.
-func newestPod(ctx context.Context, client *deploy.Client, ref manifest.Ref) (*corev1.Pod, error) {
+func newestPod(ctx context.Context, client *kube.Client, ref manifest.Ref) (*corev1.Pod, error) {
 	if ref.Deployment == "" {
 		return nil, errNoPod
 	}
@@ -99,7 +99,7 @@ func newestPod(ctx context.Context, client *deploy.Client, ref manifest.Ref) (*c
 var errNoPod = errors.New("the manager's pod is not running")
 
 // podsOf returns a Deployment's pods. Its selector alone may also match those of another operator in the namespace.
-func podsOf(ctx context.Context, client *deploy.Client, deployment *appsv1.Deployment) ([]corev1.Pod, error) {
+func podsOf(ctx context.Context, client *kube.Client, deployment *appsv1.Deployment) ([]corev1.Pod, error) {
 	selector := metav1.FormatLabelSelector(deployment.Spec.Selector)
 	pods, err := client.Core.CoreV1().Pods(deployment.Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
 	if err != nil {

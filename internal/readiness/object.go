@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes/scheme"
 
-	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/trace"
 )
@@ -128,11 +128,11 @@ func (o *Object) readPod(object *unstructured.Unstructured) {
 			o.needs = append(o.needs, trace.Ref{Kind: kindClaim, Namespace: o.Namespace, Name: claim.ClaimName})
 		}
 	}
-	for _, source := range deploy.RequiredSources(pod) {
+	for _, source := range kube.RequiredSources(pod) {
 		o.needs = append(o.needs, trace.Ref{Kind: source.Kind, Namespace: o.Namespace, Name: source.Name})
 	}
 
-	phase, diagnosis := string(pod.Status.Phase), deploy.DiagnosePod(pod)
+	phase, diagnosis := string(pod.Status.Phase), kube.DiagnosePod(pod)
 	o.ended = pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 	o.Own = Standing{State: Progressing, Label: phase, Detail: "is " + phase + ": " + diagnosis.Reason}
 	switch {

@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/kubernetes/scheme"
 
-	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/trace"
 )
 
@@ -33,7 +33,7 @@ type kind struct {
 
 // Survey lists what bears on the judgement of the given objects: every custom resource, the workloads and what
 // pods need. It adds the cluster's Events to history.
-func Survey(ctx context.Context, client *deploy.Client, subjects []trace.Ref, history *History, circumstances Circumstances) (*World, error) {
+func Survey(ctx context.Context, client *kube.Client, subjects []trace.Ref, history *History, circumstances Circumstances) (*World, error) {
 	kinds, err := relevantKinds(ctx, client, subjects)
 	if err != nil {
 		return nil, err
@@ -64,7 +64,7 @@ func Survey(ctx context.Context, client *deploy.Client, subjects []trace.Ref, hi
 	return world, nil
 }
 
-func relevantKinds(ctx context.Context, client *deploy.Client, subjects []trace.Ref) ([]kind, error) {
+func relevantKinds(ctx context.Context, client *kube.Client, subjects []trace.Ref) ([]kind, error) {
 	groups, lists, err := client.Core.Discovery().ServerGroupsAndResourcesWithContext(ctx)
 	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
 		return nil, err
@@ -98,7 +98,7 @@ func (k kind) isOf(subjects []trace.Ref) bool {
 	return slices.ContainsFunc(subjects, func(ref trace.Ref) bool { return ref.Group == k.resource.Group && ref.Kind == k.name })
 }
 
-func (k kind) list(ctx context.Context, client *deploy.Client) (objects []*Object, err error) {
+func (k kind) list(ctx context.Context, client *kube.Client) (objects []*Object, err error) {
 	options := metav1.ListOptions{Limit: everything}
 	if !k.hasStatus && scheme.Scheme.IsGroupRegistered(k.resource.Group) {
 		list, err := client.Metadata.Resource(k.resource).List(ctx, options)
@@ -121,7 +121,7 @@ func (k kind) list(ctx context.Context, client *deploy.Client) (objects []*Objec
 	return objects, nil
 }
 
-func readEvents(ctx context.Context, client *deploy.Client, history *History) error {
+func readEvents(ctx context.Context, client *kube.Client, history *History) error {
 	events, err := client.Core.CoreV1().Events(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return fmt.Errorf("listing events: %w", err)

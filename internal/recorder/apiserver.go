@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/trace"
 )
 
@@ -27,12 +27,12 @@ type lookup interface {
 }
 
 type apiServer struct {
-	client *deploy.Client
+	client *kube.Client
 	// failed has the time of the last question about a resource that was left unanswered.
 	failed map[schema.GroupVersionResource]time.Time
 }
 
-func newAPIServer(client *deploy.Client) *apiServer {
+func newAPIServer(client *kube.Client) *apiServer {
 	return &apiServer{client: client, failed: map[schema.GroupVersionResource]time.Time{}}
 }
 

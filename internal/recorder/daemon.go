@@ -13,8 +13,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/rbac"
 	"github.com/ctrldev/ctrldev/internal/state"
@@ -124,7 +124,7 @@ func start(ctx context.Context, project *state.Project) error {
 }
 
 // Sync waits until all that the API server has answered so far is recorded.
-func Sync(ctx context.Context, project *state.Project, client *deploy.Client) error {
+func Sync(ctx context.Context, project *state.Project, client *kube.Client) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, syncTimeout, errors.New("the recorder has not caught up with the audit log"))
 	defer cancel()
 	mark := time.Now().UnixNano()

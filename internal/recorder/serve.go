@@ -14,7 +14,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/trace"
 )
@@ -55,7 +55,7 @@ type recorder struct {
 	vault    *vault
 	requests *requests
 	logs     *logLines
-	leases   *deploy.TakenLeases
+	leases   *kube.TakenLeases
 
 	held     []arrival
 	heldSize int
@@ -86,7 +86,7 @@ func Serve(ctx context.Context, project *state.Project, sources Sources) error {
 			return err
 		}
 	}
-	client, err := deploy.Connect(project.Kubeconfig())
+	client, err := kube.Connect(project.Kubeconfig())
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/metrics"
 )
@@ -41,7 +41,7 @@ type totals struct {
 	Latency    *metrics.Latency `json:"latency,omitempty"`
 }
 
-func (h *history) scrape(ctx context.Context, client *deploy.Client, status *manager.Status) {
+func (h *history) scrape(ctx context.Context, client *kube.Client, status *manager.Status) {
 	sample, err := h.read(ctx, client, status)
 	if h.report(err); err != nil {
 		return
@@ -51,7 +51,7 @@ func (h *history) scrape(ctx context.Context, client *deploy.Client, status *man
 	h.samples = append(h.samples[max(0, len(h.samples)+1-keptSamples):], sample)
 }
 
-func (h *history) read(ctx context.Context, client *deploy.Client, status *manager.Status) (metrics.Sample, error) {
+func (h *history) read(ctx context.Context, client *kube.Client, status *manager.Status) (metrics.Sample, error) {
 	if err := metrics.Served(status); err != nil {
 		return metrics.Sample{}, err
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/go-logr/logr"
 
 	"github.com/ctrldev/ctrldev/internal/cluster"
-	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/readiness"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/trace"
@@ -34,7 +34,7 @@ type Project struct {
 	Status    func(context.Context) (Status, error)
 	Recording func(context.Context) (*trace.Recording, error)
 	// Allows says whether the manager has a permission by now.
-	Allows func(context.Context, *deploy.Client, trace.Permission) (bool, error)
+	Allows func(context.Context, *kube.Client, trace.Permission) (bool, error)
 	// Loop returns nil unless `dev` or `debug` runs.
 	Loop func() *Loop
 }
@@ -138,7 +138,7 @@ func (o *observer) run(ctx context.Context) {
 func (o *observer) collect(ctx context.Context, ready bool) (stop func()) {
 	f := &feeds{}
 	o.feeds.Store(f)
-	client, err := deploy.Connect(o.Files.Kubeconfig())
+	client, err := kube.Connect(o.Files.Kubeconfig())
 	if !ready {
 		err = failure.Hint(errors.New("the cluster is not running"), "run `ctrldev up`")
 	}

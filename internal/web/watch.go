@@ -17,6 +17,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -41,7 +42,7 @@ func (k kind) whole() bool { return k.custom || k.hasStatus || k.isSecret() }
 func (k kind) isSecret() bool { return k.resource.GroupResource() == corev1.Resource("secrets") }
 
 // watch follows every kind, because a custom resource may own an object of any.
-func (o *objects) watch(ctx context.Context, client *deploy.Client, files *state.Project) {
+func (o *objects) watch(ctx context.Context, client *kube.Client, files *state.Project) {
 	var watching sync.WaitGroup
 	defer watching.Wait()
 	stops := map[kind]context.CancelFunc{}
@@ -68,7 +69,7 @@ func (o *objects) watch(ctx context.Context, client *deploy.Client, files *state
 	})
 }
 
-func discoverKinds(ctx context.Context, client *deploy.Client, files *state.Project) ([]kind, error) {
+func discoverKinds(ctx context.Context, client *kube.Client, files *state.Project) ([]kind, error) {
 	custom, err := deploy.CustomResources(files)
 	if err != nil {
 		return nil, err
@@ -102,7 +103,7 @@ func discoverKinds(ctx context.Context, client *deploy.Client, files *state.Proj
 	return kinds, nil
 }
 
-func (s *shelf) listWatch(client *deploy.Client) cache.ListerWatcher {
+func (s *shelf) listWatch(client *kube.Client) cache.ListerWatcher {
 	whole, metadata := client.Dynamic.Resource(s.kind.resource), client.Metadata.Resource(s.kind.resource)
 	return &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (list runtime.Object, err error) {

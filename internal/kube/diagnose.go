@@ -1,4 +1,4 @@
-package deploy
+package kube
 
 import (
 	"context"
@@ -233,11 +233,11 @@ const missingSourceHint = "add it to the overlay, or to a file that ctrldev.yaml
 func (c *Client) lookFurther(ctx context.Context, pod *corev1.Pod, diagnosis Diagnosis) (Diagnosis, error) {
 	if pod.Status.Phase == corev1.PodPending {
 		for _, needed := range RequiredSources(pod) {
-			source := address{Version: "v1", Resource: strings.ToLower(needed.Kind) + "s", Kind: needed.Kind, Namespace: pod.Namespace, Name: needed.Name}
-			if live, err := c.lookUp(ctx, source); err != nil {
+			resource := corev1.SchemeGroupVersion.WithResource(strings.ToLower(needed.Kind) + "s")
+			if live, err := c.LookUp(ctx, resource, pod.Namespace, needed.Name); err != nil {
 				return diagnosis, err
 			} else if live == nil {
-				diagnosis = failed(missingSourceHint, "the pod mounts the %s, which does not exist in namespace %s", source, pod.Namespace)
+				diagnosis = failed(missingSourceHint, "the pod mounts the %s %s, which does not exist in namespace %s", needed.Kind, needed.Name, pod.Namespace)
 				diagnosis.Failed = !c.mayYetCreateSecrets(ctx, pod.Namespace)
 				return diagnosis, nil
 			}
@@ -271,7 +271,7 @@ func (c *Client) mayYetCreateSecrets(ctx context.Context, namespace string) bool
 	if err == nil && slices.ContainsFunc(jobs.Items, func(job batchv1.Job) bool { return len(job.Status.Conditions) == 0 }) {
 		return true
 	}
-	certificates, err := c.Metadata.Resource(schema.GroupVersionResource{Group: certManagerGroup, Version: "v1", Resource: "certificates"}).
+	certificates, err := c.Metadata.Resource(schema.GroupVersionResource{Group: "cert-manager.io", Version: "v1", Resource: "certificates"}).
 		Namespace(namespace).List(ctx, metav1.ListOptions{})
 	return err == nil && len(certificates.Items) > 0
 }

@@ -1,4 +1,4 @@
-package deploy
+package kube
 
 import (
 	"cmp"
@@ -18,10 +18,10 @@ import (
 	"github.com/ctrldev/ctrldev/internal/proc"
 )
 
-// awaitWorkload waits until a Deployment, StatefulSet or DaemonSet is ready or a Job is complete, or the reason
+// AwaitWorkload waits until a Deployment, StatefulSet or DaemonSet is ready or a Job is complete, or the reason
 // why it will not be is known. For any other object it returns at once.
-func (c *Client) awaitWorkload(ctx context.Context, object *unstructured.Unstructured) error {
-	if stageOf(object) != workloads {
+func (c *Client) AwaitWorkload(ctx context.Context, object *unstructured.Unstructured) error {
+	if group := object.GroupVersionKind().Group; group != appsv1.GroupName && group != batchv1.GroupName {
 		return nil
 	}
 	if object.GetKind() == "Deployment" {
@@ -40,9 +40,9 @@ func (c *Client) awaitWorkload(ctx context.Context, object *unstructured.Unstruc
 		case diagnosis.Failed && first && object.GetKind() != "Job" && diagnosis.Pod != nil &&
 			c.Core.CoreV1().Pods(diagnosis.Pod.Namespace).Delete(ctx, diagnosis.Pod.Name, metav1.DeleteOptions{}) == nil:
 			// It may be left from an earlier run, and a StatefulSet never replaces a pod that is not ready.
-		case diagnosis.Failed || time.Since(start) > readyPatience:
+		case diagnosis.Failed || time.Since(start) > ReadyPatience:
 			if !diagnosis.Failed {
-				diagnosis.Reason = fmt.Sprintf("after %s, %s", readyPatience, diagnosis.Reason)
+				diagnosis.Reason = fmt.Sprintf("after %s, %s", ReadyPatience, diagnosis.Reason)
 			}
 			diagnosis.Hint = cmp.Or(diagnosis.Hint, "see `ctrldev kubectl describe pods -n "+object.GetNamespace()+"`")
 			diagnosis.Log = c.lastLines(ctx, diagnosis)
@@ -89,7 +89,7 @@ func (c *Client) diagnoseJob(ctx context.Context, namespace, name string) (Diagn
 	job, err := c.Core.BatchV1().Jobs(namespace).Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		// Many delete themselves when they have run.
-		return Diagnosis{Ready: apierrors.IsNotFound(err)}, ignoreNotFound(err)
+		return Diagnosis{Ready: apierrors.IsNotFound(err)}, IgnoreNotFound(err)
 	}
 	for _, condition := range job.Status.Conditions {
 		switch {

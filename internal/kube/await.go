@@ -1,4 +1,4 @@
-package deploy
+package kube
 
 import (
 	"cmp"
@@ -18,7 +18,8 @@ import (
 )
 
 const (
-	readyPatience = 3 * time.Minute
+	// ReadyPatience is how long a workload has to become ready.
+	ReadyPatience = 3 * time.Minute
 	// outagePatience covers an API server that falters on a busy machine.
 	outagePatience = 10 * time.Second
 	// Not all that explains a pod changes the pod, so it is also looked at this often.
@@ -38,7 +39,7 @@ func (c *Client) AwaitDeployment(ctx context.Context, namespace, name string, pr
 	start, answered := time.Now(), time.Now()
 	for first := true; ; first = false {
 		diagnosis, err := c.Diagnose(ctx, namespace, name)
-		if ignoreNotFound(err) == nil {
+		if IgnoreNotFound(err) == nil {
 			answered = time.Now()
 		}
 		switch {
@@ -57,8 +58,8 @@ func (c *Client) AwaitDeployment(ctx context.Context, namespace, name string, pr
 		case diagnosis.Pod != nil && diagnosis.Pod.Status.Phase == corev1.PodRunning:
 			c.refreshSecrets(ctx, diagnosis.Pod)
 		}
-		if time.Since(start) > readyPatience {
-			diagnosis.Reason = fmt.Sprintf("after %s, %s", readyPatience, diagnosis.Reason)
+		if time.Since(start) > ReadyPatience {
+			diagnosis.Reason = fmt.Sprintf("after %s, %s", ReadyPatience, diagnosis.Reason)
 			diagnosis.Hint = cmp.Or(diagnosis.Hint, "see `ctrldev kubectl describe pods -n "+namespace+"`")
 			diagnosis.Log = c.lastLines(ctx, diagnosis)
 			return diagnosis.asError(name)
@@ -121,9 +122,9 @@ func (c *Client) refreshSecrets(ctx context.Context, pod *corev1.Pod) {
 		if volume.Secret == nil {
 			continue
 		}
-		secret, err := c.lookUp(ctx, address{Version: "v1", Resource: "secrets", Namespace: pod.Namespace, Name: volume.Secret.SecretName})
+		secret, err := c.LookUp(ctx, corev1.SchemeGroupVersion.WithResource("secrets"), pod.Namespace, volume.Secret.SecretName)
 		if err == nil && secret != nil && slices.ContainsFunc(secret.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-			return entry.Manager != fieldManager
+			return entry.Manager != FieldManager
 		}) {
 			versions = append(versions, secret.ResourceVersion)
 		}

@@ -1,4 +1,4 @@
-package deploy
+package kube
 
 import (
 	"path/filepath"

@@ -1,4 +1,4 @@
-package deploy
+package kube
 
 import (
 	"context"
@@ -42,14 +42,14 @@ func (c *Client) releaseLeases(ctx context.Context, hostPrefix string) error {
 		return err
 	}
 	taken := c.takenLeases()
-	return each(ctx, leases.Items, func(ctx context.Context, lease coordinationv1.Lease) error {
+	return Each(ctx, leases.Items, func(ctx context.Context, lease coordinationv1.Lease) error {
 		if !taken.heldByManager(&lease, hostPrefix) {
 			return nil
 		}
 		// This is what a leader writes when it steps down.
 		_, err := c.Core.CoordinationV1().Leases(lease.Namespace).Patch(ctx, lease.Name, types.MergePatchType,
 			[]byte(`{"spec":{"holderIdentity":"","leaseDurationSeconds":1}}`), metav1.PatchOptions{})
-		return ignoreNotFound(err)
+		return IgnoreNotFound(err)
 	})
 }
 
@@ -81,12 +81,12 @@ func (c *Client) releaseConfigMaps(ctx context.Context, hostPrefix string) error
 	if err != nil {
 		return err
 	}
-	return each(ctx, list.Items, func(ctx context.Context, lock metav1.PartialObjectMetadata) error {
+	return Each(ctx, list.Items, func(ctx context.Context, lock metav1.PartialObjectMetadata) error {
 		if !strings.Contains(lock.Annotations[leaderAnnotation], `"holderIdentity":"`+hostPrefix) {
 			return nil
 		}
 		_, err := configMaps.Namespace(lock.Namespace).Patch(ctx, lock.Name, types.MergePatchType,
 			[]byte(`{"metadata":{"annotations":{"`+leaderAnnotation+`":null}}}`), metav1.PatchOptions{})
-		return ignoreNotFound(err)
+		return IgnoreNotFound(err)
 	})
 }

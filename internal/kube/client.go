@@ -1,11 +1,14 @@
-// Package deploy puts objects into a cluster in the order that they need, and says why a workload is not ready.
-package deploy
+// Package kube is the client of a project's cluster. It also says why a workload is not ready, and frees a manager's Leases.
+package kube
 
 import (
 	"context"
 	"fmt"
 
 	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
@@ -16,7 +19,8 @@ import (
 )
 
 const (
-	fieldManager = "ctrldev"
+	// FieldManager is the name under which ctrldev writes.
+	FieldManager = "ctrldev"
 	// concurrency is how many requests are in flight at once.
 	concurrency = 8
 )
@@ -43,7 +47,7 @@ func Connect(kubeconfig string) (*Client, error) {
 		return nil, failure.Hint(fmt.Errorf("%s: %w", kubeconfig, err), "run `ctrldev up`")
 	}
 	config.QPS = -1
-	config.UserAgent = fieldManager
+	config.UserAgent = FieldManager
 	config.WarningHandler = rest.NoWarnings{}
 	// The cluster is on this machine, where compression only costs time.
 	config.DisableCompression = true
@@ -65,12 +69,29 @@ func Connect(kubeconfig string) (*Client, error) {
 	return client, nil
 }
 
-// each calls do for all items, several at once, and returns the first error.
-func each[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
+// Each calls do for all items, several at once, and returns the first error.
+func Each[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(concurrency)
 	for _, item := range items {
 		group.Go(func() error { return do(ctx, item) })
 	}
 	return group.Wait()
+}
+
+// LookUp returns an object's metadata, or nil if there is no such object.
+func (c *Client) LookUp(ctx context.Context, resource schema.GroupVersionResource, namespace, name string) (*metav1.PartialObjectMetadata, error) {
+	live, err := c.Metadata.Resource(resource).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return nil, IgnoreNotFound(err)
+	}
+	return live, nil
+}
+
+// IgnoreNotFound returns nil for the API server's answer that there is no such thing.
+func IgnoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
 }
