@@ -70,7 +70,7 @@ func (d *Deployer) installAddon(ctx context.Context, addon Addon) (Changes, erro
 	if err != nil || addon.Simulated {
 		return changes, err
 	}
-	if err := kube.Each(ctx, objects, d.client.awaitWorkload); err != nil || answered {
+	if err := kube.Each(ctx, objects, d.client.AwaitWorkload); err != nil || answered {
 		return changes, withAddonHint(err, addon)
 	}
 	return changes, d.awaitAddonWebhooks(ctx, addon, objects)
@@ -79,8 +79,8 @@ func (d *Deployer) installAddon(ctx context.Context, addon Addon) (Changes, erro
 // simulate leaves out what would have the API server call pods that do not run.
 func (d *Deployer) simulate(name string, objects manifest.Set) manifest.Set {
 	if slices.ContainsFunc(objects, func(object *unstructured.Unstructured) bool { return stageOf(object) == workloads }) {
-		d.sayOnce(d.ui.Notef, "The pods of the add-on %s are simulated: the cluster has its kinds, but none of its programs or webhooks run. "+
-			"They do with --cluster kind.", name)
+		d.once.Say(d.ui.Notef, fmt.Sprintf("The pods of the add-on %s are simulated: the cluster has its kinds, but none of its programs or webhooks run. "+
+			"They do with --cluster kind.", name))
 	}
 	for _, object := range objects {
 		if manifest.HasConversionWebhook(object) {

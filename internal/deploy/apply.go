@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -76,7 +77,7 @@ func (r *run) apply(ctx context.Context, it *item, owner string) (*unstructured.
 	case it.Kind == manifest.KindCRD && tooLarge(err):
 		object = object.DeepCopy()
 		manifest.DropDescriptions(object)
-		r.sayOnce(r.ui.Notef, "Left the descriptions out of the CRD %s, which is too large for the cluster with them.", it.Name)
+		r.once.Say(r.ui.Notef, fmt.Sprintf("Left the descriptions out of the CRD %s, which is too large for the cluster with them.", it.Name))
 		return send(object)
 	case it.Kind == manifest.KindCRD && mentions(err, "spec.conversion") && !manifest.HasConversionWebhook(object):
 		// The webhook has left the overlay, but not the caBundle that the manager injected.

@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -109,7 +110,7 @@ func (r *run) applyBorrowed(ctx context.Context, found foreign.Definition, editi
 	if mentions(err, "x-kubernetes-validations") {
 		// They are written for a newer Kubernetes, or cost more than it allows.
 		dropRules(crd.Object)
-		r.sayOnce(r.ui.Notef, "Left the validation rules out of the CRD %s, because this cluster refuses them.", at.Name)
+		r.once.Say(r.ui.Notef, fmt.Sprintf("Left the validation rules out of the CRD %s, because this cluster refuses them.", at.Name))
 		_, err = r.apply(ctx, &item{address: at, object: crd}, borrower)
 	}
 	return err

@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -81,7 +82,7 @@ func (r *run) standInForCertManager(ctx context.Context, objects manifest.Set) (
 			live, err := r.client.Dynamic.Resource(kind.GroupVersion().WithResource(resource.Name)).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
 			return live, kube.IgnoreNotFound(err)
 		},
-		warn: func(format string, args ...any) { r.sayOnce(r.ui.Warnf, format, args...) },
+		warn: func(format string, args ...any) { r.once.Say(r.ui.Warnf, fmt.Sprintf(format, args...)) },
 	}
 	return a.fulfil(ctx, objects)
 }

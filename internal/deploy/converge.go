@@ -96,7 +96,7 @@ func (r *run) resolve(objects manifest.Set, how policy) ([]*item, error) {
 			if how.samples {
 				say = r.ui.Warnf
 			}
-			r.sayOnce(say, "Left out %s: the cluster has no such kind in %s.", at, object.GetAPIVersion())
+			r.once.Say(say, fmt.Sprintf("Left out %s: the cluster has no such kind in %s.", at, object.GetAPIVersion()))
 			continue
 		}
 		if object.GetNamespace() != at.Namespace {

@@ -3,7 +3,6 @@ package deploy
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"sync"
 	"time"
@@ -24,8 +23,7 @@ type Deployer struct {
 	project *state.Project
 	ui      *term.UI
 
-	// said holds the notes and warnings already shown, which each reload would repeat.
-	said sync.Map
+	once term.Once
 	// postponed are the overlay's objects that need a conversion webhook which was not up yet.
 	postponed manifest.Set
 	// kindsChanged is when a CRD that existed was last changed.
@@ -94,12 +92,4 @@ func (d *Deployer) takeTurn(ctx context.Context, work func(*run) error) (Changes
 	}
 	err = d.client.explainRoute(ctx, work(r))
 	return r.changes, err
-}
-
-// sayOnce shows a message through say, unless this Deployer has shown it before.
-func (d *Deployer) sayOnce(say func(string, ...any), format string, args ...any) {
-	message := fmt.Sprintf(format, args...)
-	if _, repeated := d.said.LoadOrStore(message, true); !repeated {
-		say("%s", message)
-	}
 }

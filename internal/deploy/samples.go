@@ -89,7 +89,7 @@ func (r *run) warnRejected(it *item) {
 		message += "\n  next: " + hint
 	}
 	// An edit that does not help deserves the warning again.
-	if _, repeated := r.said.LoadOrStore(it.digest+message, true); !repeated {
+	if r.once.First(it.digest + message) {
 		r.ui.Warnf("the sample %s was rejected: %s", it, message)
 	}
 }

@@ -27,6 +27,7 @@ type Generator struct {
 	project *project.Project
 	home    state.Home
 	ui      *term.UI
+	once    term.Once
 	// dir holds the record and the lock. It is a cache, so it outlives the project's cluster.
 	dir string
 	// id tells this command from later ones.
@@ -35,13 +36,12 @@ type Generator struct {
 	mu     sync.Mutex
 	tree   *source.Tree
 	protos protosource.Sources
-	warned map[string]bool
 }
 
 // New returns the Generator of a project.
 func New(p *project.Project, home state.Home, ui *term.UI) *Generator {
 	dir := filepath.Join(home.Cache, "generate", home.Project(p.Root).Name)
-	return &Generator{project: p, home: home, ui: ui, dir: dir, id: rand.Text(), tree: p.Tree(), protos: p.Generators.Proto, warned: map[string]bool{}}
+	return &Generator{project: p, home: home, ui: ui, dir: dir, id: rand.Text(), tree: p.Tree(), protos: p.Generators.Proto}
 }
 
 // Run brings code and manifests up to date. If a generator cannot run on this machine and the
@@ -104,7 +104,7 @@ func (g *Generator) update(ctx context.Context, wanted func(batch) bool) (change
 		if ctx.Err() != nil || !job.hasGeneratedFiles() {
 			return nil, err
 		}
-		g.warn(skipMessage(err))
+		g.once.Say(g.ui.Warnf, skipMessage(err))
 		return nil, nil
 	}
 	if err := job.trustCommitted(ctx); err != nil {
@@ -114,7 +114,7 @@ func (g *Generator) update(ctx context.Context, wanted func(batch) bool) (change
 	changed, err = job.run(ctx, todo, false)
 	for _, task := range job.record.Tasks {
 		if task.Skipped != "" && err == nil {
-			g.warn(task.Skipped)
+			g.once.Say(g.ui.Warnf, task.Skipped)
 		}
 	}
 	return changed, failure.Hint(err, "--no-generate uses the generated files as they are")
@@ -131,16 +131,6 @@ func (g *Generator) lockedJob(ctx context.Context) (j *job, unlock func(), err e
 		return nil, nil, err
 	}
 	return j, unlock, nil
-}
-
-// warn says each thing once.
-func (g *Generator) warn(message string) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if !g.warned[message] {
-		g.warned[message] = true
-		g.ui.Warnf("%s", message)
-	}
 }
 
 func skipMessage(err error) string {

@@ -49,7 +49,7 @@ type job struct {
 func (j *job) warnOfComplaints(changed []string) {
 	for _, complaint := range j.complaints {
 		if len(changed) > 0 {
-			j.warn(complaint)
+			j.once.Say(j.ui.Warnf, complaint)
 		}
 	}
 }

@@ -36,7 +36,7 @@ func (j *job) runProto(ctx context.Context, root string, progress func(string, .
 		return nil, err
 	}
 	for _, warning := range output.Warnings() {
-		j.warn(warning)
+		j.once.Say(j.ui.Warnf, warning)
 	}
 	for _, name := range output.Names() {
 		files = append(files, filepath.Join(root, name))

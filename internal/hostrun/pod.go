@@ -3,7 +3,6 @@ package hostrun
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"path"
 	"runtime"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/kubectl/pkg/util/fieldpath"
 	"k8s.io/utils/ptr"
 
 	"github.com/ctrldev/ctrldev/internal/machine"
@@ -97,26 +97,8 @@ func containerPort(container *corev1.Container, port intstr.IntOrString) int {
 }
 
 // podField answers the downward API's fieldRef.
-func podField(pod *corev1.Pod, fieldPath string) (string, error) {
-	for prefix, values := range map[string]map[string]string{"metadata.labels": pod.Labels, "metadata.annotations": pod.Annotations} {
-		if key, ok := strings.CutPrefix(fieldPath, prefix+"['"); ok {
-			return values[strings.TrimSuffix(key, "']")], nil
-		}
-		if fieldPath == prefix {
-			var lines []string
-			for _, key := range slices.Sorted(maps.Keys(values)) {
-				lines = append(lines, fmt.Sprintf("%s=%q", key, values[key]))
-			}
-			return strings.Join(lines, "\n"), nil
-		}
-	}
-	switch fieldPath {
-	case "metadata.name":
-		return pod.Name, nil
-	case "metadata.namespace":
-		return pod.Namespace, nil
-	case "metadata.uid":
-		return string(pod.UID), nil
+func podField(pod *corev1.Pod, path string) (string, error) {
+	switch path {
 	case "spec.nodeName":
 		return pod.Spec.NodeName, nil
 	case "spec.serviceAccountName":
@@ -124,7 +106,11 @@ func podField(pod *corev1.Pod, fieldPath string) (string, error) {
 	case "status.hostIP", "status.hostIPs", "status.podIP", "status.podIPs":
 		return loopback, nil
 	}
-	return "", fmt.Errorf("the downward API has no field %q", fieldPath)
+	value, err := fieldpath.ExtractFieldPathAsString(pod, path)
+	if err != nil {
+		return "", fmt.Errorf("the downward API has no field %q", path)
+	}
+	return value, nil
 }
 
 // resourceField answers the downward API's resourceFieldRef.

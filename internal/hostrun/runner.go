@@ -59,13 +59,12 @@ type Runner struct {
 	spec *spec
 	// session is the connection by which Dev and Debug attend the manager.
 	session *conversation
-	// noted holds what the user has been told, so that a reload does not repeat it.
-	noted map[string]bool
+	once    term.Once
 }
 
 // New returns a Runner. The cluster need not exist before Adapt, which is the first to call host.
 func New(project *state.Project, ui *term.UI, host func(context.Context) (cluster.Host, error), opts Options) *Runner {
-	return &Runner{project: project, dir: dirOf(project), ui: ui, host: host, opts: opts, noted: map[string]bool{}}
+	return &Runner{project: project, dir: dirOf(project), ui: ui, host: host, opts: opts}
 }
 
 func (r *Runner) connect() (_ *kube.Client, err error) {

@@ -64,7 +64,7 @@ func (r *Runner) converge(ctx context.Context, binary build.Binary) (changed boo
 		return !reusable, err
 	}
 	if run.Absent != "" && run.Missing == "" {
-		r.sayOnce(r.ui.Warnf, "The manager may not find itself in the cluster: "+run.Absent)
+		r.once.Say(r.ui.Warnf, "The manager may not find itself in the cluster: "+run.Absent)
 	}
 	return !reusable || run.Run != before.Run, r.await(ctx, r.spec, run, readyLimit)
 }
@@ -91,9 +91,7 @@ func (r *Runner) replaceSupervisor(ctx context.Context, wanted *draft) error {
 	if err := r.fit(ctx, wanted); err != nil {
 		return err
 	}
-	for _, note := range wanted.notes {
-		r.sayOnce(r.ui.Notef, note)
-	}
+	r.once.Say(r.ui.Notef, wanted.notes...)
 	r.spec = &wanted.spec
 	if err := state.Save(r.dir.spec(), specVersion, r.spec); err != nil {
 		return err
@@ -115,13 +113,6 @@ func (r *Runner) replaceSupervisor(ctx context.Context, wanted *draft) error {
 		if err := proc.Sleep(ctx, 5*time.Millisecond); err != nil {
 			return err
 		}
-	}
-}
-
-func (r *Runner) sayOnce(say func(string, ...any), text string) {
-	if !r.noted[text] {
-		r.noted[text] = true
-		say("%s", text)
 	}
 }
 

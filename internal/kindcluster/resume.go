@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/ctrldev/ctrldev/internal/engine"
 	"github.com/ctrldev/ctrldev/internal/failure"
@@ -191,13 +192,13 @@ func (c *Cluster) recordResumed(ctx context.Context, eng *engine.Engine, contain
 
 // poll calls done until it is satisfied or fails, and returns late once limit has passed.
 func poll(ctx context.Context, limit time.Duration, late error, done func() (bool, error)) error {
-	for deadline := time.Now().Add(limit); time.Now().Before(deadline); {
-		if ok, err := done(); ok || err != nil {
-			return err
-		}
-		if err := proc.Sleep(ctx, pollInterval); err != nil {
-			return err
-		}
+	var failed error
+	err := wait.PollUntilContextTimeout(ctx, pollInterval, limit, true, func(context.Context) (ok bool, _ error) {
+		ok, failed = done()
+		return ok, failed
+	})
+	if err != nil && failed == nil && ctx.Err() == nil {
+		return late
 	}
-	return late
+	return err
 }

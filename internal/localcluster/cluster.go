@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/ctrldev/ctrldev/internal/cluster"
 	"github.com/ctrldev/ctrldev/internal/envtest"
 	"github.com/ctrldev/ctrldev/internal/proc"
@@ -92,9 +94,7 @@ func (c *Cluster) awaitDefaultAccount(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	brief, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	_ = poll(brief, pollInterval, func() error { return c.dir.ask(brief, r, "/api/v1/namespaces/default/serviceaccounts/default") })
+	_ = wait.PollUntilContextTimeout(ctx, pollInterval, 5*time.Second, true, c.dir.answers(r, "/api/v1/namespaces/default/serviceaccounts/default"))
 	return ctx.Err()
 }
 

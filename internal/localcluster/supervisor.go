@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/term"
@@ -86,7 +87,7 @@ func (d directory) plan(r record, newKinds <-chan os.Signal) []server {
 		}},
 		{name: apiServer, prepare: func(ctx context.Context) (*exec.Cmd, error) {
 			// If its first connection to etcd fails, the API server waits a second before the next.
-			return d.apiServerCommand(ctx, r), poll(ctx, 5*time.Millisecond, dialEtcd)
+			return d.apiServerCommand(ctx, r), wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, etcdListens)
 		}},
 		{name: controllerManager, restart: newKinds, prepare: func(ctx context.Context) (*exec.Cmd, error) {
 			err := apiReady(ctx)
@@ -115,7 +116,11 @@ func (d directory) plan(r record, newKinds <-chan os.Signal) []server {
 }
 
 func (d directory) awaitAPIServer(ctx context.Context, r record) error {
-	return poll(ctx, 200*time.Millisecond, func() error { return d.ask(ctx, r, "/readyz") })
+	return wait.PollUntilContextCancel(ctx, 200*time.Millisecond, true, d.answers(r, "/readyz"))
+}
+
+func (d directory) answers(r record, path string) wait.ConditionWithContextFunc {
+	return func(ctx context.Context) (bool, error) { return d.ask(ctx, r, path) == nil, nil }
 }
 
 func (d directory) keepRunning(ctx context.Context, s server, ui *term.UI) error {
@@ -206,20 +211,7 @@ func (d directory) removed() error {
 	return nil
 }
 
-func dialEtcd() error {
+func etcdListens(context.Context) (bool, error) {
 	conn, err := net.Dial("unix", etcdSocket)
-	if err != nil {
-		return err
-	}
-	return conn.Close()
-}
-
-// poll returns when try succeeds or ctx ends. It slows down if that takes long.
-func poll(ctx context.Context, interval time.Duration, try func() error) error {
-	for started := time.Now(); try() != nil; {
-		if err := proc.Sleep(ctx, min(max(interval, time.Since(started)/20), time.Second)); err != nil {
-			return err
-		}
-	}
-	return nil
+	return err == nil && conn.Close() == nil, nil
 }

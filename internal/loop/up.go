@@ -3,7 +3,6 @@ package loop
 import (
 	"cmp"
 	"context"
-	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -19,6 +18,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/state"
+	"github.com/ctrldev/ctrldev/internal/term"
 )
 
 // stack is a workspace while a command holds its lock and brings it up.
@@ -42,7 +42,7 @@ type stack struct {
 	newKinds bool
 	// unrecorded is true of a cluster that nobody will ask for a trace.
 	unrecorded bool
-	noted      sync.Map
+	once       term.Once
 	// failsClosed is the plan's answer, for the debugger's goroutine.
 	failsClosed atomic.Bool
 }
@@ -257,11 +257,4 @@ func (s *stack) install(ctx context.Context) (deploy.Changes, error) {
 	return changes, err
 }
 
-// note tells the user each thing once, however often the manifests are read.
-func (s *stack) note(notes ...string) {
-	for _, note := range notes {
-		if _, told := s.noted.LoadOrStore(note, true); !told {
-			s.UI.Notef("%s", note)
-		}
-	}
-}
+func (s *stack) note(notes ...string) { s.once.Say(s.UI.Notef, notes...) }
