@@ -16,6 +16,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/proc"
+	"github.com/ctrldev/ctrldev/internal/relay"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -41,8 +42,7 @@ func Serve(ctx context.Context, projectDir string, output io.Writer) error {
 		if err != nil {
 			return err
 		}
-		defer func() { _ = listener.Close() }()
-		go (&relay{kubeconfig: project.Kubeconfig(), spec: spec, log: logger}).serve(ctx, listener)
+		relay.Serve(ctx, listener, (&route{kubeconfig: project.Kubeconfig(), spec: spec, log: logger}).carry)
 	}
 	logger.Print(listeningLine)
 	for {
@@ -57,8 +57,8 @@ func Serve(ctx context.Context, projectDir string, output io.Writer) error {
 	}
 }
 
-// relay serves one spec. It keeps nothing between connections, so it outlasts pods and restarts of the cluster.
-type relay struct {
+// route serves one spec. It keeps nothing between connections, so it outlasts pods and restarts of the cluster.
+type route struct {
 	kubeconfig string
 	spec       Spec
 	log        *log.Logger
@@ -67,22 +67,8 @@ type relay struct {
 	lastProblem string
 }
 
-func (r *relay) serve(ctx context.Context, listener net.Listener) {
-	for {
-		local, err := listener.Accept()
-		if errors.Is(err, net.ErrClosed) {
-			return
-		} else if err != nil {
-			r.report(err)
-			time.Sleep(retryInterval)
-			continue
-		}
-		go func() { r.report(r.carry(ctx, local)) }()
-	}
-}
-
 // report logs a problem once, however often it recurs in a row.
-func (r *relay) report(err error) {
+func (r *route) report(err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err != nil && err.Error() != r.lastProblem {
@@ -91,28 +77,14 @@ func (r *relay) report(err error) {
 	}
 }
 
-func (r *relay) carry(ctx context.Context, local net.Conn) error {
-	defer func() { _ = local.Close() }()
+func (r *route) carry(ctx context.Context, local net.Conn) {
 	remote, err := r.connect(ctx)
-	if err != nil {
+	if err == nil {
+		err = relay.Join(ctx, local, local, remote)
+	} else {
 		explainToBrowser(local, err)
-		return err
 	}
-	defer func() { _ = remote.Close() }()
-	go func() {
-		if _, err := io.Copy(remote, local); err != nil {
-			_ = remote.Close()
-		} else if half, ok := remote.(interface{ CloseWrite() error }); ok {
-			_ = half.CloseWrite()
-		}
-	}()
-	fromPod := bufio.NewReader(remote)
-	if _, err := fromPod.Peek(1); err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, net.ErrClosed) {
-		return err
-	}
-	// Once data has flowed, an error is only a client that left.
-	_, _ = fromPod.WriteTo(local)
-	return nil
+	r.report(err)
 }
 
 // explainToBrowser answers an HTTP request, if that is what the client sent, with why it leads nowhere.
@@ -128,7 +100,7 @@ func explainToBrowser(local net.Conn, problem error) {
 	}).Write(local)
 }
 
-func (r *relay) connect(ctx context.Context) (net.Conn, error) {
+func (r *route) connect(ctx context.Context) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, podWait)
 	defer cancel()
 	var problem error
@@ -146,7 +118,7 @@ func (r *relay) connect(ctx context.Context) (net.Conn, error) {
 	}
 }
 
-func (r *relay) dial(ctx context.Context) (net.Conn, error) {
+func (r *route) dial(ctx context.Context) (net.Conn, error) {
 	client, err := kube.Connect(r.kubeconfig)
 	if err != nil {
 		return nil, err

@@ -17,6 +17,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manager"
+	"github.com/ctrldev/ctrldev/internal/relay"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -74,7 +75,7 @@ func Supervise(ctx context.Context, projectDir string) error {
 		return err
 	}
 	for _, route := range s.spec.Routes {
-		if err := relay(ctx, address(s.spec.RelayHost, route.Relay), address(loopback, s.spec.hostPort(route.Target)), s.holding); err != nil {
+		if err := relayWebhooks(ctx, address(s.spec.RelayHost, route.Relay), address(loopback, s.spec.hostPort(route.Target)), s.holding); err != nil {
 			return fmt.Errorf("listening for webhook calls: %w", err)
 		}
 	}
@@ -110,7 +111,8 @@ func newSupervisor(project *state.Project) (s *supervisor, err error) {
 
 func (s *supervisor) serve(ctx context.Context, control net.Listener) {
 	calls, left, changed := make(chan call), make(chan net.Conn), make(chan struct{}, 1)
-	go accept(control, func(conn net.Conn) { receive(conn, calls, left) })
+	// Not ctx: an attendee must not hear of the supervisor's end before the manager has ended.
+	relay.Serve(context.WithoutCancel(ctx), control, func(_ context.Context, conn net.Conn) { receive(conn, calls, left) })
 	s.mirror.watch(ctx, changed)
 	upkeep := time.NewTicker(upkeepPeriod)
 	defer upkeep.Stop()

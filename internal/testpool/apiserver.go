@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"syscall"
+
+	"github.com/ctrldev/ctrldev/internal/relay"
 )
 
 func (s *server) serveAPIServer(ctx context.Context, l *lease) {
@@ -73,16 +75,16 @@ func (s *server) serveWarm(ctx context.Context, l *lease, o order, r recipe, st 
 	// envtest's health check is held until the plane is ready, which spares it a wait for its next attempt.
 	var p *plane
 	adopted := make(chan struct{})
-	front := openGate(ctx, listener, func(ctx context.Context, client net.Conn) {
+	stop := relay.Serve(ctx, listener, func(ctx context.Context, client net.Conn) {
 		select {
 		case <-ctx.Done():
 		case <-adopted:
 			if server, err := net.Dial("tcp", p.address); err == nil {
-				relay(ctx, client, client, server)
+				_ = relay.Join(ctx, client, client, server)
 			}
 		}
 	})
-	defer front.close()
+	defer stop()
 	p, waited, err := s.stock.take(ctx, r, func(d *demand) { d.record(l.Run, suiteKey{r.programs, l.Package}, l.Suite, r) })
 	if err != nil {
 		cause, _, _ := strings.Cut(err.Error(), ":\n")

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/ctrldev/ctrldev/internal/relay"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -55,7 +56,7 @@ func (s *server) serveEtcd(ctx context.Context, l *lease) {
 	}
 
 	// Not before the store can be found: once its health check is answered, the suite claims an API server.
-	front := openGate(ctx, listener, func(connCtx context.Context, client net.Conn) {
+	stop := relay.Serve(ctx, listener, func(connCtx context.Context, client net.Conn) {
 		serveEtcdClient(connCtx, client, func() (*etcd, error) { return s.etcdOf(ctx, st, l) })
 	})
 	l.shim.send(verdict{Served: true})
@@ -63,7 +64,7 @@ func (s *server) serveEtcd(ctx context.Context, l *lease) {
 	case <-ctx.Done():
 	case <-l.noticed:
 	}
-	front.close()
+	stop()
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	if st.closed = true; st.cleanup != nil {
@@ -86,7 +87,7 @@ func serveEtcdClient(ctx context.Context, client net.Conn, backend func() (*etcd
 	}
 	if e, err := backend(); err == nil {
 		if server, err := e.dial(ctx); err == nil {
-			relay(ctx, client, requests, server)
+			_ = relay.Join(ctx, client, requests, server)
 		}
 	}
 }

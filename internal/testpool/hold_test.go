@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ctrldev/ctrldev/internal/proc"
+	"github.com/ctrldev/ctrldev/internal/relay"
 )
 
 // holdTwo has a server hold two free ports for a suite. ended is closed when the hold is over.
@@ -59,7 +60,7 @@ func TestHeldPortKeepsAnEarlyConnectionForTheClaim(t *testing.T) {
 		t.Error("the port that was not claimed is still held")
 	}
 	<-ended
-	defer openGate(t.Context(), listener, func(_ context.Context, conn net.Conn) { _, _ = io.WriteString(conn, "ok") }).close()
+	defer relay.Serve(t.Context(), listener, func(_ context.Context, conn net.Conn) { _, _ = io.WriteString(conn, "ok") })()
 	if answer, err := io.ReadAll(early); string(answer) != "ok" {
 		t.Errorf("the early connection got %q, %v", answer, err)
 	}

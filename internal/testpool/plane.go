@@ -23,6 +23,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/machine"
 	"github.com/ctrldev/ctrldev/internal/pki"
 	"github.com/ctrldev/ctrldev/internal/proc"
+	"github.com/ctrldev/ctrldev/internal/relay"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -63,7 +64,7 @@ type plane struct {
 // run boots the plane, and returns when it has been destroyed or has failed to boot, and nothing is left of it.
 func (p *plane) run(ctx context.Context, booted func(*plane)) {
 	defer func() { _, _ = os.RemoveAll(p.dir), os.RemoveAll(p.logs) }()
-	storage, err := p.boot(ctx)
+	stopStorage, err := p.boot(ctx)
 	p.setBooting(0)
 	p.err = cmp.Or(ctx.Err(), err)
 	close(p.booted)
@@ -78,12 +79,12 @@ func (p *plane) run(ctx context.Context, booted func(*plane)) {
 	if p.etcd != nil {
 		<-p.etcd.exited
 	}
-	if storage != nil {
-		storage.close()
+	if stopStorage != nil {
+		stopStorage()
 	}
 }
 
-func (p *plane) boot(ctx context.Context) (storage *gate, err error) {
+func (p *plane) boot(ctx context.Context) (stopStorage func(), err error) {
 	if err := p.writeFiles(); err != nil {
 		return nil, err
 	}
@@ -94,20 +95,20 @@ func (p *plane) boot(ctx context.Context) (storage *gate, err error) {
 	if err != nil {
 		return nil, err
 	}
-	storage = openGate(ctx, listener, func(ctx context.Context, client net.Conn) {
+	stopStorage = relay.Serve(ctx, listener, func(ctx context.Context, client net.Conn) {
 		if server, err := p.etcd.dial(ctx); err == nil {
-			relay(ctx, client, backdater{client}, server)
+			_ = relay.Join(ctx, client, backdater{client}, server)
 		}
 	})
 	for range portTries {
-		if err = p.startAPIServer(ctx, storage.listener.Addr().String()); err == nil {
+		if err = p.startAPIServer(ctx, listener.Addr().String()); err == nil {
 			err = p.awaitHealth(ctx)
 		}
 		if err == nil || !strings.Contains(err.Error(), "address already in use") {
 			break
 		}
 	}
-	return storage, err
+	return stopStorage, err
 }
 
 func (p *plane) writeFiles() error {
