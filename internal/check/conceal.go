@@ -3,10 +3,8 @@ package check
 import (
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/mask"
 	"github.com/ctrldev/ctrldev/internal/trace"
 )
@@ -17,16 +15,11 @@ func isSecret(object trace.Ref) bool { return object.Group == "" && object.Kind 
 func (w *world) masker() *mask.Masker {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	var values []string
+	var secrets mask.Collector
 	for _, k := range w.objects {
-		if !isSecret(k.ref()) {
-			continue
-		}
-		if secret, err := manifest.Decode[corev1.Secret](k.Unstructured); err == nil {
-			values = append(values, mask.ValuesOf(secret)...)
-		}
+		secrets.AddObject(k.Unstructured)
 	}
-	return mask.New(values)
+	return secrets.Masker()
 }
 
 // conceal takes secrets out of all that a report shows of a violation, since CI keeps reports.

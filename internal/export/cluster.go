@@ -112,11 +112,11 @@ func typed[T any](objects []unstructured.Unstructured) []T {
 }
 
 func (s snapshot) secretValues() []string {
-	var values []string
+	var secrets mask.Collector
 	for _, secret := range typed[corev1.Secret](s.objects["secrets"]) {
-		values = append(values, mask.ValuesOf(&secret)...)
+		secrets.Add(&secret)
 	}
-	return values
+	return secrets.Values()
 }
 
 func (e *exporter) writeCluster(ctx context.Context, s snapshot) {

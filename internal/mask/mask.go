@@ -53,22 +53,6 @@ var namedPatterns = []*regexp.Regexp{
 	regexp.MustCompile(`(?i)((?:` + plainCredential + `): +\\?"?)[^\s"\\,]+`),
 }
 
-// publicKeys are those of Secrets that hold mere names, which other objects need to stay readable.
-var publicKeys = map[corev1.SecretType][]string{
-	corev1.SecretTypeServiceAccountToken: {corev1.ServiceAccountNamespaceKey},
-	corev1.SecretTypeBootstrapToken:      {"auth-extra-groups", "expiration"},
-}
-
-// ValuesOf returns what is secret in a Secret.
-func ValuesOf(secret *corev1.Secret) (values []string) {
-	for key, value := range secret.Data {
-		if !slices.Contains(publicKeys[secret.Type], key) {
-			values = append(values, string(value))
-		}
-	}
-	return values
-}
-
 // Masker hides known values, and whatever looks like a credential. It is safe for concurrent use.
 type Masker struct{ known *strings.Replacer }
 

@@ -197,7 +197,7 @@ func (r *recorder) release(ripe time.Time) (released []arrival) {
 
 // flush stores what arrived before ripe.
 func (r *recorder) flush(ctx context.Context, ripe time.Time) error {
-	masker := r.vault.masker()
+	masker := r.vault.values.Masker()
 	var entries []trace.Entry
 	var events []*auditEvent
 	synced := r.synced

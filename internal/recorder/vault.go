@@ -20,8 +20,6 @@ import (
 )
 
 const (
-	// formerValues is how many values that no Secret holds any longer are still masked, at least.
-	formerValues = 1000
 	// clockSlack is how far the cluster's clock may be from this machine's.
 	clockSlack = 2 * time.Second
 	// maxUntaken bounds the versions of a Secret that wait for their line of the audit log.
@@ -38,11 +36,7 @@ type vault struct {
 	// since is when the vault began to see every version.
 	since   time.Time
 	secrets map[types.NamespacedName]*history
-	// values numbers each value by when it was last seen in a Secret.
-	values map[string]int
-	seen   int
-	// built is nil after a new value.
-	built *mask.Masker
+	values  mask.Collector
 }
 
 type history struct {
@@ -59,7 +53,7 @@ type secretVersion struct {
 }
 
 func newVault(client kubernetes.Interface) *vault {
-	return &vault{client: client, secrets: map[types.NamespacedName]*history{}, values: map[string]int{}}
+	return &vault{client: client, secrets: map[types.NamespacedName]*history{}}
 }
 
 // watch follows the Secrets until ctx ends. It returns once all are known, or false if ctx ends first.
@@ -95,16 +89,12 @@ func (v *vault) add(secret *corev1.Secret, existed bool) {
 		h = &history{newest: secret}
 		v.secrets[name] = h
 	}
-	for _, value := range mask.ValuesOf(secret) {
-		if v.values[value] == 0 {
-			v.built = nil
-		}
-		v.seen++
-		v.values[value] = v.seen
-	}
 	if versionOf(secret) > versionOf(h.newest) {
 		h.newest, h.gone = secret, time.Time{}
 	}
+	// A version that arrives late is masked too, as a former one.
+	v.values.Add(secret)
+	v.values.Add(h.newest)
 	if existed {
 		h.taken = secret
 		return
@@ -132,7 +122,9 @@ func (v *vault) remove(name types.NamespacedName) {
 	defer v.mu.Unlock()
 	if h := v.secrets[name]; h != nil {
 		h.gone = time.Now()
+		v.values.Remove(h.newest.UID)
 	}
+	maps.DeleteFunc(v.secrets, func(_ types.NamespacedName, h *history) bool { return !h.gone.IsZero() && time.Since(h.gone) > goneFor })
 }
 
 // expect makes sure that the vault knows the result of a write, however far its watch is behind.
@@ -182,30 +174,4 @@ func (v *vault) oldestGenerated(namespace string) (oldest *history) {
 		}
 	}
 	return oldest
-}
-
-// masker knows the values of all Secrets, and the latest of those that they had.
-func (v *vault) masker() *mask.Masker {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.built == nil {
-		v.forget()
-		v.built = mask.New(slices.Collect(maps.Keys(v.values)))
-	}
-	return v.built
-}
-
-func (v *vault) forget() {
-	maps.DeleteFunc(v.secrets, func(_ types.NamespacedName, h *history) bool { return !h.gone.IsZero() && time.Since(h.gone) > goneFor })
-	held := map[string]bool{}
-	for _, h := range v.secrets {
-		for _, value := range h.newest.Data {
-			held[string(value)] = true
-		}
-	}
-	former := slices.DeleteFunc(slices.Collect(maps.Keys(v.values)), func(value string) bool { return held[value] })
-	slices.SortFunc(former, func(a, b string) int { return v.values[b] - v.values[a] })
-	for _, value := range former[min(len(former), formerValues):] {
-		delete(v.values, value)
-	}
 }

@@ -11,9 +11,6 @@ import (
 	"github.com/ctrldev/ctrldev/internal/mask"
 )
 
-// formerValues is how many values that no Secret holds any longer are still masked.
-const formerValues = 1000
-
 // objects holds a summary of every object in the cluster.
 type objects struct {
 	trouble
@@ -29,8 +26,8 @@ type shelf struct {
 	mu   sync.Mutex
 	// items is nil until the first list. An item is replaced, never changed.
 	items map[types.UID]*object
-	// former has the values that Secrets had, which a condition may go on quoting. The latest is last.
-	former []string
+	// secrets are kept only to mask them in what others say.
+	secrets mask.Collector
 }
 
 // track makes kinds the only ones that have a shelf.
@@ -59,22 +56,21 @@ func (o *objects) allShelves() []*shelf {
 func (s *shelf) Add(item any) error { return s.Update(item) }
 
 func (s *shelf) Update(item any) error {
-	summary, err := summarize(s.kind, item)
+	summary, err := s.summarize(item)
 	if err == nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.retire(s.items[summary.UID], summary)
 		s.items[summary.UID] = summary
 	}
 	return err
 }
 
 func (s *shelf) Delete(item any) error {
-	summary, err := summarize(s.kind, item)
+	summary, err := s.summarize(item)
 	if err == nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.retire(s.items[summary.UID], nil)
+		s.secrets.Remove(summary.UID)
 		delete(s.items, summary.UID)
 	}
 	return err
@@ -83,7 +79,7 @@ func (s *shelf) Delete(item any) error {
 func (s *shelf) Replace(list []any, _ string) error {
 	items := make(map[types.UID]*object, len(list))
 	for _, item := range list {
-		summary, err := summarize(s.kind, item)
+		summary, err := s.summarize(item)
 		if err != nil {
 			return err
 		}
@@ -92,32 +88,13 @@ func (s *shelf) Replace(list []any, _ string) error {
 	s.report(nil)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for uid, old := range s.items {
-		s.retire(old, items[uid])
+	for uid := range s.items {
+		if items[uid] == nil {
+			s.secrets.Remove(uid)
+		}
 	}
 	s.items = items
 	return nil
-}
-
-// retire keeps the values of old that its successor lacks. Either may be nil.
-func (s *shelf) retire(old, successor *object) {
-	if old == nil {
-		return
-	}
-	for _, value := range old.values {
-		if successor == nil || !slices.Contains(successor.values, value) {
-			s.former = append(s.former[max(0, len(s.former)+1-formerValues):], value)
-		}
-	}
-}
-
-func (s *shelf) secretValues() (values []string, listed bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, secret := range s.items {
-		values = append(values, secret.values...)
-	}
-	return append(values, s.former...), s.items != nil
 }
 
 func (s *shelf) Resync() error { return nil }
@@ -137,11 +114,8 @@ func (s *shelf) snapshot() (items []*object, listed bool) {
 // masker knows the values of the cluster's Secrets. It is nil until they have been listed.
 func (o *objects) masker() *mask.Masker {
 	for _, s := range o.allShelves() {
-		if !s.kind.isSecret() {
-			continue
-		}
-		if values, listed := s.secretValues(); listed {
-			return mask.New(values)
+		if s.kind.isSecret() && s.listed() {
+			return s.secrets.Masker()
 		}
 	}
 	return nil

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/mask"
 	"github.com/ctrldev/ctrldev/internal/readiness"
 )
@@ -60,13 +58,10 @@ func (h headline) concealed(masker *mask.Masker) headline {
 }
 
 // object is all that the page learns of one: no spec, data, labels or annotations.
-type object struct {
-	*readiness.Object
-	// values are a Secret's, kept only to mask them in what others say.
-	values []string
-}
+type object struct{ *readiness.Object }
 
-func summarize(k kind, item any) (*object, error) {
+func (s *shelf) summarize(item any) (*object, error) {
+	k := s.kind
 	metadata, err := meta.Accessor(item)
 	if err != nil {
 		return nil, err
@@ -79,11 +74,7 @@ func summarize(k kind, item any) (*object, error) {
 	}
 	o := &object{Object: readiness.ReadMetadata(k.resource.Group, k.name, metadata)}
 	if o.Passive = true; isWhole {
-		secret, err := manifest.Decode[corev1.Secret](whole)
-		if err != nil {
-			return nil, err
-		}
-		o.values = mask.ValuesOf(secret)
+		s.secrets.AddObject(whole)
 	}
 	return o, nil
 }
