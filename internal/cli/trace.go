@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/recorder"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/trace"
 )
@@ -101,7 +102,7 @@ func (a *app) printTrace(ctx context.Context, recording *trace.Recording, query 
 // newRecordCommand is the background process that records a project's cluster.
 func newRecordCommand(a *app) *cobra.Command {
 	return &cobra.Command{
-		Use:  "record STATE_DIR",
+		Use:  recorder.Command + " STATE_DIR",
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			files := &state.Project{Home: a.home, Name: filepath.Base(args[0]), Dir: args[0]}

@@ -5,14 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"io/fs"
 	"net"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/proc"
@@ -20,10 +17,9 @@ import (
 )
 
 const (
-	recordVersion = 1
+	// Command is the subcommand of `ctrldev internal` that must call Serve.
+	Command       = "forward"
 	startAttempts = 3
-	startTimeout  = time.Minute
-	stopGrace     = 2 * time.Second
 	// Ports that ctrldev chooses lie below those that systems hand to outgoing connections.
 	firstFreePort, freePorts = 20000, 10000
 )
@@ -42,22 +38,23 @@ type entry struct {
 	Port int    `json:"port"`
 }
 
-func daemon(project *state.Project) proc.Daemon { return proc.Daemon(project.Path("forward")) }
-
-func recordFile(project *state.Project) string { return project.Path("forward.json") }
+func service(project *state.Project) state.Service[[]entry] {
+	return state.Service[[]entry]{Daemon: proc.Daemon(project.Path("forward")), Args: []string{Command, project.Dir}}
+}
 
 func load(project *state.Project) (entries []entry, specs []Spec, err error) {
-	if err := state.Load(recordFile(project), recordVersion, &entries); err != nil {
+	stored, err := service(project).Spec()
+	if err != nil || stored == nil {
 		return nil, nil, err
 	}
-	for _, entry := range entries {
+	for _, entry := range *stored {
 		spec, err := parse(entry.Spec)
 		if err != nil {
 			return nil, nil, nil //nolint:nilerr // A damaged record counts as missing.
 		}
 		specs = append(specs, spec)
 	}
-	return entries, specs, nil
+	return *stored, specs, nil
 }
 
 // Ensure makes exactly these forwards listen, in the background. Their targets need not exist yet.
@@ -74,22 +71,23 @@ func Ensure(ctx context.Context, project *state.Project, texts []string) ([]Forw
 	if err != nil {
 		return nil, err
 	}
-	if _, running := daemon(project).Running(); running && slices.Equal(specs, previousSpecs) {
+	if service(project).Alive() && slices.Equal(specs, previousSpecs) {
 		return List(project)
 	}
+	listening := func() bool { return strings.Contains(proc.TailFile(service(project).Log(), 10), listeningLine) }
 	for attempt := 1; ; attempt++ {
-		if err := daemon(project).Stop(ctx, stopGrace); err != nil {
+		if err := Stop(ctx, project); err != nil {
 			return nil, err
 		}
 		entries, err := assignPorts(project.Name, specs, previous)
 		if err != nil {
 			return nil, err
 		}
-		if err := state.Save(recordFile(project), recordVersion, entries); err != nil {
+		if err := service(project).Ensure(ctx, entries); err != nil {
 			return nil, err
 		}
 		// Someone may take a port before the daemon does.
-		if err = start(ctx, project); err == nil {
+		if err = service(project).Await(ctx, "the port forwarder", listening); err == nil {
 			return List(project)
 		} else if attempt == startAttempts || ctx.Err() != nil {
 			return nil, errors.Join(err, Stop(ctx, project))
@@ -171,31 +169,9 @@ func tryPort(port int) error {
 
 func address(port int) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(port)) }
 
-func start(ctx context.Context, project *state.Project) error {
-	cmd := proc.Self(ctx, "internal", "forward", project.Dir)
-	cmd.Dir = "/"
-	id, err := daemon(project).Start(cmd)
-	if err != nil {
-		return err
-	}
-	for deadline := time.Now().Add(startTimeout); ; {
-		alive := id.Alive()
-		log := proc.TailFile(daemon(project).Log(), 10)
-		if alive && strings.Contains(log, listeningLine) {
-			return nil
-		}
-		if !alive || time.Now().After(deadline) {
-			return fmt.Errorf("the port forwarder did not start:\n%s", proc.Indent(log))
-		}
-		if err := proc.Sleep(ctx, 10*time.Millisecond); err != nil {
-			return err
-		}
-	}
-}
-
 // List returns the forwards that listen now.
 func List(project *state.Project) ([]Forward, error) {
-	if _, running := daemon(project).Running(); !running {
+	if !service(project).Alive() {
 		return nil, nil
 	}
 	entries, specs, err := load(project)
@@ -208,12 +184,4 @@ func List(project *state.Project) ([]Forward, error) {
 }
 
 // Stop ends the project's forwards.
-func Stop(ctx context.Context, project *state.Project) error {
-	if err := daemon(project).Stop(ctx, stopGrace); err != nil {
-		return err
-	}
-	if err := os.Remove(recordFile(project)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
-}
+func Stop(ctx context.Context, project *state.Project) error { return service(project).Remove(ctx) }

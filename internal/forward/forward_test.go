@@ -87,7 +87,7 @@ func TestChoosePod(t *testing.T) {
 
 func TestADamagedRecordCountsAsMissing(t *testing.T) {
 	project := state.HomeAt(t.TempDir()).Project("/p")
-	if err := state.Save(recordFile(project), recordVersion, []entry{{Spec: "default/serv"}}); err != nil {
+	if err := state.Save(service(project).SpecFile(), 1, []entry{{Spec: "default/serv"}}); err != nil {
 		t.Fatal(err)
 	}
 	if entries, _, err := load(project); entries != nil || err != nil {

@@ -5,11 +5,9 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"log"
 	"net"
 	"net/http"
-	"os"
 	"strings"
 	"sync"
 	"time"
@@ -25,7 +23,6 @@ const (
 	// podWait is how long a connection is held while its target has no pod, as during a rollout.
 	podWait       = 30 * time.Second
 	retryInterval = 250 * time.Millisecond
-	orphanCheck   = 5 * time.Second
 )
 
 // Serve is the daemon behind Ensure, for the project with that state directory.
@@ -36,6 +33,8 @@ func Serve(ctx context.Context, projectDir string, output io.Writer) error {
 	if err != nil {
 		return err
 	}
+	ctx, cancel := proc.WhileExists(ctx, service(project).SpecFile())
+	defer cancel(nil)
 	logger := log.New(output, "", log.LstdFlags)
 	for i, spec := range specs {
 		listener, err := net.Listen("tcp", address(entries[i].Port))
@@ -45,16 +44,8 @@ func Serve(ctx context.Context, projectDir string, output io.Writer) error {
 		relay.Serve(ctx, listener, (&route{kubeconfig: project.Kubeconfig(), spec: spec, log: logger}).carry)
 	}
 	logger.Print(listeningLine)
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(orphanCheck):
-			if _, err := os.Stat(recordFile(project)); errors.Is(err, fs.ErrNotExist) {
-				return nil
-			}
-		}
-	}
+	<-ctx.Done()
+	return nil
 }
 
 // route serves one spec. It keeps nothing between connections, so it outlasts pods and restarts of the cluster.

@@ -9,7 +9,6 @@ import (
 	"github.com/ctrldev/ctrldev/internal/debug"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/manager"
-	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -96,24 +95,13 @@ func (r *Runner) replaceSupervisor(ctx context.Context, wanted *draft) error {
 	if err := state.Save(r.dir.spec(), specVersion, r.spec); err != nil {
 		return err
 	}
-	cmd := proc.Self(ctx, "internal", SupervisorCommand, r.project.Dir)
-	cmd.Dir = "/"
-	supervisor, err := r.dir.supervisor().Start(cmd)
-	if err != nil {
+	if _, err := r.dir.supervisor().Launch(ctx, SupervisorCommand, r.project.Dir); err != nil {
 		return err
 	}
-	for began := time.Now(); ; {
-		if _, err = ask(ctx, r.project, request{Op: opReport}); err == nil {
-			return nil
-		}
-		if !supervisor.Alive() || time.Since(began) > answerLimit {
-			output := proc.TailFile(r.dir.supervisor().Log(), outputLines)
-			return failure.Hint(errors.New(withOutput("the manager's supervisor did not start", output)), "run the command again")
-		}
-		if err := proc.Sleep(ctx, 5*time.Millisecond); err != nil {
-			return err
-		}
-	}
+	return failure.Hint(r.dir.supervisor().Await(ctx, "the manager's supervisor", func() bool {
+		_, err := ask(ctx, r.project, request{Op: opReport})
+		return err == nil
+	}), "run the command again")
 }
 
 // shutDown ends the supervisor and all that it started, in whatever state they are.

@@ -3,10 +3,8 @@ package hostrun
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net"
 	"os"
 	"slices"
@@ -17,6 +15,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manager"
+	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/relay"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
@@ -68,12 +67,12 @@ type supervisor struct {
 
 // Supervise runs the manager of the project whose state is in projectDir, until ctx ends or that state is removed.
 func Supervise(ctx context.Context, projectDir string) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
 	s, err := newSupervisor(&state.Project{Dir: projectDir})
 	if err != nil {
 		return err
 	}
+	ctx, cancel := proc.WhileExists(ctx, s.dir.spec())
+	defer cancel(nil)
 	for _, route := range s.spec.Routes {
 		if err := relayWebhooks(ctx, address(s.spec.RelayHost, route.Relay), address(loopback, s.spec.hostPort(route.Target)), s.holding); err != nil {
 			return fmt.Errorf("listening for webhook calls: %w", err)
@@ -141,9 +140,6 @@ func (s *supervisor) serve(ctx context.Context, control net.Listener) {
 				s.repairs = repairAttempts
 			}
 		case <-upkeep.C:
-			if _, err := os.Stat(s.dir.spec()); errors.Is(err, fs.ErrNotExist) {
-				return
-			}
 			if s.repair(ctx) && s.process != nil && !s.report.Delve {
 				s.start(ctx)
 			}

@@ -147,9 +147,7 @@ func (c *Cluster) boot(ctx context.Context, r record) error {
 	if err := state.WriteFile(c.dir.path(auditPolicy), []byte(cluster.AuditPolicy), 0o600); err != nil {
 		return err
 	}
-	cmd := proc.Self(ctx, "internal", SupervisorCommand, string(c.dir))
-	cmd.Dir = string(c.dir)
-	if _, err := c.dir.server(supervisor).Start(cmd); err != nil {
+	if _, err := c.dir.server(supervisor).Launch(ctx, SupervisorCommand, string(c.dir)); err != nil {
 		return err
 	}
 	return c.await(ctx, apiServer, func(ctx context.Context) error {

@@ -32,8 +32,6 @@ const (
 	maxBackOff = 30 * time.Second
 	// A server that has run for steadyAfter starts again without its earlier back-off.
 	steadyAfter = time.Minute
-	// orphanCheck is how often the supervisor makes sure that its directory has not been removed.
-	orphanCheck = 5 * time.Second
 )
 
 // server is one process that the supervisor keeps running.
@@ -63,12 +61,13 @@ func Supervise(ctx context.Context, dir string, ui *term.UI) error {
 	if err := d.settleServiceRange(r); err != nil {
 		return err
 	}
+	ctx, cancel := proc.WhileExists(ctx, d.path(recordFile))
+	defer cancel(nil)
 	group, ctx := errgroup.WithContext(ctx)
 	for _, s := range d.plan(r, newKinds) {
 		group.Go(func() error { return d.keepRunning(ctx, s, ui) })
 	}
 	group.Go(func() error { return d.runStandIns(ctx, r) })
-	group.Go(func() error { return d.awaitRemoval(ctx) })
 	if err := group.Wait(); !errors.Is(err, context.Canceled) {
 		return err
 	}
@@ -192,16 +191,6 @@ func (d directory) runOnce(ctx context.Context, s server) error {
 	case <-ended:
 		return fmt.Errorf("%s", cmd.ProcessState)
 	}
-}
-
-// awaitRemoval ends a cluster whose directory was deleted: no later command could find it.
-func (d directory) awaitRemoval(ctx context.Context) error {
-	for proc.Sleep(ctx, orphanCheck) == nil {
-		if err := d.removed(); err != nil {
-			return err
-		}
-	}
-	return ctx.Err()
 }
 
 func (d directory) removed() error {

@@ -39,7 +39,7 @@ func (w *Workspace) Down(ctx context.Context) error {
 func (w *Workspace) removeCluster(ctx context.Context, c Cluster) error {
 	step := w.UI.Step("Removing the cluster of %s", w.Files.Label())
 	defer step.Close()
-	failures := []error{forward.Stop(ctx, w.Files), recorder.Stop(ctx, w.Files), w.stopStandIns(ctx)}
+	failures := []error{forward.Stop(ctx, w.Files), recorder.Service(w.Files).Remove(ctx), w.standIns().Remove(ctx)}
 	for _, run := range []string{manager.Host, manager.Pod} {
 		if runner := w.runner(run, c, nil, manager.Options{}); runner != nil {
 			if err := runner.Remove(ctx); err != nil {

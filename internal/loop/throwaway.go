@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/cluster"
@@ -38,12 +37,7 @@ type Throwaway struct {
 	unlock func()
 }
 
-func throwawaysDir(home state.Home) string { return filepath.Join(home.State, "throwaway") }
-
-func throwawayOf(own *state.Project) *state.Project {
-	name := own.Name + "-throwaway"
-	return &state.Project{Home: own.Home, Root: own.Root, Name: name, Dir: filepath.Join(throwawaysDir(own.Home), name)}
-}
+const throwawayPurpose = "throwaway"
 
 func throwawayLock(files *state.Project) string { return files.Dir + ".lock" }
 
@@ -55,15 +49,13 @@ func (w *Workspace) NewThrowaway(ctx context.Context, p *project.Project, server
 	if err := cmp.Or(oneOf("webhooks", w.Config.Webhooks), build.FindGo()); err != nil {
 		return nil, err
 	}
-	files := throwawayOf(w.Files)
+	files := w.Files.Aside(throwawayPurpose)
 	unlock, err := state.Lock(ctx, throwawayLock(files), func() { w.UI.Infof("Waiting for another command to finish with the throwaway cluster.") })
 	if err != nil {
 		return nil, err
 	}
 	if err = sweepThrowaway(ctx, files); err == nil {
-		janitor := proc.Self(ctx, "internal", JanitorCommand, files.Dir)
-		janitor.Dir = "/"
-		_, err = janitorOf(files).Start(janitor)
+		_, err = janitorOf(files).Launch(ctx, JanitorCommand, files.Dir)
 	}
 	if err != nil {
 		unlock()
@@ -156,12 +148,7 @@ func SweepThrowaways(ctx context.Context, home state.Home) error {
 	once, cancel := context.WithCancel(ctx)
 	cancel()
 	var failures []error
-	entries, _ := os.ReadDir(throwawaysDir(home))
-	for _, entry := range entries {
-		if !entry.IsDir() {
-			continue
-		}
-		files := &state.Project{Dir: filepath.Join(throwawaysDir(home), entry.Name())}
+	for _, files := range home.Asides(throwawayPurpose) {
 		if unlock, err := state.Lock(once, throwawayLock(files), nil); err == nil {
 			failures = append(failures, sweepThrowaway(ctx, files))
 			unlock()

@@ -66,12 +66,12 @@ func (w *Workspace) Recording(ctx context.Context) (*trace.Recording, error) {
 
 func (w *Workspace) resumeRecorder(ctx context.Context) {
 	c, _, err := w.current()
-	if err != nil || c == nil || recorder.Running(w.Files) {
+	if err != nil || c == nil || recorder.Service(w.Files).Alive() {
 		return
 	}
 	status, err := c.Status(ctx)
 	if err == nil && status.State == cluster.Ready {
-		err = recorder.Resume(ctx, w.Files)
+		err = recorder.Service(w.Files).Resume(ctx)
 	}
 	if err != nil {
 		w.UI.Debugf("Starting the recorder: %v", err)

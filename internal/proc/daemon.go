@@ -13,6 +13,13 @@ import (
 	"time"
 )
 
+const (
+	startLimit  = time.Minute
+	orphanCheck = 5 * time.Second
+)
+
+var errNotReady = errors.New("it is not ready")
+
 // Daemon is a process that outlives the command that starts it. The value is a path without an
 // extension: the process is recorded in PATH.pid and writes to PATH.log.
 type Daemon string
@@ -50,6 +57,42 @@ func (d Daemon) Start(cmd *exec.Cmd) (ID, error) {
 	}
 	go func() { _ = detached.Wait() }()
 	return id, err
+}
+
+// Launch starts `ctrldev internal ARGS...`. The last argument is the directory that it works on.
+func (d Daemon) Launch(ctx context.Context, args ...string) (ID, error) {
+	cmd := Self(ctx, append([]string{"internal"}, args...)...)
+	cmd.Dir = "/"
+	return d.Start(cmd)
+}
+
+// Await waits until the daemon is ready. If it ends or takes too long, the error names it as what, with its last output.
+func (d Daemon) Await(ctx context.Context, what string, ready func() bool) error {
+	ended := Poll(ctx, startLimit, func() (bool, error) {
+		_, alive := d.Running()
+		if alive && ready() {
+			return true, nil
+		}
+		return !alive, errNotReady
+	})
+	if errors.Is(ended, errNotReady) {
+		return fmt.Errorf("%s did not start:\n%s", what, Indent(TailFile(d.Log(), tailLines)))
+	}
+	return ended
+}
+
+// WhileExists returns a context that also ends once a file is gone. It ends a daemon whose project's files
+// were removed, since no command could find it then.
+func WhileExists(ctx context.Context, path string) (context.Context, context.CancelCauseFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	go func() {
+		for Sleep(ctx, orphanCheck) == nil {
+			if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+				cancel(nil)
+			}
+		}
+	}()
+	return ctx, cancel
 }
 
 // Record notes a process that was started some other way, so that Running and Stop find it.

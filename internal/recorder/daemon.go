@@ -2,10 +2,10 @@
 package recorder
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"strconv"
 	"time"
@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	specVersion = 1
-	stopGrace   = 2 * time.Second
+	// Command is the subcommand of `ctrldev internal` that must call Serve.
+	Command = "record"
 	// syncTimeout is enough to read a whole audit log on a busy machine.
 	syncTimeout = time.Minute
 	// syncPrefix and a time name a ConfigMap that does not exist. A request for it marks a place in the audit log.
@@ -42,85 +42,26 @@ type Spec struct {
 // Dir holds the project's recording.
 func Dir(project *state.Project) string { return project.Path("trace") }
 
-func daemon(project *state.Project) proc.Daemon {
-	return proc.Daemon(project.Path("trace", "recorder"))
+// Service is the project's recorder. One that is resumed carries on where the last left off, and the recording outlasts it.
+func Service(project *state.Project) state.Service[Spec] {
+	return state.Service[Spec]{Daemon: proc.Daemon(project.Path("trace", "recorder")), Args: []string{Command, project.Dir}}
 }
-
-func specFile(project *state.Project) string { return project.Path("trace", "recorder.json") }
 
 func syncFile(project *state.Project) string { return project.Path("trace", "synced") }
 
 // LoadSpec returns what was last given to Ensure.
 func LoadSpec(project *state.Project) (Spec, error) {
-	var spec Spec
-	err := state.Load(specFile(project), specVersion, &spec)
-	if err == nil && spec.Edition == "" {
-		err = failure.Hint(errors.New("nothing has been recorded for this project"), "run `ctrldev up`")
+	spec, err := Service(project).Spec()
+	if err != nil || spec == nil {
+		return Spec{}, cmp.Or(err, failure.Hint(errors.New("nothing has been recorded for this project"), "run `ctrldev up`"))
 	}
-	return spec, err
+	return *spec, nil
 }
 
 // Ensure starts the recorder unless it runs with this spec. It does not wait, as the recorder reads both logs from their start.
 func Ensure(ctx context.Context, project *state.Project, spec Spec) error {
 	spec.Edition = proc.Edition()
-	if had, err := LoadSpec(project); err == nil && had == spec && Running(project) {
-		return nil
-	}
-	return locked(ctx, project, func() error {
-		if err := daemon(project).Stop(ctx, stopGrace); err != nil {
-			return err
-		}
-		if err := state.Save(specFile(project), specVersion, spec); err != nil {
-			return err
-		}
-		return start(ctx, project)
-	})
-}
-
-// Running reports whether the recorder is alive.
-func Running(project *state.Project) bool {
-	_, running := daemon(project).Running()
-	return running
-}
-
-// Resume starts a recorder that has ended by any means but Stop. It carries on where the last one left off.
-func Resume(ctx context.Context, project *state.Project) error {
-	if _, err := LoadSpec(project); err != nil || Running(project) {
-		return err
-	}
-	return locked(ctx, project, func() error {
-		if _, err := LoadSpec(project); err != nil || Running(project) {
-			return err
-		}
-		return start(ctx, project)
-	})
-}
-
-// Stop ends the recorder until the next Ensure. The recording stays.
-func Stop(ctx context.Context, project *state.Project) error {
-	return locked(ctx, project, func() error {
-		if err := os.Remove(specFile(project)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		return daemon(project).Stop(ctx, stopGrace)
-	})
-}
-
-// locked keeps apart commands that do not hold the project's lock.
-func locked(ctx context.Context, project *state.Project, do func() error) error {
-	unlock, err := state.Lock(ctx, project.Path("trace", "start.lock"), nil)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	return do()
-}
-
-func start(ctx context.Context, project *state.Project) error {
-	cmd := proc.Self(ctx, "internal", "record", project.Dir)
-	cmd.Dir = "/"
-	_, err := daemon(project).Start(cmd)
-	return err
+	return Service(project).Ensure(ctx, spec)
 }
 
 // Sync waits until all that the API server has answered so far is recorded.
@@ -137,8 +78,8 @@ func Sync(ctx context.Context, project *state.Project, client *kube.Client) erro
 		if reached, _ := strconv.ParseInt(string(text), 10, 64); reached >= mark {
 			return nil
 		}
-		if !Running(project) {
-			return fmt.Errorf("the recorder has ended:\n%s", proc.Indent(proc.TailFile(daemon(project).Log(), 5)))
+		if !Service(project).Alive() {
+			return fmt.Errorf("the recorder has ended:\n%s", proc.Indent(proc.TailFile(Service(project).Log(), 5)))
 		}
 		select {
 		case <-ctx.Done():

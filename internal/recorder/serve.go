@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"runtime/debug"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ctrldev/ctrldev/internal/kube"
+	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/trace"
 )
@@ -30,7 +30,6 @@ const (
 	maxLine = 8 << 20
 	// memoryLimit makes the garbage collector work harder rather than let the heap double.
 	memoryLimit = 80 << 20
-	orphanCheck = time.Second
 )
 
 // Sources are the logs to record. Each is copied from its oldest line until ctx ends.
@@ -67,9 +66,8 @@ type recorder struct {
 // Serve is the process behind Ensure. It runs until ctx ends, the cluster stops or the project's files are removed.
 func Serve(ctx context.Context, project *state.Project, sources Sources) error {
 	debug.SetMemoryLimit(memoryLimit)
-	ctx, cancel := context.WithCancelCause(ctx)
+	ctx, cancel := proc.WhileExists(ctx, Service(project).SpecFile())
 	defer cancel(nil)
-	go watchSpec(ctx, project, cancel)
 	spec, err := LoadSpec(project)
 	if err != nil {
 		return err
@@ -81,8 +79,8 @@ func Serve(ctx context.Context, project *state.Project, sources Sources) error {
 	}
 	defer unlock()
 	// While the note is being written, others take the recorder for dead, so one that is right is left alone.
-	if noted, running := daemon(project).Running(); !running || noted.PID != os.Getpid() {
-		if _, err := daemon(project).Record(os.Getpid()); err != nil {
+	if noted, running := Service(project).Running(); !running || noted.PID != os.Getpid() {
+		if _, err := Service(project).Record(os.Getpid()); err != nil {
 			return err
 		}
 	}
@@ -122,15 +120,6 @@ func Serve(ctx context.Context, project *state.Project, sources Sources) error {
 		return cause
 	}
 	return err
-}
-
-func watchSpec(ctx context.Context, project *state.Project, cancel context.CancelCauseFunc) {
-	for ctx.Err() == nil {
-		time.Sleep(orphanCheck)
-		if _, err := os.Stat(specFile(project)); errors.Is(err, fs.ErrNotExist) {
-			cancel(nil)
-		}
-	}
 }
 
 func (r *recorder) run(ctx context.Context, arrivals <-chan arrival) error {

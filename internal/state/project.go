@@ -130,3 +130,20 @@ func (p *Project) SaveRecord(record Record) error {
 func (p *Project) Remove() error {
 	return errors.Join(os.RemoveAll(SocketDirName(p.Dir)), os.RemoveAll(p.Dir))
 }
+
+// Aside returns the files of a throwaway cluster that the project has for a purpose, apart from its own cluster's.
+func (p *Project) Aside(purpose string) *Project {
+	name := p.Name + "-" + purpose
+	return &Project{Home: p.Home, Root: p.Root, Name: name, Dir: filepath.Join(p.Home.State, purpose, name)}
+}
+
+// Asides returns those that exist for a purpose, of every project.
+func (h Home) Asides(purpose string) (asides []*Project) {
+	entries, _ := os.ReadDir(filepath.Join(h.State, purpose))
+	for _, entry := range entries {
+		if entry.IsDir() {
+			asides = append(asides, &Project{Home: h, Name: entry.Name(), Dir: filepath.Join(h.State, purpose, entry.Name())})
+		}
+	}
+	return asides
+}

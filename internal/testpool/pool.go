@@ -122,25 +122,15 @@ func (p *Pool) Start(ctx context.Context) error {
 	}
 	defer unlock()
 	daemon := p.shared().owner()
-	id, running := daemon.Running()
-	if !running {
-		cmd := proc.Self(ctx, "internal", Command, "serve", p.dir)
-		cmd.Dir = "/"
-		if id, err = daemon.Start(cmd); err != nil {
+	if _, running := daemon.Running(); !running {
+		if _, err := daemon.Launch(ctx, Command, "serve", p.dir); err != nil {
 			return err
 		}
 	}
-	for deadline := time.Now().Add(answerLimit); id.Alive() && time.Now().Before(deadline); {
-		if conn, err := net.Dial("unix", p.shared().socket()); err == nil {
-			return conn.Close()
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(5 * time.Millisecond):
-		}
-	}
-	return fmt.Errorf("the pool of control planes did not start:\n%s", proc.Indent(proc.TailFile(daemon.Log(), problemLines)))
+	return daemon.Await(ctx, "the pool of control planes", func() bool {
+		conn, err := net.Dial("unix", p.shared().socket())
+		return err == nil && conn.Close() == nil
+	})
 }
 
 // Serve is the process that Start starts. It returns when ctx ends or the pool has long been idle.

@@ -11,17 +11,12 @@ import (
 	"github.com/ctrldev/ctrldev/internal/term"
 )
 
-// throwaway returns the files of the cluster that --e2e makes for a project, which are apart from its own cluster's.
-func throwaway(p *state.Project) *state.Project {
-	name := p.Name + "-e2e"
-	return &state.Project{Home: p.Home, Root: p.Root, Name: name, Dir: filepath.Join(throwawaysDir(p.Home), name)}
-}
-
-func throwawaysDir(home state.Home) string { return filepath.Join(home.State, "e2e") }
+// throwaway is the purpose of the cluster that --e2e makes.
+const throwaway = "e2e"
 
 // runOnKind runs suites that need a real cluster, one at a time, on one that is created for them and then deleted.
 func (e *execution) runOnKind(ctx context.Context, targets []target) (err error) {
-	files := throwaway(e.project)
+	files := e.project.Aside(throwaway)
 	unlock, err := files.Lock(ctx, "test --e2e")
 	if err != nil {
 		return err

@@ -3,8 +3,6 @@ package testrun
 import (
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
 
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/term"
@@ -14,7 +12,7 @@ import (
 // Stop removes what a project's tests keep running: its warm control planes, and the files and the --e2e cluster of a run that was killed.
 func Stop(ctx context.Context, p *state.Project, ui *term.UI) error {
 	sweepWorkDir()
-	return errors.Join(stopPool(ctx, testpool.For(p), ui), sweepThrowaway(ctx, throwaway(p), ui))
+	return errors.Join(stopPool(ctx, testpool.For(p), ui), sweepThrowaway(ctx, p.Aside(throwaway), ui))
 }
 
 // StopAll is Stop for every project.
@@ -24,9 +22,7 @@ func StopAll(ctx context.Context, home state.Home, ui *term.UI) error {
 	for _, pool := range testpool.All(home) {
 		failures = append(failures, stopPool(ctx, pool, ui))
 	}
-	entries, _ := os.ReadDir(throwawaysDir(home))
-	for _, entry := range entries {
-		files := &state.Project{Home: home, Name: entry.Name(), Dir: filepath.Join(throwawaysDir(home), entry.Name())}
+	for _, files := range home.Asides(throwaway) {
 		failures = append(failures, sweepThrowaway(ctx, files, ui))
 	}
 	return errors.Join(failures...)
