@@ -14,16 +14,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
-	"github.com/ctrldev/ctrldev/internal/loop"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/readiness"
 	"github.com/ctrldev/ctrldev/internal/term"
+	"github.com/ctrldev/ctrldev/internal/workspace"
 )
 
 // Run checks the project's samples. repeat returns the command line that runs only the given case.
 // A property that fails is no error.
-func Run(ctx context.Context, w *loop.Workspace, p *project.Project, repeat func(only string) string) (report *Report, err error) {
+func Run(ctx context.Context, w *workspace.Workspace, p *project.Project, repeat func(only string) string) (report *Report, err error) {
 	began := time.Now()
 	s, err := parseSettings(w.Config.Check)
 	if err != nil {

@@ -14,19 +14,19 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/check/proxy"
 	"github.com/ctrldev/ctrldev/internal/kube"
-	"github.com/ctrldev/ctrldev/internal/loop"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/metrics"
 	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/term"
 	"github.com/ctrldev/ctrldev/internal/trace"
+	"github.com/ctrldev/ctrldev/internal/workspace"
 )
 
 // rig is the throwaway cluster, the manager, and the proxy between them.
 type rig struct {
 	*settings
 	ui        *term.UI
-	throwaway *loop.Throwaway
+	throwaway *workspace.Throwaway
 	proxy     *proxy.Proxy
 	client    *kube.Client
 	kinds     *kinds
@@ -39,7 +39,7 @@ type rig struct {
 }
 
 // newRig starts nothing yet. Callers must call close.
-func newRig(ctx context.Context, w *loop.Workspace, p *project.Project, s *settings) (r *rig, err error) {
+func newRig(ctx context.Context, w *workspace.Workspace, p *project.Project, s *settings) (r *rig, err error) {
 	r = &rig{settings: s, ui: w.UI, journal: newJournal(), exits: make(chan string, 1)}
 	if r.proxy, err = proxy.Listen(); err != nil {
 		return nil, err

@@ -11,9 +11,9 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/check"
 	"github.com/ctrldev/ctrldev/internal/failure"
-	"github.com/ctrldev/ctrldev/internal/loop"
 	"github.com/ctrldev/ctrldev/internal/mask"
 	"github.com/ctrldev/ctrldev/internal/state"
+	"github.com/ctrldev/ctrldev/internal/workspace"
 )
 
 func newCheckCommand(a *app) *cobra.Command {
@@ -123,9 +123,9 @@ func (a *app) repeater(cmd *cobra.Command, files, managerArgs []string) func(onl
 
 func newJanitorCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   loop.JanitorCommand + " STATE_DIR",
+		Use:   workspace.JanitorCommand + " STATE_DIR",
 		Short: "Remove a throwaway cluster once its command has gone",
 		Args:  cobra.ExactArgs(1),
-		RunE:  func(cmd *cobra.Command, args []string) error { return loop.Janitor(cmd.Context(), args[0]) },
+		RunE:  func(cmd *cobra.Command, args []string) error { return workspace.Janitor(cmd.Context(), args[0]) },
 	}
 }

@@ -9,9 +9,9 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/addon"
 	"github.com/ctrldev/ctrldev/internal/check"
-	"github.com/ctrldev/ctrldev/internal/loop"
 	"github.com/ctrldev/ctrldev/internal/scaffold"
 	"github.com/ctrldev/ctrldev/internal/testpool"
+	"github.com/ctrldev/ctrldev/internal/workspace"
 )
 
 // candidates lists the words that can stand in some place. It has no error, because a shell could not show one.
@@ -71,7 +71,7 @@ func (a *app) flagCandidates(flag string) candidates {
 	case "module":
 		return fixed()
 	}
-	if choices, ok := loop.Choices()[flag]; ok {
+	if choices, ok := workspace.Choices()[flag]; ok {
 		return fixed(choices...)
 	}
 	return nil

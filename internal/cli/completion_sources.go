@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ctrldev/ctrldev/internal/kindcluster"
-	"github.com/ctrldev/ctrldev/internal/loop"
 	"github.com/ctrldev/ctrldev/internal/scaffold"
+	"github.com/ctrldev/ctrldev/internal/workspace"
 )
 
 // completionPatience is how long a cluster may keep the shell waiting.
@@ -31,7 +31,7 @@ func (a *app) storedVersions(cmd *cobra.Command) (versions []string) {
 }
 
 // enterWorkspace is findWorkspace for a command that is being completed, and so has not been started.
-func (a *app) enterWorkspace(cmd *cobra.Command) (*loop.Workspace, error) {
+func (a *app) enterWorkspace(cmd *cobra.Command) (*workspace.Workspace, error) {
 	if err := a.start(cmd); err != nil {
 		return nil, err
 	}

@@ -7,10 +7,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ctrldev/ctrldev/internal/config"
-	"github.com/ctrldev/ctrldev/internal/loop"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/testpool"
 	"github.com/ctrldev/ctrldev/internal/testrun"
+	"github.com/ctrldev/ctrldev/internal/workspace"
 )
 
 func newDownCommand(a *app) *cobra.Command {
@@ -34,7 +34,7 @@ func newDownCommand(a *app) *cobra.Command {
 			if err = testrun.Stop(cmd.Context(), w.Files, a.ui); errors.Is(err, testpool.ErrInUse) {
 				return err
 			}
-			return errors.Join(err, loop.SweepThrowaways(cmd.Context(), a.home), w.Down(cmd.Context()))
+			return errors.Join(err, workspace.SweepThrowaways(cmd.Context(), a.home), w.Down(cmd.Context()))
 		},
 	}
 	cmd.Flags().BoolVar(&a.config.All, "all", false, "do so for every project, also those whose directory is gone")
@@ -43,7 +43,7 @@ func newDownCommand(a *app) *cobra.Command {
 
 func (a *app) downAll(cmd *cobra.Command) error {
 	projects, err := a.home.Projects()
-	failures := []error{err, testrun.StopAll(cmd.Context(), a.home, a.ui), loop.SweepThrowaways(cmd.Context(), a.home)}
+	failures := []error{err, testrun.StopAll(cmd.Context(), a.home, a.ui), workspace.SweepThrowaways(cmd.Context(), a.home)}
 	for _, files := range projects {
 		w := a.workspace(files)
 		if files.Root != "" {

@@ -5,13 +5,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ctrldev/ctrldev/internal/loop"
 	"github.com/ctrldev/ctrldev/internal/state"
+	"github.com/ctrldev/ctrldev/internal/workspace"
 )
 
 func newStandInsCommand(a *app) *cobra.Command {
 	return &cobra.Command{
-		Use:   loop.StandInsCommand + " STATE_DIR",
+		Use:   workspace.StandInsCommand + " STATE_DIR",
 		Short: "Serve a cluster's claims and Certificates",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ctrldev/ctrldev/internal/cluster"
-	"github.com/ctrldev/ctrldev/internal/loop"
 	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/testpool"
+	"github.com/ctrldev/ctrldev/internal/workspace"
 )
 
 func newStatusCommand(a *app) *cobra.Command {
@@ -32,7 +32,7 @@ func newStatusCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) reportStatus(ctx context.Context, w *loop.Workspace, judge func(context.Context, loop.Status) ([]loop.Sample, error)) error {
+func (a *app) reportStatus(ctx context.Context, w *workspace.Workspace, judge func(context.Context, workspace.Status) ([]workspace.Sample, error)) error {
 	status, err := w.Status(ctx)
 	if err != nil {
 		return err
@@ -47,7 +47,7 @@ func (a *app) reportStatus(ctx context.Context, w *loop.Workspace, judge func(co
 		return err
 	}
 	result := struct {
-		loop.Status
+		workspace.Status
 		TestPool testpool.Status `json:"testPool"`
 	}{status, pool}
 	return a.report(result, func() {
@@ -65,7 +65,7 @@ func (a *app) reportStatus(ctx context.Context, w *loop.Workspace, judge func(co
 		if pool.Running {
 			a.ui.Printf("test pool %s\n", pool)
 		}
-		loop.PrintForwards(a.ui, status.Forwards)
+		workspace.PrintForwards(a.ui, status.Forwards)
 	})
 }
 

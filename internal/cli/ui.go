@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/ctrldev/ctrldev/internal/loop"
 	"github.com/ctrldev/ctrldev/internal/web"
+	"github.com/ctrldev/ctrldev/internal/workspace"
 )
 
 func newUICommand(a *app) *cobra.Command {
@@ -26,7 +26,7 @@ dev and debug serve the same page. With --from, ui shows a file that trace --sav
 			address := struct {
 				URL string `json:"url"`
 			}{page.URL()}
-			if err := a.report(address, func() { loop.PrintPage(a.ui, page) }); err != nil {
+			if err := a.report(address, func() { workspace.PrintPage(a.ui, page) }); err != nil {
 				return err
 			}
 			a.ui.Infof("Ctrl-C stops serving it.")

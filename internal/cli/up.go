@@ -9,10 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
-	"github.com/ctrldev/ctrldev/internal/loop"
 	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/state"
+	"github.com/ctrldev/ctrldev/internal/workspace"
 )
 
 func newUpCommand(a *app) *cobra.Command {
@@ -49,7 +49,7 @@ It does not wait for the operator to act on the samples, unless --ready is given
 // bareReady is how long --ready waits if it is given no duration.
 const bareReady = "2m"
 
-func (a *app) up(ctx context.Context, w *loop.Workspace, p *project.Project) error {
+func (a *app) up(ctx context.Context, w *workspace.Workspace, p *project.Project) error {
 	limit, err := parseReady(a.config.Ready)
 	if err != nil {
 		return err
@@ -67,7 +67,7 @@ func (a *app) up(ctx context.Context, w *loop.Workspace, p *project.Project) err
 	if waitErr != nil && a.config.Output != "json" {
 		return waitErr // It lists the samples itself.
 	}
-	err = a.reportStatus(ctx, w, func(context.Context, loop.Status) ([]loop.Sample, error) { return samples, nil })
+	err = a.reportStatus(ctx, w, func(context.Context, workspace.Status) ([]workspace.Sample, error) { return samples, nil })
 	return cmp.Or(err, waitErr)
 }
 
@@ -116,7 +116,7 @@ func (a *app) addClusterFlags(cmd *cobra.Command) {
 }
 
 // workspaceForUp takes the arguments, of which the first dash came before a "--".
-func (a *app) workspaceForUp(cmd *cobra.Command, args []string, dash int) (*loop.Workspace, *project.Project, error) {
+func (a *app) workspaceForUp(cmd *cobra.Command, args []string, dash int) (*workspace.Workspace, *project.Project, error) {
 	if len(args) > 0 && dash != 0 {
 		return nil, nil, failure.Hint(failure.Usage("`%s` does not take %q", cmd.CommandPath(), args[0]), "put the manager's arguments after --")
 	}
@@ -128,12 +128,12 @@ func (a *app) workspaceForUp(cmd *cobra.Command, args []string, dash int) (*loop
 	return a.workspace(files), p, nil
 }
 
-func (a *app) workspace(files *state.Project) *loop.Workspace {
-	return &loop.Workspace{Files: files, Config: a.config, Store: a.store(), UI: a.ui}
+func (a *app) workspace(files *state.Project) *workspace.Workspace {
+	return &workspace.Workspace{Files: files, Config: a.config, Store: a.store(), UI: a.ui}
 }
 
 // findWorkspace is for the commands that need to know nothing of the project's code.
-func (a *app) findWorkspace(cmd *cobra.Command) (*loop.Workspace, error) {
+func (a *app) findWorkspace(cmd *cobra.Command) (*workspace.Workspace, error) {
 	files, err := a.findProject(cmd)
 	if err != nil {
 		return nil, err

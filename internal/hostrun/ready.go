@@ -23,7 +23,7 @@ const (
 	// webhookPatience is how long after its start a manager is expected to begin serving webhooks.
 	// Past it, whoever waits for the webhooks explains their absence.
 	webhookPatience = 10 * time.Second
-	// patience is how long Start waits in silence, and how long for a Secret that something may be about to write.
+	// patience is how long Run waits in silence, and how long for a Secret that something may be about to write.
 	patience   = 15 * time.Second
 	readyLimit = 2 * time.Minute
 )

@@ -27,7 +27,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/term"
 )
 
-// swapLimit is how long Swap waits for a manager that is slow to get ready.
+// swapLimit is how long Reload waits for a manager that is slow to get ready.
 const swapLimit = 3 * time.Second
 
 // Options say how the manager is run on the host.
@@ -54,12 +54,14 @@ type Runner struct {
 	// mu is held by whatever changes the manager.
 	mu     sync.Mutex
 	client *kube.Client
-	// plan is that of the last Start, and spec what came of it.
+	// plan is that of the last Run, and spec what came of it.
 	plan *manifest.Plan
 	spec *spec
 	// session is the connection by which Dev and Debug attend the manager.
 	session *conversation
-	once    term.Once
+	// told is the number of the last process whose exit OnExit has heard of in this session.
+	told int
+	once term.Once
 }
 
 // New returns a Runner. The cluster need not exist before Adapt, which is the first to call host.
@@ -74,31 +76,52 @@ func (r *Runner) connect() (_ *kube.Client, err error) {
 	return r.client, err
 }
 
-// Platform is the host's.
-func (r *Runner) Platform(context.Context) (build.Platform, error) { return build.Host(), nil }
-
-// Prepare builds the launcher for fixed paths ahead of Start, which can do without it.
+// Prepare builds the launcher for fixed paths ahead of Run, which can do without it.
 func (r *Runner) Prepare(ctx context.Context, _ build.Binary) error {
 	_, _ = fixedpath.Launcher(ctx, r.project.Home)
 	return ctx.Err()
 }
 
-// Start makes the manager run this plan, which Adapt has seen, and this binary, and waits until it is ready.
-// Under Dev and Debug a crash goes to OnExit, and the error is manager.ErrExited.
-func (r *Runner) Start(ctx context.Context, plan *manifest.Plan, binary build.Binary) (changed bool, err error) {
+// Run makes the manager run this plan, which Adapt has seen, and this binary, and waits until it is ready.
+// Under Dev and Debug a crash goes to OnExit, and is no error.
+func (r *Runner) Run(ctx context.Context, plan *manifest.Plan, binary build.Binary) (changed bool, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	step := r.ui.Step("Starting the manager on the host")
 	defer step.Close()
 	r.plan = plan
-	return r.start(ctx, binary)
+	changed, err = r.start(ctx, binary)
+	return changed, r.tellOfCrash(err)
 }
 
-// Swap replaces the binary and frees the old manager's Leases. Under Dev it also starts the new manager,
-// whose crash goes to OnExit and is no error.
-func (r *Runner) Swap(ctx context.Context, binary build.Binary) (err error) {
+// Reload restarts the manager with a new binary, under Dev. A crash goes to OnExit, and is no error.
+func (r *Runner) Reload(ctx context.Context, binary build.Binary) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if err := r.replace(ctx, binary); err != nil {
+		return err
+	}
+	run, err := ask(ctx, r.project, request{Op: opReport})
+	switch {
+	case err != nil:
+		return fmt.Errorf("the manager cannot start: %w", err)
+	case run.Exit != "":
+		r.tellOfExit(run)
+	case run.Missing != "":
+		return errors.New("the manager cannot start: " + run.Missing)
+	}
+	return nil
+}
+
+// Stage puts a binary where Delve's next restart finds it, and frees the old manager's Leases.
+func (r *Runner) Stage(ctx context.Context, binary build.Binary) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.replace(ctx, binary)
+}
+
+// replace leaves the restart to Delve if that has the manager.
+func (r *Runner) replace(ctx context.Context, binary build.Binary) (err error) {
 	if r.plan == nil {
 		return errors.New("the manager has not been started")
 	}
@@ -111,10 +134,7 @@ func (r *Runner) Swap(ctx context.Context, binary build.Binary) (err error) {
 	} else if errors.As(err, new(*notReadyError)) {
 		return nil
 	}
-	if errors.Is(err, manager.ErrExited) || errors.As(err, new(*crashError)) {
-		return nil
-	}
-	return err
+	return r.tellOfCrash(err)
 }
 
 func (r *Runner) swap(ctx context.Context, binary build.Binary) error {

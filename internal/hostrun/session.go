@@ -1,6 +1,9 @@
 package hostrun
 
-import "context"
+import (
+	"context"
+	"errors"
+)
 
 func (r *Runner) beginSession(ctx context.Context) (err error) {
 	if r.session != nil {
@@ -9,6 +12,7 @@ func (r *Runner) beginSession(ctx context.Context) (err error) {
 	if r.session, _, err = open(ctx, r.project, request{Op: opAttend}); err != nil {
 		return err
 	}
+	r.told = 0
 	go r.attend(context.WithoutCancel(ctx), r.session)
 	return nil
 }
@@ -25,22 +29,38 @@ func (r *Runner) attend(ctx context.Context, session *conversation) {
 	for connected := true; connected; {
 		var run report
 		connected = session.reports.Decode(&run) == nil
-		if reason := r.news(ctx, session, run, connected); reason != "" && r.opts.OnExit != nil {
-			r.opts.OnExit(reason)
-		}
+		r.hear(ctx, session, run, connected)
 	}
 }
 
-// news returns why the manager ended, unless this Runner has moved on from it.
-func (r *Runner) news(ctx context.Context, session *conversation, run report, connected bool) string {
+// hear passes on that the manager has ended, unless this Runner has moved on from it.
+func (r *Runner) hear(ctx context.Context, session *conversation, run report, connected bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {
 	case r.session != session:
-		return ""
-	case !connected:
-		_ = r.shutDown(ctx) // the next Swap tries again
-		return "its supervisor ended"
+	case connected:
+		r.tellOfExit(run)
+	default:
+		_ = r.shutDown(ctx) // the next Reload tries again
+		r.opts.OnExit("its supervisor ended")
 	}
-	return r.exitReason(r.spec, run)
+}
+
+// tellOfExit tells of each process once, whether the session or a wait for the manager sees its end first.
+func (r *Runner) tellOfExit(run report) {
+	if run.Run > r.told {
+		r.told = run.Run
+		r.opts.OnExit(r.exitReason(r.spec, run))
+	}
+}
+
+// tellOfCrash turns a crash into an exit if there is a session to hear of it, and returns any other error.
+func (r *Runner) tellOfCrash(err error) error {
+	crash, crashed := errors.AsType[*crashError](err)
+	if !crashed || r.session == nil {
+		return err
+	}
+	r.tellOfExit(crash.report)
+	return nil
 }

@@ -24,9 +24,6 @@ func (r *Runner) start(ctx context.Context, binary build.Binary) (changed bool, 
 			break
 		}
 	}
-	if errors.As(err, new(*crashError)) && r.session != nil {
-		return changed, manager.ErrExited
-	}
 	return changed, err
 }
 

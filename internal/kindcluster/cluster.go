@@ -142,9 +142,6 @@ func (c *Cluster) Ensure(ctx context.Context) error {
 	return c.resume(ctx, containers)
 }
 
-// KindsInstalled has nothing to do: as on any cluster, the garbage collector finds new kinds within 30 seconds.
-func (c *Cluster) KindsInstalled(context.Context, bool) error { return nil }
-
 // Delete removes the nodes, in whatever state they are, and the kubeconfig.
 func (c *Cluster) Delete(ctx context.Context) error {
 	rec, err := c.record()

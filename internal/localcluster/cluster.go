@@ -98,14 +98,6 @@ func (c *Cluster) awaitDefaultAccount(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// LoadImages does nothing, because no container runs.
-func (c *Cluster) LoadImages(_ context.Context, images ...string) error {
-	if len(images) > 0 {
-		c.ui.Debugf("pods are simulated on the local cluster, so these images are not loaded: %v", images)
-	}
-	return nil
-}
-
 // Host returns loopback, which the API server shares with the manager.
 func (c *Cluster) Host(context.Context) (cluster.Host, error) {
 	return cluster.Host{Address: loopback, Listen: loopback}, nil

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/state"
+	"github.com/ctrldev/ctrldev/internal/term"
 	"github.com/ctrldev/ctrldev/internal/web"
 )
 
@@ -17,18 +18,19 @@ type activity struct {
 	Session proc.ID  `json:"session"`
 	Loop    web.Loop `json:"loop"`
 
-	workspace *Workspace
+	ui    *term.UI
+	files *state.Project
 	// failedNow is true if the failure is not from before the reload that is under way.
 	failedNow bool
 }
 
 func activityFile(files *state.Project) string { return files.Path("activity.json") }
 
-func (w *Workspace) beginActivity(command string) *activity {
-	a := &activity{Loop: web.Loop{Command: command, Phase: web.Starting}, workspace: w}
+func (l *Loop) beginActivity(command string) *activity {
+	a := &activity{Loop: web.Loop{Command: command, Phase: web.Starting}, ui: l.UI, files: l.Files}
 	var err error
 	if a.Session, err = proc.Identify(os.Getpid()); err != nil {
-		w.UI.Debugf("The page will not show the loop's state: %v", err)
+		l.UI.Debugf("The page will not show the loop's state: %v", err)
 	}
 	a.save()
 	return a
@@ -62,25 +64,25 @@ func (a *activity) failed(err error) {
 }
 
 func (a *activity) save() {
-	if err := state.Save(activityFile(a.workspace.Files), activityVersion, a); err != nil {
-		a.workspace.UI.Debugf("Noting the loop's state: %v", err)
+	if err := state.Save(activityFile(a.files), activityVersion, a); err != nil {
+		a.ui.Debugf("Noting the loop's state: %v", err)
 	}
 }
 
-func (a *activity) end() { _ = os.Remove(activityFile(a.workspace.Files)) }
+func (a *activity) end() { _ = os.Remove(activityFile(a.files)) }
 
-// loopState is nil unless a session runs.
-func (w *Workspace) loopState() *web.Loop {
+// Activity is nil unless a session runs for the project.
+func Activity(files *state.Project) *web.Loop {
 	var current activity
-	if err := state.Load(activityFile(w.Files), activityVersion, &current); err != nil || !current.Session.Alive() {
+	if err := state.Load(activityFile(files), activityVersion, &current); err != nil || !current.Session.Alive() {
 		return nil
 	}
 	return &current.Loop
 }
 
-// reloadFailure is nil unless a session runs, and its last reload has failed.
-func (w *Workspace) reloadFailure() *web.Problem {
-	if session := w.loopState(); session != nil {
+// ReloadFailure is nil unless a session runs, and its last reload has failed.
+func ReloadFailure(files *state.Project) *web.Problem {
+	if session := Activity(files); session != nil {
 		return session.Failure
 	}
 	return nil

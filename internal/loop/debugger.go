@@ -9,15 +9,23 @@ import (
 	"sync/atomic"
 
 	"github.com/ctrldev/ctrldev/internal/build"
+	"github.com/ctrldev/ctrldev/internal/config"
 	"github.com/ctrldev/ctrldev/internal/debug"
+	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/proc"
 )
 
+// debugged is the member of a fleet that runs under Delve.
+const debugged = 0
+
 // debugger is what `debug` adds to a session. Under `dev` it is nil, and its methods do nothing.
 type debugger struct {
-	stack  *stack
+	fleet  *Fleet
+	runner Debuggable
 	proxy  *debug.Proxy
-	onExit func(reason string)
+	// failsClosed is the plan's answer, for the proxy's goroutine.
+	failsClosed atomic.Bool
 	// binary is nil while whatever Delve there may be is left from an earlier command.
 	binary  atomic.Pointer[build.Binary]
 	resumes chan struct{}
@@ -31,16 +39,19 @@ type debugger struct {
 }
 
 // listenForDebuggers takes the port and writes the IDEs' files before anything slow is done.
-func listenForDebuggers(ctx context.Context, s *stack, onExit func(string)) (*debugger, error) {
-	goVersion, err := proc.Output(build.Go(ctx, s.project.Root, build.Host(), "env", "GOVERSION"))
+func listenForDebuggers(ctx context.Context, f *Fleet, settings config.Debug) (*debugger, error) {
+	runner, ok := f.members[debugged].runner.(Debuggable)
+	if !ok {
+		return nil, failure.Usage("%s cannot be debugged where it runs", f.members[debugged].name)
+	}
+	goVersion, err := proc.Output(build.Go(ctx, f.Files.Root, build.Host(), "env", "GOVERSION"))
 	if err != nil {
 		return nil, err
 	}
 	if err := debug.CheckGo(strings.TrimSpace(string(goVersion))); err != nil {
 		return nil, err
 	}
-	d := &debugger{stack: s, onExit: onExit, resumes: make(chan struct{}, 1), held: s.opts.Wait}
-	runner := s.runner
+	d := &debugger{fleet: f, runner: runner, resumes: make(chan struct{}, 1), held: settings.Wait}
 	dial := func(ctx context.Context) (net.Conn, error) {
 		if d.binary.Load() == nil {
 			return nil, debug.ErrNotStarted
@@ -48,62 +59,75 @@ func listenForDebuggers(ctx context.Context, s *stack, onExit func(string)) (*de
 		return runner.DialDelve(ctx)
 	}
 	d.proxy, err = debug.Listen(ctx, debug.Options{
-		Port: s.Config.Port, Wait: s.opts.Wait, Dial: dial, OnEvent: d.observe,
-		// A swap is what frees the Leases.
-		BeforeRelaunch: func(ctx context.Context) error { return runner.Swap(ctx, *d.binary.Load()) },
+		Port: settings.Port, Wait: settings.Wait, Dial: dial, OnEvent: d.observe,
+		// Staging is what frees the Leases.
+		BeforeRelaunch: func(ctx context.Context) error { return runner.Stage(ctx, *d.binary.Load()) },
 	})
 	if err != nil {
 		return nil, err
 	}
-	written, err := debug.WriteIDEConfigs(ctx, s.project.Root, debug.IDEOptions{Port: d.proxy.Port(), UpdateTracked: s.Config.UpdateIDE})
+	written, err := debug.WriteIDEConfigs(ctx, f.Files.Root, debug.IDEOptions{Port: d.proxy.Port(), UpdateTracked: settings.UpdateIDE})
 	if err != nil {
 		d.close()
 		return nil, err
 	}
 	if len(written.Written) > 0 {
-		s.UI.Successf("Wrote %s", strings.Join(written.Written, " and "))
+		f.UI.Successf("Wrote %s", strings.Join(written.Written, " and "))
 	}
-	s.note(written.Notes...)
+	f.Note(written.Notes...)
 	return d, nil
 }
 
-func (d *debugger) use(binary build.Binary) {
-	if d != nil {
+func (d *debugger) has(member int) bool { return d != nil && member == debugged }
+
+func (d *debugger) use(member int, binary build.Binary) {
+	if d.has(member) {
 		d.binary.Store(&binary)
 	}
+}
+
+func (d *debugger) follow(plan *manifest.Plan) {
+	if d != nil {
+		d.failsClosed.Store(plan.FailsClosed())
+	}
+}
+
+// restart has Delve run a new binary. A client stays attached, with its breakpoints.
+func (d *debugger) restart(ctx context.Context, binary build.Binary) error {
+	return d.proxy.Restart(ctx, func(ctx context.Context) error { return d.runner.Stage(ctx, binary) })
 }
 
 func (d *debugger) announce() {
 	if d == nil {
 		return
 	}
-	d.stack.UI.Printf("Delve is listening on 127.0.0.1:%d\n", d.proxy.Port())
+	d.fleet.UI.Printf("Delve is listening on 127.0.0.1:%d\n", d.proxy.Port())
 	if d.holds() {
-		d.stack.UI.Infof("The manager waits until a debugger attaches.")
+		d.fleet.UI.Infof("The manager waits until a debugger attaches.")
 	}
 }
 
 func (d *debugger) observe(event debug.Event) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	ui := d.stack.UI
-	event.File = strings.TrimPrefix(event.File, d.stack.Files.Root+"/")
+	ui := d.fleet.UI
+	event.File = strings.TrimPrefix(event.File, d.fleet.Files.Root+"/")
 	switch event.Kind {
 	case debug.Exited:
 		d.release()
-		d.onExit(event.String())
+		d.fleet.exits.report(debugged, event.String())
 	case debug.Paused:
 		d.held = true
 		if d.onPause != nil {
 			d.onPause()
 		}
-		current := pause{Description: event.String(), BlocksWrites: d.stack.failsClosed.Load()}
-		if err := current.save(d.stack.Files); err != nil {
+		current := Pause{Description: event.String(), BlocksWrites: d.failsClosed.Load()}
+		if err := current.save(d.fleet.Files); err != nil {
 			ui.Debugf("Noting the pause: %v", err)
 		}
 		// Every step is a pause, and the IDE shows those.
 		if !d.explained {
-			ui.Infof("%s", current.explain())
+			ui.Infof("%s", current.Explain())
 		}
 		d.explained = true
 	case debug.Resumed:
@@ -119,11 +143,8 @@ func (d *debugger) observe(event debug.Event) {
 
 func (d *debugger) release() {
 	d.held = false
-	_ = os.Remove(pauseFile(d.stack.Files))
-	select {
-	case d.resumes <- struct{}{}:
-	default:
-	}
+	_ = os.Remove(pauseFile(d.fleet.Files))
+	offer(d.resumes, struct{}{})
 }
 
 // holds reports whether the manager can answer no webhook call because of the debugger.
@@ -160,7 +181,7 @@ func (d *debugger) close() {
 	if d != nil {
 		d.closing.Do(func() {
 			_ = d.proxy.Close()
-			_ = os.Remove(pauseFile(d.stack.Files))
+			_ = os.Remove(pauseFile(d.fleet.Files))
 		})
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/ctrldev/ctrldev/internal/config"
-	"github.com/ctrldev/ctrldev/internal/download"
+	"github.com/ctrldev/ctrldev/internal/deploy/install"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/protosource"
 	"github.com/ctrldev/ctrldev/internal/watch"
@@ -28,11 +28,11 @@ type work struct {
 
 // edits turns changed files into work.
 type edits struct {
-	stack   *stack
-	watcher *watch.Watcher
-	// listInputs asks Go what the manager is built from.
-	listInputs func() (*watch.Inputs, error)
-	inputs     *watch.Inputs
+	fleet   *Fleet
+	watcher Watcher
+	inputs  allInputs
+	// sources are the last that were rendered, whether or not the cluster took them.
+	sources install.Sources
 	// generated holds the files that a generator has written, which are no edits.
 	generated map[string]fs.FileInfo
 
@@ -41,60 +41,53 @@ type edits struct {
 	fresh bool
 }
 
-func watchEdits(ctx context.Context, s *stack) (*edits, error) {
-	platform, err := s.runner.Platform(ctx)
-	if err != nil {
+func watchEdits(ctx context.Context, f *Fleet, open func(watch.Set) (Watcher, error)) (e *edits, err error) {
+	e = &edits{fleet: f, generated: map[string]fs.FileInfo{}}
+	if e.inputs, err = f.listInputs(ctx); err != nil {
 		return nil, err
 	}
-	e := &edits{stack: s, generated: map[string]fs.FileInfo{}}
-	e.listInputs = func() (*watch.Inputs, error) {
-		return watch.GoInputs(ctx, s.project.Root, s.project.Manager.Package, s.project.Manager.Tags, platform)
-	}
-	if e.inputs, err = e.listInputs(); err != nil {
-		return nil, err
-	}
-	e.watcher, err = watch.New(e.inputs.Set())
+	e.watcher, err = open(e.inputs.Set())
 	return e, err
 }
 
 func (e *edits) close() { _ = e.watcher.Close() }
 
-// track watches the inputs as they are now known.
-func (e *edits) track() {
-	protoRoots, protos := e.stack.generator.ProtoInputs()
-	set := e.inputs.Set().With(watch.Set{Trees: protoRoots, Paths: slices.Concat(e.manifestPaths(), e.stack.project.Samples, protos)})
-	if err := e.watcher.Replace(set); err != nil {
-		e.stack.UI.Error(err)
-	}
+func (e *edits) rendered(sources install.Sources) {
+	e.sources = sources
+	e.track()
 }
 
-func (e *edits) manifestPaths() []string {
-	local := slices.DeleteFunc(slices.Clone(e.stack.Config.Manifests), download.IsURL)
-	return slices.Concat(e.stack.rendered.Inputs, e.stack.dependencies.Inputs, local)
+// track watches the inputs as they are now known.
+func (e *edits) track() {
+	protoRoots, protos := e.fleet.Generator.ProtoInputs()
+	set := e.inputs.Set().With(watch.Set{Trees: protoRoots, Paths: slices.Concat(e.sources.Inputs, e.sources.Samples, protos)})
+	if err := e.watcher.Replace(set); err != nil {
+		e.fleet.UI.Error(err)
+	}
 }
 
 // add notes what a batch of changed files calls for.
 func (e *edits) add(ctx context.Context, files []string) {
 	seen := time.Now()
 	files = slices.DeleteFunc(files, e.isGenerated)
-	s := e.stack
+	root := e.fleet.Files.Root
 	// A deleted file is an input only by the old list, and a newly imported one only by the new.
 	before := e.inputs
-	e.relist(files)
+	e.relist(ctx, files)
 
-	generate := s.generator.Affected(ctx, files)
+	generate := e.fleet.Generator.Affected(ctx, files)
 	if generate && slices.ContainsFunc(files, protosource.IsSourceName) {
 		// The edit may have added an import or a root.
 		e.track()
 	}
 	for _, file := range files {
 		code := before.Contains(file) || e.inputs.Contains(file)
-		sample := belongsWith(file, s.project.Samples)
+		sample := belongsWith(file, e.sources.Samples)
 		// After a failed render, the list of its files is out of date.
-		rendered := belongsWith(file, e.manifestPaths()) || e.pending.manifests && manifest.IsManifestName(file)
+		rendered := belongsWith(file, e.sources.Inputs) || e.pending.manifests && manifest.IsManifestName(file)
 		switch {
-		case filepath.Dir(file) == s.project.Root && file == config.File(s.project.Root):
-			s.UI.Warnf("%s has changed; it is read when ctrldev starts.", config.FileName)
+		case filepath.Dir(file) == root && file == config.File(root):
+			e.fleet.UI.Warnf("%s has changed; it is read when ctrldev starts.", config.FileName)
 		case code || sample || rendered || generate && (filepath.Ext(file) == ".go" || protosource.IsSourceName(file)):
 			e.pending.merge(work{files: []string{file}, since: seen, generate: generate, code: code, samples: sample, manifests: rendered})
 			e.fresh = true
@@ -103,13 +96,13 @@ func (e *edits) add(ctx context.Context, files []string) {
 }
 
 // relist asks again what the manager is built from, if the changed files may have altered that.
-func (e *edits) relist(changed []string) {
+func (e *edits) relist(ctx context.Context, changed []string) {
 	if !e.inputs.Stale(changed) {
 		return
 	}
-	inputs, err := e.listInputs()
+	inputs, err := e.fleet.listInputs(ctx)
 	if err != nil {
-		e.stack.UI.Debugf("Keeping the list of the manager's files: %v", err)
+		e.fleet.UI.Debugf("Keeping the list of the manager's files: %v", err)
 		return
 	}
 	e.inputs = inputs
@@ -172,7 +165,7 @@ func (e *edits) name(todo work) string {
 		return "retry"
 	}
 	name := todo.files[0]
-	if relative, err := filepath.Rel(e.stack.project.Root, name); err == nil {
+	if relative, err := filepath.Rel(e.fleet.Files.Root, name); err == nil {
 		name = relative
 	}
 	if more := len(todo.files) - 1; more > 0 {

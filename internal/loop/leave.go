@@ -12,40 +12,38 @@ import (
 const optimiseLimit = time.Minute
 
 // leave deploys the last code that compiled as Up would, so that the cluster never falls back to older code.
-func (s *session) leave(ctx context.Context) error {
+func (s *Session) leave(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()
 	s.UI.Infof("Leaving the newest code running. `ctrldev down` removes everything.")
 	s.debugger.close()
-	s.runner.Close()
+	s.Fleet.Close()
 
-	s.opts = manager.Options{Mode: manager.Up}
-	s.runner = s.Workspace.runner(s.choice.Run, s.cluster, s.project, s.opts)
-	defer s.runner.Close()
-	var err error
-	if s.binary, err = s.lastBinary(ctx); err != nil {
+	unattended := s.Loop.Fleet(manager.Up, false)
+	defer unattended.Close()
+	binaries, err := s.lastBinaries(ctx, unattended)
+	if err != nil {
 		return err
 	}
-	if err := s.runner.Prepare(ctx, s.binary); err != nil {
+	if err := unattended.prepareRunners(ctx, binaries); err != nil {
 		return err
 	}
-	// What is rendered may be what the cluster has just refused.
-	s.rendered = s.installed
-	if _, err := s.install(ctx); err != nil {
+	release, _, err := unattended.install(ctx, Release{Binaries: binaries}, s.release.Sources)
+	if err != nil {
 		return err
 	}
-	return s.start(ctx)
+	return unattended.start(ctx, release)
 }
 
-// lastBinary returns the binary to leave running. The debugger's is slow, so it stays only for want of another.
-func (s *session) lastBinary(ctx context.Context) (build.Binary, error) {
+// lastBinaries returns those to leave running. The debugger's are slow, so they stay only for want of others.
+func (s *Session) lastBinaries(ctx context.Context, unattended *Fleet) (binaries []build.Binary, err error) {
 	if s.debugger != nil {
 		ctx, cancel := context.WithTimeout(ctx, optimiseLimit)
 		defer cancel()
 		step := s.UI.Step("Compiling the manager with optimisation")
-		binary, err := s.compile(ctx)
+		optimised, err := unattended.compile(ctx)
 		if step.Close(); err == nil {
-			return binary, nil
+			return optimised, nil
 		}
 		why := "the code does not compile now"
 		if ctx.Err() != nil {
@@ -53,6 +51,13 @@ func (s *session) lastBinary(ctx context.Context) (build.Binary, error) {
 		}
 		s.UI.Notef("The unoptimised manager stays until the next `ctrldev up`, because %s.", why)
 	}
-	// A reload may have compiled a newer binary and then failed.
-	return build.Identify(s.binary.Path)
+	for _, running := range s.release.Binaries {
+		// A reload may have compiled a newer binary and then failed.
+		latest, err := build.Identify(running.Path)
+		if err != nil {
+			return nil, err
+		}
+		binaries = append(binaries, latest)
+	}
+	return binaries, nil
 }

@@ -10,8 +10,8 @@ import (
 
 const pauseVersion = 1
 
-// pause lets other commands explain why the manager does not answer.
-type pause struct {
+// Pause lets other commands explain why the manager does not answer.
+type Pause struct {
 	// Debugger is the `ctrldev debug` that saw it. If that is gone, so is the pause.
 	Debugger    proc.ID `json:"debugger"`
 	Description string  `json:"description"`
@@ -21,21 +21,22 @@ type pause struct {
 
 func pauseFile(files *state.Project) string { return files.Path("pause.json") }
 
-func (p pause) save(files *state.Project) (err error) {
+func (p Pause) save(files *state.Project) (err error) {
 	if p.Debugger, err = proc.Identify(os.Getpid()); err != nil {
 		return err
 	}
 	return state.Save(pauseFile(files), pauseVersion, p)
 }
 
-// paused says where a debugger has the manager paused, if one has.
-func (w *Workspace) paused() (pause, bool) {
-	var current pause
-	err := state.Load(pauseFile(w.Files), pauseVersion, &current)
+// Paused says where a debugger has the manager paused, if one has.
+func Paused(files *state.Project) (Pause, bool) {
+	var current Pause
+	err := state.Load(pauseFile(files), pauseVersion, &current)
 	return current, err == nil && current.Debugger.Alive()
 }
 
-func (p pause) explain() string {
+// Explain says what the pause means for the user.
+func (p Pause) Explain() string {
 	if !p.BlocksWrites {
 		return sentence(p.Description)
 	}

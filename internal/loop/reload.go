@@ -10,12 +10,16 @@ import (
 	"sync"
 
 	"github.com/ctrldev/ctrldev/internal/build"
+	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/manager"
 )
 
+// errExited ends a reload whose new manager has exited. The cause is told as that of any exit.
+var errExited = errors.New("the manager exited")
+
 // reload does what the pending edits need, and no more. Work that fails stays pending for the next save or retry.
-func (s *session) reload(ctx context.Context) error {
+func (s *Session) reload(ctx context.Context) error {
 	s.edits.fresh = false
 	todo := s.edits.take()
 	step := s.UI.Step("Reloading %s", s.edits.name(todo))
@@ -25,8 +29,8 @@ func (s *session) reload(ctx context.Context) error {
 	var done []string
 	err := s.perform(ctx, &todo, func(what string) { done = append(done, what) })
 	step.Close()
-	if errors.Is(err, manager.ErrExited) || errors.Is(err, manager.ErrPostponed) {
-		// The runner reports the cause of the one, and sees to the other. Only the samples are left to do.
+	if errors.Is(err, errExited) || errors.Is(err, manager.ErrPostponed) {
+		// Only the samples are left to do.
 		s.edits.putBack(work{samples: todo.samples})
 		s.activity.reloaded(s.edits.name(todo), nil, todo.since)
 		s.UI.Warnf("%v", s.cutShort(todo, done, err))
@@ -45,17 +49,17 @@ func (s *session) reload(ctx context.Context) error {
 }
 
 // cutShort says how far a reload got.
-func (s *session) cutShort(todo work, done []string, err error) error {
+func (s *Session) cutShort(todo work, done []string, err error) error {
 	if len(done) > 0 {
 		return fmt.Errorf("%s: %s, but %w", s.edits.name(todo), strings.Join(done, ", "), err)
 	}
 	return fmt.Errorf("%s: %w", s.edits.name(todo), err)
 }
 
-func (s *session) perform(ctx context.Context, todo *work, did func(string)) error {
-	binary, err := s.rebuild(ctx, todo, did)
+func (s *Session) perform(ctx context.Context, todo *work, did func(string)) error {
+	binaries, err := s.rebuild(ctx, todo, did)
 	if err != nil {
-		if s.exited {
+		if s.anyDown() {
 			return err
 		}
 		return failure.Hint(err, "the old manager keeps running until then")
@@ -63,27 +67,29 @@ func (s *session) perform(ctx context.Context, todo *work, did func(string)) err
 
 	// New CRDs and roles go first, because the new code needs them.
 	if todo.manifests {
-		if err := s.render(ctx); err != nil {
-			return err
-		}
-		s.edits.track()
-		changes, err := s.install(ctx)
+		sources, err := s.Installer.Render(ctx)
 		if err != nil {
 			return err
 		}
+		s.edits.rendered(sources)
+		var changes deploy.Changes
+		if s.release, changes, err = s.install(ctx, s.release, sources); err != nil {
+			return err
+		}
+		s.debugger.follow(s.release.Plan)
 		if !changes.Empty() {
 			did(changes.String())
 			todo.samples = true
 		}
 	}
-	if err := s.replaceManager(ctx, binary, todo, did); err != nil {
+	if err := s.replaceManagers(ctx, binaries, todo, did); err != nil {
 		return err
 	}
 	todo.code, todo.manifests = false, false
 	return s.reloadSamples(ctx, todo, did)
 }
 
-func (s *session) reloadSamples(ctx context.Context, todo *work, did func(string)) error {
+func (s *Session) reloadSamples(ctx context.Context, todo *work, did func(string)) error {
 	switch {
 	case s.debugger.holds():
 		// The webhooks cannot answer now.
@@ -92,7 +98,7 @@ func (s *session) reloadSamples(ctx context.Context, todo *work, did func(string
 		// If it is cut short, it is still due.
 		s.show(ctx, s.firstSamples(ctx))
 	case todo.samples:
-		changes, err := s.applySamples(ctx)
+		changes, err := s.Installer.Samples(ctx, s.release.Plan)
 		if !changes.Empty() {
 			did(changes.String())
 		}
@@ -101,42 +107,43 @@ func (s *session) reloadSamples(ctx context.Context, todo *work, did func(string
 	return nil
 }
 
-// rebuild generates and compiles. It returns the binary that runs already if there is nothing to compile.
-func (s *session) rebuild(ctx context.Context, todo *work, did func(string)) (binary build.Binary, err error) {
+// rebuild generates and compiles. It returns the binaries that run already if there is nothing to compile.
+func (s *Session) rebuild(ctx context.Context, todo *work, did func(string)) (binaries []build.Binary, err error) {
 	var generating sync.WaitGroup
 	var code, manifests []string
 	var manifestsErr error
 	if todo.generate {
 		// The compiler needs the generated code, but nothing needs the manifests until they are applied.
-		if code, err = s.generator.Code(ctx); err == nil {
-			generating.Go(func() { manifests, manifestsErr = s.generator.Manifests(ctx) })
+		if code, err = s.Generator.Code(ctx); err == nil {
+			generating.Go(func() { manifests, manifestsErr = s.Generator.Manifests(ctx) })
 		}
 		s.edits.ignore(code)
 		// Generated code may import a package that is new.
-		s.edits.relist(code)
+		s.edits.relist(ctx, code)
 		todo.code = todo.code || slices.ContainsFunc(code, s.edits.inputs.Contains)
 	}
-	binary = s.binary
-	otherKinds := false
+	binaries = s.release.Binaries
+	surveyed, otherKinds := s.release.Sources, false
 	if err == nil && todo.code {
-		generating.Go(func() { otherKinds = s.wantsOtherKinds(ctx) })
+		generating.Go(func() { surveyed, otherKinds = s.Installer.Resurvey(ctx, surveyed) })
 		err = s.unlessSuperseded(ctx, func(ctx context.Context) (err error) {
-			binary, err = s.compile(ctx)
+			binaries, err = s.compile(ctx)
 			return err
 		})
 	}
 	generating.Wait()
+	s.release.Sources = surveyed
 	s.edits.ignore(manifests)
 	todo.manifests = todo.manifests || otherKinds || len(code)+len(manifests) > 0
 	if err = cmp.Or(err, manifestsErr); err != nil {
-		return binary, err
+		return binaries, err
 	}
 	todo.generate = false
 	if len(code)+len(manifests) > 0 {
 		did("generated")
 	}
-	if binary.ID != s.binary.ID {
+	if !slices.Equal(binaries, s.release.Binaries) {
 		did("compiled")
 	}
-	return binary, nil
+	return binaries, nil
 }

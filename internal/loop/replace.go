@@ -14,34 +14,41 @@ import (
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
-// replaceManager swaps the binary if the manager's pod is as it should be, and deploys it again if not.
-func (s *session) replaceManager(ctx context.Context, binary build.Binary, todo *work, did func(string)) error {
-	pod, err := podDigest(s.plan)
+// replaceManagers restarts those with a new binary if the pods are as they should be, and deploys them again if not.
+func (s *Session) replaceManagers(ctx context.Context, binaries []build.Binary, todo *work, did func(string)) error {
+	pods, err := podDigest(s.release.Plan)
 	if err != nil {
 		return err
 	}
-	if pod != s.deployed {
-		changed, err := s.redeploy(ctx, binary)
-		if changed && err == nil {
-			did("redeployed")
-		}
+	outcome, changed := "restarted", false
+	if pods != s.deployed {
 		// A failure may have removed the webhooks, which the next install puts back.
-		todo.manifests = true
+		outcome, todo.manifests = "redeployed", true
+		changed, err = s.redeploy(ctx, binaries)
+	} else if changed, err = s.restartOutdated(ctx, binaries, todo.code || todo.manifests); err == nil && todo.manifests {
+		err = s.Installer.AnnounceKinds(ctx)
+	}
+	switch {
+	case err != nil || !changed:
 		return err
+	case s.exits.pending():
+		return errExited
 	}
-	if binary.ID != s.binary.ID || s.exited && (todo.code || todo.manifests) {
-		if err := s.swap(ctx, binary); err != nil {
-			return err
-		}
-		if err := s.checkRestart(ctx); err != nil {
-			return err
-		}
-		did("restarted")
-	}
-	if s.newKinds {
-		return s.announceKinds(ctx)
-	}
+	did(outcome)
 	return nil
+}
+
+// restartOutdated restarts the managers that have a new binary and, with revive, those that are down.
+func (s *Session) restartOutdated(ctx context.Context, binaries []build.Binary, revive bool) (changed bool, err error) {
+	for i, binary := range binaries {
+		if binary.ID != s.release.Binaries[i].ID || revive && s.down[i] {
+			if err := s.restart(ctx, i, binary); err != nil {
+				return changed, err
+			}
+			changed = true
+		}
+	}
+	return changed, nil
 }
 
 func podDigest(plan *manifest.Plan) (string, error) {
@@ -58,61 +65,48 @@ func podDigest(plan *manifest.Plan) (string, error) {
 	return state.Digest(string(deployment), config, string(routed)), errors.Join(deploymentErr, configErr, routesErr)
 }
 
-func (s *session) redeploy(ctx context.Context, binary build.Binary) (changed bool, err error) {
-	s.forgetExit()
-	s.binary, s.deployed = binary, ""
-	s.debugger.use(binary)
-	// An exit needs no watching here: it is what Start returns.
+func (s *Session) redeploy(ctx context.Context, binaries []build.Binary) (changed bool, err error) {
+	for i, binary := range binaries {
+		s.forgetExit(i)
+		s.debugger.use(i, binary)
+	}
+	s.release.Binaries, s.deployed = binaries, ""
+	// An exit needs no watching here: it makes Run return.
 	err = s.race(ctx, nil, func() bool { return s.edits.pending.code || s.edits.pending.manifests }, func(ctx context.Context) (err error) {
-		changed, err = s.converge(ctx)
+		changed, err = s.Converge(ctx, s.release)
 		return err
 	})
-	switch {
-	case err == nil || errors.Is(err, manager.ErrExited):
-		s.deployed, _ = podDigest(s.plan)
-	case !errors.Is(err, context.Canceled):
-		s.unblockWrites(ctx)
+	if err == nil {
+		s.deployed, err = podDigest(s.release.Plan)
+	} else if !errors.Is(err, context.Canceled) {
+		s.unblockWrites(ctx, s.release.Plan)
 	}
 	return changed, err
 }
 
-func (s *session) swap(ctx context.Context, binary build.Binary) error {
-	s.forgetExit()
-	swap := func(ctx context.Context) error { return s.runner.Swap(ctx, binary) }
-	var err error
-	if s.debugger != nil {
-		err = s.debugger.proxy.Restart(ctx, swap)
+// restart gives one manager a binary, in the quickest way that its runner has.
+func (s *Session) restart(ctx context.Context, i int, binary build.Binary) (err error) {
+	s.forgetExit(i)
+	runner := s.members[i].runner
+	if s.debugger.has(i) {
+		err = s.debugger.restart(ctx, binary)
+	} else if quick, ok := runner.(Reloader); ok {
+		err = quick.Reload(ctx, binary)
 	} else {
-		err = swap(ctx)
+		_, err = runner.Run(ctx, s.release.Plan, binary)
 	}
-	if err == nil || errors.Is(err, manager.ErrPostponed) {
-		s.binary = binary
-		s.debugger.use(binary)
+	if err != nil && !errors.Is(err, manager.ErrPostponed) {
+		s.down[i] = true
+		return err
 	}
+	s.release.Binaries[i] = binary
+	s.debugger.use(i, binary)
 	return err
 }
 
-// checkRestart finds a manager that has not come up after a swap. Only on the host has the swap waited for it.
-func (s *session) checkRestart(ctx context.Context) error {
-	if s.choice.Run != manager.Host || s.debugger != nil {
-		return nil
-	}
-	switch status, err := s.runner.Status(ctx); {
-	case err != nil || status.State != manager.Failing:
-		return err
-	case status.LastExit.How != "":
-		return manager.ErrExited
-	default:
-		return errors.New("the manager cannot start: " + status.Reason)
-	}
-}
-
-// forgetExit drops what is known of the old manager, also the news of an exit that is still on its way.
-func (s *session) forgetExit() {
-	select {
-	case <-s.exits:
-	default:
-	}
-	s.exited = false
-	_ = s.printer.Flush()
+// forgetExit drops what is known of a manager's old process.
+func (s *Session) forgetExit(i int) {
+	s.exits.take(i)
+	s.down[i] = false
+	_ = s.Log.Flush()
 }

@@ -33,8 +33,8 @@ func listenForEnter(ctx context.Context, input io.Reader) *enterKey {
 			case errors.Is(err, syscall.EIO) && proc.Sleep(ctx, time.Second) == nil:
 			case err != nil:
 				return
-			case pressed == '\n' && len(key.presses) == 0:
-				key.presses <- struct{}{}
+			case pressed == '\n':
+				offer(key.presses, struct{}{})
 			}
 		}
 	}()
@@ -42,17 +42,17 @@ func listenForEnter(ctx context.Context, input io.Reader) *enterKey {
 }
 
 // offerRetry says how to try again. A compile error goes without: it is the usual failure, and a save mends it.
-func (s *session) offerRetry(err error) error {
+func (s *Session) offerRetry(err error) error {
 	if s.enter.gone.Load() || errors.Is(err, build.ErrCompile) {
 		return err
 	}
-	return failure.Hint(err, "Enter in `ctrldev %s` tries again", s.activity.Loop.Command)
+	return failure.Hint(err, "Enter in `ctrldev %s` tries again", s.Command)
 }
 
 // retry makes due what has failed, and the manifests, since the user may have changed the cluster.
 // While all is well, Enter only spaces out the log.
-func (s *session) retry() {
-	if s.exited || s.activity.Loop.Failure != nil {
+func (s *Session) retry() {
+	if s.anyDown() || s.activity.Loop.Failure != nil {
 		s.edits.pending.merge(work{since: time.Now(), manifests: true})
 		s.edits.fresh = true
 	}

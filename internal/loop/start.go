@@ -3,7 +3,6 @@ package loop
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -13,67 +12,70 @@ import (
 	"github.com/ctrldev/ctrldev/internal/manifest"
 )
 
-// converge makes the manager run the installed plan, while the cluster's controllers learn of new kinds.
-func (s *stack) converge(ctx context.Context) (changed bool, err error) {
+// Converge makes the managers run the release, while the cluster's controllers learn of new kinds.
+func (f *Fleet) Converge(ctx context.Context, release Release) (changed bool, err error) {
 	var kindsErr error
 	var kinds sync.WaitGroup
-	kinds.Go(func() { kindsErr = s.announceKinds(ctx) })
-	changed, err = s.runner.Start(ctx, s.plan, s.binary)
-	kinds.Wait()
-	if err != nil && ctx.Err() == nil && !errors.Is(err, manager.ErrExited) {
-		for _, gap := range s.project.Gaps(err.Error()) {
+	kinds.Go(func() { kindsErr = f.Installer.AnnounceKinds(ctx) })
+	for i, m := range f.members {
+		var ran bool
+		ran, err = m.runner.Run(ctx, release.Plan, release.Binaries[i])
+		if changed = changed || ran; err == nil {
+			continue
+		}
+		kinds.Wait()
+		if ctx.Err() != nil {
+			break
+		}
+		if f.mode == manager.Up && f.Installer.SupplyKinds(ctx, release.Sources, f.recentLog(ctx, m), true) {
+			return f.Converge(ctx, release)
+		}
+		for _, gap := range f.Gaps(err.Error()) {
 			err = failure.Hint(err, "%s", gap)
 		}
+		break
 	}
-	if err != nil && ctx.Err() == nil && s.opts.Mode == manager.Up && s.supplyMissingKinds(ctx, s.recentLog(ctx), true) {
-		return s.converge(ctx)
-	}
+	kinds.Wait()
 	return changed, cmp.Or(kindsErr, err)
 }
 
-func (s *stack) announceKinds(ctx context.Context) error {
-	err := s.cluster.KindsInstalled(ctx, s.newKinds)
-	s.newKinds = s.newKinds && err != nil
-	return err
-}
-
-// start brings an unattended manager up, until its webhooks answer.
-func (s *stack) start(ctx context.Context) error {
+// start brings unattended managers up, until their webhooks answer.
+func (f *Fleet) start(ctx context.Context, release Release) error {
 	began := time.Now()
-	changed, err := s.converge(ctx)
+	changed, err := f.Converge(ctx, release)
 	if err == nil {
-		err = s.awaitWebhooks(ctx)
+		err = f.Installer.AwaitWebhooks(ctx, release.Plan)
 	}
 	if err != nil {
-		s.unblockWrites(ctx)
+		f.unblockWrites(ctx, release.Plan)
 	} else if changed {
-		s.UI.Successf("The manager is ready %s", s.UI.Elapsed(began))
-		s.checkWatches(ctx)
+		f.UI.Successf("The manager is ready %s", f.UI.Elapsed(began))
+		f.CheckWatches(ctx, release)
 	}
 	return err
 }
 
-// checkWatches looks in the log of a manager that has just started for what its probes do not show.
-func (s *stack) checkWatches(ctx context.Context) {
-	s.supplyMissingKinds(ctx, s.recentLog(ctx), false)
+// CheckWatches looks in the logs of managers that have just started for what their probes do not show.
+func (f *Fleet) CheckWatches(ctx context.Context, release Release) {
+	for _, m := range f.members {
+		f.Installer.SupplyKinds(ctx, release.Sources, f.recentLog(ctx, m), false)
+	}
 }
 
-func (s *stack) awaitWebhooks(ctx context.Context) error {
-	step := s.UI.Step("Waiting for the webhooks")
-	defer step.Close()
-	return s.deployer.AwaitWebhooks(ctx, s.plan)
-}
-
-// unblockWrites takes away the webhooks of a manager that has not come up. The manager stays, to be looked at.
-func (s *stack) unblockWrites(ctx context.Context) {
+// unblockWrites takes the webhooks away if a manager has not come up. The manager stays, to be looked at.
+func (f *Fleet) unblockWrites(ctx context.Context, plan *manifest.Plan) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 	defer cancel()
-	if status, err := s.runner.Status(ctx); err == nil && status.State == manager.Ready {
+	down := func(m member) bool {
+		status, err := m.runner.Status(ctx)
+		return err != nil || status.State != manager.Ready
+	}
+	if !slices.ContainsFunc(f.members, down) {
 		return
 	}
-	if err := s.deployer.RemoveWebhooks(ctx); err != nil {
-		s.UI.Debugf("Leaving the webhooks in place: %v", err)
-	} else if slices.ContainsFunc(s.plan.Objects, manifest.IsWebhookConfiguration) {
-		s.UI.Notef("The webhooks are removed until the manager is brought up again, so that they block no write.")
+	if err := f.Installer.RemoveWebhooks(ctx); err != nil {
+		f.UI.Debugf("Leaving the webhooks in place: %v", err)
+	} else if slices.ContainsFunc(plan.Objects, manifest.IsWebhookConfiguration) {
+		f.UI.Notef("The webhooks are removed until the manager is brought up again, so that they block no write.")
 	}
 }

@@ -6,17 +6,17 @@ import (
 )
 
 // unlessSuperseded runs task, and cancels it if a newer save changes the code.
-func (s *session) unlessSuperseded(ctx context.Context, task func(context.Context) error) error {
+func (s *Session) unlessSuperseded(ctx context.Context, task func(context.Context) error) error {
 	return s.race(ctx, nil, func() bool { return s.edits.pending.code }, task)
 }
 
 // whileWanted runs a task that waits on the manager, and cancels it if that exits or any save needs a reload.
-func (s *session) whileWanted(ctx context.Context, task func(context.Context) error) error {
-	return s.race(ctx, s.exits, func() bool { return true }, task)
+func (s *Session) whileWanted(ctx context.Context, task func(context.Context) error) error {
+	return s.race(ctx, s.exits.arrived, func() bool { return true }, task)
 }
 
 // race runs task while it notes saves. It cancels the task on an exit, and on a save that makes it obsolete.
-func (s *session) race(ctx context.Context, exits <-chan string, obsolete func() bool, task func(context.Context) error) error {
+func (s *Session) race(ctx context.Context, exits chan struct{}, obsolete func() bool, task func(context.Context) error) error {
 	taskCtx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	finished := make(chan error, 1)
@@ -31,10 +31,13 @@ func (s *session) race(ctx context.Context, exits <-chan string, obsolete func()
 				return cmp.Or(taskCtx.Err(), err)
 			}
 			return nil
-		case reason := <-exits:
-			exits = nil
-			s.reportExit(reason)
-			cancel()
+		case <-exits:
+			if s.exits.pending() {
+				// The session has yet to hear of it.
+				offer(exits, struct{}{})
+				exits = nil
+				cancel()
+			}
 		case files := <-s.edits.watcher.Changes():
 			s.edits.add(ctx, files)
 		}

@@ -6,10 +6,7 @@ import (
 	"time"
 )
 
-// ErrExited says that the manager ended while it was starting, and that Options.OnExit has been told.
-var ErrExited = errors.New("the manager exited")
-
-// ErrPostponed says that a swap could not reach the manager, and takes place by itself once it can.
+// ErrPostponed says that a new binary could not reach the manager, and gets there by itself once it can.
 var ErrPostponed = errors.New("the manager's pod does not answer; it gets the new binary as soon as it does")
 
 // The values of --run.

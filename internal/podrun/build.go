@@ -92,7 +92,7 @@ func (r *Runner) buildAround(ctx context.Context, binary build.Binary, step *ter
 		return r.buildOnBase(ctx, step, dir)
 	}
 
-	platform, err := r.Platform(ctx)
+	platform, err := r.platform(ctx)
 	if err != nil {
 		return err
 	}
@@ -135,7 +135,7 @@ func (r *Runner) buildFromSource(ctx context.Context, step *term.Step, name stri
 	if err != nil {
 		return err
 	}
-	platform, err := r.Platform(ctx)
+	platform, err := r.platform(ctx)
 	if err != nil {
 		return err
 	}

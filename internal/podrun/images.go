@@ -45,7 +45,7 @@ func (r *Runner) Prepare(ctx context.Context, binary build.Binary) error {
 func (r *Runner) prepareHelpers(ctx context.Context) error {
 	step := r.ui.Step("Building the pod's helpers")
 	defer step.Close()
-	platform, err := r.Platform(ctx)
+	platform, err := r.platform(ctx)
 	if err != nil {
 		return err
 	}

@@ -47,7 +47,7 @@ type Runner struct {
 	connect func() (*kube.Client, error)
 
 	images images
-	// session is also read by the debugger's goroutine, which calls Swap.
+	// session is also read by the debugger's goroutine, which calls Stage.
 	session atomic.Pointer[session]
 }
 
@@ -57,8 +57,8 @@ func New(project *state.Project, ui *term.UI, cluster *kindcluster.Cluster, opts
 	return &Runner{project: project, ui: ui, cluster: cluster, opts: opts, connect: connect}
 }
 
-// Platform is that of the nodes.
-func (r *Runner) Platform(ctx context.Context) (build.Platform, error) {
+// platform is that of the nodes.
+func (r *Runner) platform(ctx context.Context) (build.Platform, error) {
 	arch, err := r.cluster.Arch(ctx)
 	return build.Platform{OS: "linux", Arch: arch}, err
 }
@@ -69,8 +69,8 @@ func (r *Runner) Adapt(_ context.Context, plan *manifest.Plan) error {
 	return nil
 }
 
-// Start deploys the manager if its pod would differ, and waits until it is ready.
-func (r *Runner) Start(ctx context.Context, plan *manifest.Plan, binary build.Binary) (changed bool, err error) {
+// Run deploys the manager if its pod would differ, and waits until it is ready.
+func (r *Runner) Run(ctx context.Context, plan *manifest.Plan, binary build.Binary) (changed bool, err error) {
 	client, err := r.connect()
 	if err != nil {
 		return false, err
@@ -104,13 +104,22 @@ func (r *Runner) Start(ctx context.Context, plan *manifest.Plan, binary build.Bi
 	return changed, current.awaitReady(ctx, progress)
 }
 
-// Swap gives the running container a new binary.
-func (r *Runner) Swap(ctx context.Context, binary build.Binary) error {
+// Reload restarts the manager in its container with a new binary, under Dev.
+func (r *Runner) Reload(ctx context.Context, binary build.Binary) error {
+	return r.swap(ctx, binary, false)
+}
+
+// Stage puts a binary where Delve's next restart finds it, and frees the old manager's Leases.
+func (r *Runner) Stage(ctx context.Context, binary build.Binary) error {
+	return r.swap(ctx, binary, true)
+}
+
+func (r *Runner) swap(ctx context.Context, binary build.Binary, delveRestarts bool) error {
 	current := r.session.Load()
 	if current == nil {
 		return errNoPod
 	}
-	return current.swap(ctx, binary, r.opts.Mode == manager.Debug)
+	return current.swap(ctx, binary, delveRestarts)
 }
 
 // DialDelve connects to Delve on the pod's loopback.

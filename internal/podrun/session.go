@@ -143,7 +143,7 @@ func (s *session) swap(ctx context.Context, binary build.Binary, delveRestarts b
 	return err
 }
 
-// awaitReady waits until the manager serves or, under Debug, until Delve has it.
+// awaitReady waits until the manager serves or has exited or, under Debug, until Delve has it.
 func (s *session) awaitReady(ctx context.Context, progress func(string)) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -166,9 +166,7 @@ func (s *session) awaitReady(ctx context.Context, progress func(string)) error {
 		s.mu.Lock()
 		delivered, exit := s.instance != "", s.exit
 		s.mu.Unlock()
-		if exit != "" {
-			return manager.ErrExited
-		} else if delivered && ready {
+		if exit != "" || delivered && ready {
 			return nil
 		}
 	}

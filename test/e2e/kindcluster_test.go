@@ -11,8 +11,8 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/cluster"
 	"github.com/ctrldev/ctrldev/internal/kindcluster"
-	"github.com/ctrldev/ctrldev/internal/loop"
 	"github.com/ctrldev/ctrldev/internal/state"
+	"github.com/ctrldev/ctrldev/internal/workspace"
 	"github.com/ctrldev/ctrldev/test/harness"
 )
 
@@ -89,7 +89,7 @@ func TestKindCluster(t *testing.T) {
 		})
 		return up
 	}
-	wantState := func(t *testing.T, want cluster.State) (status loop.Status) {
+	wantState := func(t *testing.T, want cluster.State) (status workspace.Status) {
 		t.Helper()
 		if p.JSON(t, &status, "status"); status.Cluster.State != want {
 			t.Fatalf("the cluster is %+v, want %s", status.Cluster, want)

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ctrldev/ctrldev/internal/loop"
 	"github.com/ctrldev/ctrldev/internal/readiness"
+	"github.com/ctrldev/ctrldev/internal/workspace"
 	"github.com/ctrldev/ctrldev/test/harness"
 )
 
@@ -43,7 +43,7 @@ func TestReadiness(t *testing.T) {
 		"unwatched": "it does not watch any Backup",
 	}
 	harness.Eventually(t, func() error {
-		var status loop.Status
+		var status workspace.Status
 		if p.JSON(t, &status, "status"); len(status.Samples) != len(causes)+1 {
 			return fmt.Errorf("the samples are %v", status.Samples)
 		}

@@ -1,4 +1,4 @@
-package loop
+package workspace
 
 import (
 	"context"
@@ -41,7 +41,7 @@ func (w *Workspace) removeCluster(ctx context.Context, c Cluster) error {
 	defer step.Close()
 	failures := []error{forward.Stop(ctx, w.Files), recorder.Service(w.Files).Remove(ctx), w.standIns().Remove(ctx)}
 	for _, run := range []string{manager.Host, manager.Pod} {
-		if runner := w.runner(run, c, nil, manager.Options{}); runner != nil {
+		if runner, ok := w.runner(run, c, nil, manager.Options{}).(remover); ok {
 			if err := runner.Remove(ctx); err != nil {
 				w.UI.Warnf("%v", err)
 			}

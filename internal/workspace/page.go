@@ -1,9 +1,10 @@
-package loop
+package workspace
 
 import (
 	"context"
 
 	"github.com/ctrldev/ctrldev/internal/kube"
+	"github.com/ctrldev/ctrldev/internal/loop"
 	"github.com/ctrldev/ctrldev/internal/rbac"
 	"github.com/ctrldev/ctrldev/internal/recorder"
 	"github.com/ctrldev/ctrldev/internal/term"
@@ -19,7 +20,7 @@ func (w *Workspace) Page(ctx context.Context) (*web.Server, error) {
 	return web.ServeProject(ctx, w.Config.UIPort, web.Project{
 		Files:     w.Files,
 		Recording: quiet.Recording,
-		Loop:      quiet.loopState,
+		Loop:      func() *web.Loop { return loop.Activity(w.Files) },
 		Allows: func(ctx context.Context, client *kube.Client, p trace.Permission) (bool, error) {
 			spec, err := recorder.LoadSpec(w.Files)
 			if err != nil {

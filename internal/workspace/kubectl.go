@@ -1,4 +1,4 @@
-package loop
+package workspace
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/kube"
+	"github.com/ctrldev/ctrldev/internal/loop"
 	"github.com/ctrldev/ctrldev/internal/proc"
 )
 
@@ -48,8 +49,8 @@ func (w *Workspace) Kubectl(ctx context.Context, args []string) error {
 	if !failed {
 		return err
 	}
-	if pause, ok := w.paused(); ok {
-		w.UI.Infof("%s", pause.explain())
+	if pause, ok := loop.Paused(w.Files); ok {
+		w.UI.Infof("%s", pause.Explain())
 	}
 	return failure.Status(max(exit.ExitCode(), failure.ExitFailed))
 }

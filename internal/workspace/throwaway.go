@@ -1,4 +1,4 @@
-package loop
+package workspace
 
 import (
 	"cmp"
@@ -7,13 +7,14 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"sync/atomic"
 
 	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/cluster"
-	"github.com/ctrldev/ctrldev/internal/generate"
 	"github.com/ctrldev/ctrldev/internal/hook"
 	"github.com/ctrldev/ctrldev/internal/hostrun"
 	"github.com/ctrldev/ctrldev/internal/localcluster"
+	"github.com/ctrldev/ctrldev/internal/loop"
 	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/proc"
@@ -32,9 +33,12 @@ type Throwaway struct {
 	Cluster *localcluster.Cluster
 	Manager *hostrun.Runner
 
-	own    *state.Project
-	stack  *stack
-	unlock func()
+	own     *state.Project
+	site    *site
+	fleet   *loop.Fleet
+	release loop.Release
+	exited  atomic.Bool
+	unlock  func()
 }
 
 const throwawayPurpose = "throwaway"
@@ -64,52 +68,51 @@ func (w *Workspace) NewThrowaway(ctx context.Context, p *project.Project, server
 
 	p.CacheDir = files.Path("rendered")
 	pinned, _ := project.KubernetesVersion(files.Root)
-	opts := manager.Options{Mode: manager.Dev, OnExit: onExit}
 	t := &Throwaway{Files: files, own: w.Files, unlock: unlock}
+	opts := manager.Options{Mode: manager.Dev, OnExit: func(reason string) {
+		t.exited.Store(true)
+		onExit(reason)
+	}}
 	t.Cluster = localcluster.New(files, w.UI, w.Store, localcluster.Options{K8s: cmp.Or(w.Config.K8s, pinned)})
 	t.Manager = hostrun.New(files, w.UI, t.Cluster.Host, hostrun.Options{Options: opts, Root: files.Root, Server: server, SparePorts: true})
-	t.stack = &stack{
+	t.site = &site{
 		Workspace: &Workspace{Files: files, Config: w.Config, Store: w.Store, UI: w.UI},
-		project:   p, generator: generate.New(p, files.Home, w.UI), opts: opts, unrecorded: true,
-		choice: state.Record{Cluster: cluster.Local, Run: manager.Host}, cluster: t.Cluster, runner: t.Manager,
+		project:   p, choice: state.Record{Cluster: cluster.Local, Run: manager.Host}, cluster: t.Cluster,
 	}
+	t.fleet = t.site.assemble(ctx, func(manager.Options) loop.Runner { return t.Manager }).Fleet(opts.Mode, false)
 	return t, nil
 }
 
 // Prepare boots the cluster, compiles the manager and installs the manifests, which it returns.
-func (t *Throwaway) Prepare(ctx context.Context) (*manifest.Plan, error) {
-	err := t.stack.prepare(ctx, func([]string) {})
-	return t.stack.plan, err
+func (t *Throwaway) Prepare(ctx context.Context) (_ *manifest.Plan, err error) {
+	t.release, err = t.fleet.Prepare(ctx, func([]string) {})
+	return t.release.Plan, err
 }
 
 // Start runs the manager until its webhooks answer, and then applies the given samples.
 func (t *Throwaway) Start(ctx context.Context, samples manifest.Set) error {
-	s := t.stack
-	if _, err := s.converge(ctx); errors.Is(err, manager.ErrExited) {
-		return fmt.Errorf("%w as it started\n%s", err, proc.Indent(t.Manager.LastOutput()))
-	} else if err != nil {
+	if _, err := t.fleet.Converge(ctx, t.release); err != nil {
+		return err
+	} else if t.exited.Load() {
+		return fmt.Errorf("the manager exited as it started\n%s", proc.Indent(t.Manager.LastOutput()))
+	}
+	if err := t.site.installer.AwaitWebhooks(ctx, t.release.Plan); err != nil {
 		return err
 	}
-	if err := s.awaitWebhooks(ctx); err != nil {
-		return err
-	}
-	s.checkWatches(ctx)
-	if err := hook.Run(ctx, s.UI, s.Files, "before-samples", s.Config.Hooks.BeforeSamples); err != nil {
-		return err
-	}
-	_, err := s.deployer.Samples(ctx, samples, s.plan.SampleNamespace())
-	return err
+	t.fleet.CheckWatches(ctx, t.release)
+	return t.site.installer.SetScene(ctx, t.release.Plan, samples)
 }
 
 // Remove ends every process and deletes every file, even if ctx has ended.
 func (t *Throwaway) Remove(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
 	defer t.unlock()
-	t.Manager.Close()
+	t.fleet.Close()
+	t.site.installer.Close()
 	err := sweepThrowaway(ctx, t.Files)
 	// What the hooks have started is shared with the project's own cluster, for as long as it has one.
 	if own, recordErr := t.own.Record(); recordErr == nil && own.Cluster == "" {
-		err = errors.Join(err, hook.Run(ctx, t.stack.UI, t.Files, "after-down", t.stack.Config.Hooks.AfterDown))
+		err = errors.Join(err, hook.Run(ctx, t.site.UI, t.Files, "after-down", t.site.Config.Hooks.AfterDown))
 	}
 	return err
 }

@@ -1,4 +1,4 @@
-package loop
+package workspace
 
 import (
 	"context"
@@ -129,28 +129,20 @@ func notReady(status Status, waited time.Duration) error {
 	}
 }
 
-// announceSamples prints a line whenever a sample becomes ready or stuck, from now until stop is called.
-func (s *session) announceSamples(ctx context.Context) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	var watching sync.WaitGroup
-	watching.Go(func() {
-		j, err := s.newJudge()
-		if err == nil {
-			news := newNews(s.UI)
-			err = j.watch(ctx, judgeInterval, idleInterval, func(status Status, err error) bool {
-				// The session itself tells of a manager that has exited or is paused.
-				if err == nil && managerReady(status) {
-					news.tell(status.Samples, time.Now())
-				}
-				return true
-			})
-		}
-		if ctx.Err() == nil {
-			s.UI.Warnf("Samples that become stuck will go unnoticed: %v", err)
-		}
-	})
-	return func() {
-		cancel()
-		watching.Wait()
+// announceSamples prints a line whenever a sample becomes ready or stuck, until ctx ends.
+func (w *Workspace) announceSamples(ctx context.Context) {
+	j, err := w.newJudge()
+	if err == nil {
+		news := newNews(w.UI)
+		err = j.watch(ctx, judgeInterval, idleInterval, func(status Status, err error) bool {
+			// The session itself tells of a manager that has exited or is paused.
+			if err == nil && managerReady(status) {
+				news.tell(status.Samples, time.Now())
+			}
+			return true
+		})
+	}
+	if ctx.Err() == nil {
+		w.UI.Warnf("Samples that become stuck will go unnoticed: %v", err)
 	}
 }

@@ -1,10 +1,9 @@
-package loop
+package workspace
 
 import (
 	"context"
 	"fmt"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/ctrldev/ctrldev/internal/rbac"
@@ -15,31 +14,22 @@ import (
 // warnAgain is how long a warning is not repeated, as a manager retries all that it is refused.
 const warnAgain = time.Minute
 
-// warnOfTroubles tells of refusals and hot loops from now until stop is called.
-func (s *session) warnOfTroubles(ctx context.Context) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	// Last spares the decoding of what came before.
-	query := trace.Query{Since: time.Now(), Last: 1000, Follow: true}
+// warnOfTroubles tells of the refusals and hot loops since a time, until ctx ends.
+func (w *Workspace) warnOfTroubles(ctx context.Context, since time.Time) {
 	warned := map[string]time.Time{}
-	var following sync.WaitGroup
-	following.Go(func() {
-		recording, err := s.Recording(ctx)
-		if err == nil {
-			err = recording.Read(ctx, query, func(e trace.Entry) error {
-				if topic, warning := warningOf(e); warning != "" && e.Time.Sub(warned[topic]) > warnAgain {
-					warned[topic] = e.Time
-					s.UI.Warnf("%s", warning)
-				}
-				return nil
-			})
-		}
-		if ctx.Err() == nil {
-			s.UI.Warnf("Refusals and hot loops will go unnoticed: %v", err)
-		}
-	})
-	return func() {
-		cancel()
-		following.Wait()
+	recording, err := w.Recording(ctx)
+	if err == nil {
+		// Last spares the decoding of what came before.
+		err = recording.Read(ctx, trace.Query{Since: since, Last: 1000, Follow: true}, func(e trace.Entry) error {
+			if topic, warning := warningOf(e); warning != "" && e.Time.Sub(warned[topic]) > warnAgain {
+				warned[topic] = e.Time
+				w.UI.Warnf("%s", warning)
+			}
+			return nil
+		})
+	}
+	if ctx.Err() == nil {
+		w.UI.Warnf("Refusals and hot loops will go unnoticed: %v", err)
 	}
 }
 

@@ -1,4 +1,4 @@
-package loop
+package workspace
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/export"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/logs"
+	"github.com/ctrldev/ctrldev/internal/loop"
 	"github.com/ctrldev/ctrldev/internal/testpool"
 )
 
@@ -44,11 +45,6 @@ func (w *Workspace) Export(ctx context.Context, dir string) error {
 	return nil
 }
 
-// nodeLogger is a Cluster whose nodes keep logs of their own.
-type nodeLogger interface {
-	NodeLog(ctx context.Context, to io.Writer) error
-}
-
 func (w *Workspace) rawLogs(ctx context.Context, to io.Writer, follow bool) error {
 	c, runner, err := w.current()
 	switch {
@@ -62,13 +58,7 @@ func (w *Workspace) rawLogs(ctx context.Context, to io.Writer, follow bool) erro
 	return runner.Logs(ctx, to, follow)
 }
 
-// logPrinter shows a manager's output. Flush is called between one process and the next.
-type logPrinter interface {
-	io.WriteCloser
-	Flush() error
-}
-
-func (w *Workspace) printer() (logPrinter, error) {
+func (w *Workspace) printer() (loop.LogPrinter, error) {
 	filter := logs.Filter{Level: w.Config.Level, Controller: w.Config.Controller, Object: w.Config.Object}
 	if !w.Config.Raw {
 		return logs.NewPrinter(w.UI.Out, w.UI.OutColour, filter), filter.Validate()

@@ -1,4 +1,4 @@
-package loop
+package workspace
 
 import (
 	"context"
@@ -14,6 +14,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/hostrun"
 	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manager"
+	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/rbac"
 	"github.com/ctrldev/ctrldev/internal/recorder"
@@ -24,13 +25,10 @@ import (
 const recorderCheck = 3 * time.Second
 
 // record has the cluster and the installed plan's manager recorded. The work goes on if that fails.
-func (s *stack) record(ctx context.Context) {
-	if s.unrecorded {
-		return
-	}
-	account := rbac.Account{Namespace: s.plan.Deployment.Namespace, Name: s.plan.ServiceAccount()}
-	if err := recorder.Ensure(ctx, s.Files, recorder.Spec{Run: s.choice.Run, Manager: account}); err != nil && ctx.Err() == nil {
-		s.UI.Warnf("Nothing is being recorded for `ctrldev trace`: %v", err)
+func (w *Workspace) record(ctx context.Context, run string, plan *manifest.Plan) {
+	account := rbac.Account{Namespace: plan.Deployment.Namespace, Name: plan.ServiceAccount()}
+	if err := recorder.Ensure(ctx, w.Files, recorder.Spec{Run: run, Manager: account}); err != nil && ctx.Err() == nil {
+		w.UI.Warnf("Nothing is being recorded for `ctrldev trace`: %v", err)
 	}
 }
 
@@ -40,7 +38,10 @@ func (w *Workspace) Record(ctx context.Context) error {
 	if err != nil || c == nil {
 		return err
 	}
-	sources := recorder.Sources{Audit: c.FollowAudit}
+	var sources recorder.Sources
+	if audited, ok := c.(auditor); ok {
+		sources.Audit = audited.FollowAudit
+	}
 	if runner != nil {
 		sources.ManagerLog = func(ctx context.Context, to io.Writer) error { return runner.Logs(ctx, to, true) }
 	}

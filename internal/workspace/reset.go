@@ -1,4 +1,4 @@
-package loop
+package workspace
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/deploy/install"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/manifest"
@@ -22,7 +23,6 @@ func (w *Workspace) Reset(ctx context.Context, p *project.Project) error {
 	if err != nil {
 		return err
 	}
-	s := &stack{Workspace: w, project: p, deployer: deploy.New(client, w.Files, w.UI)}
 	record, err := w.Files.Record()
 	if err != nil {
 		return err
@@ -36,7 +36,7 @@ func (w *Workspace) Reset(ctx context.Context, p *project.Project) error {
 
 	step := w.UI.Step("Deleting the custom resources")
 	defer step.Close()
-	deleted, err := s.deployer.Reset(ctx)
+	deleted, err := deploy.New(client, w.Files, w.UI).Reset(ctx)
 	if err != nil {
 		return err
 	}
@@ -45,7 +45,11 @@ func (w *Workspace) Reset(ctx context.Context, p *project.Project) error {
 	if record.Run == manager.None {
 		return nil
 	}
-	return s.serveSamples(ctx)
+	installer := install.New(ctx, install.Options{UI: w.UI, Files: w.Files, Project: p})
+	if err := installer.Connect(); err != nil {
+		return err
+	}
+	return installer.FirstSamples(ctx, nil)
 }
 
 // checkSamples reads every sample.

@@ -1,4 +1,4 @@
-package loop
+package workspace
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/cluster"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/forward"
+	"github.com/ctrldev/ctrldev/internal/loop"
 	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/term"
 	"github.com/ctrldev/ctrldev/internal/web"
@@ -36,13 +37,13 @@ func (w *Workspace) Status(ctx context.Context) (Status, error) {
 	if status.Cluster, err = c.Status(ctx); err != nil || status.Cluster.State != cluster.Ready {
 		return status, err
 	}
-	status.Kubeconfig, status.ReloadFailure = w.Files.Kubeconfig(), w.reloadFailure()
+	status.Kubeconfig, status.ReloadFailure = w.Files.Kubeconfig(), loop.ReloadFailure(w.Files)
 	if runner != nil {
 		running, err := runner.Status(ctx)
 		if err != nil {
 			return status, err
 		}
-		if pause, ok := w.paused(); ok {
+		if pause, ok := loop.Paused(w.Files); ok {
 			running.State, running.Reason = manager.Paused, pause.Description
 		}
 		status.Manager = &running

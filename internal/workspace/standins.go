@@ -1,9 +1,8 @@
-package loop
+package workspace
 
 import (
 	"context"
 	"errors"
-	"io"
 	"os"
 
 	"github.com/ctrldev/ctrldev/internal/proc"
@@ -13,14 +12,6 @@ import (
 
 // StandInsCommand is the subcommand of `ctrldev internal` that must call StandIns, for the state directory in its argument.
 const StandInsCommand = "stand-ins"
-
-// standInHost is a Cluster that may run the stand-ins in a process of its own.
-type standInHost interface{ RunsStandIns() bool }
-
-// realNodes is a Cluster whose pods run, and need directories for their volumes.
-type realNodes interface {
-	NodeCommand(ctx context.Context, node string, stdin io.Reader, argv ...string) error
-}
 
 // standIns has for its spec a digest of the ctrldev that started it, and of the kubeconfig.
 func (w *Workspace) standIns() state.Service[string] {

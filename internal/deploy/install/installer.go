@@ -1,0 +1,173 @@
+// Package install puts a project into a cluster: its dependencies, other projects' kinds, its manifests and its samples.
+// The managers themselves are left to their runners.
+package install
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/ctrldev/ctrldev/internal/config"
+	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/download"
+	"github.com/ctrldev/ctrldev/internal/kinds"
+	"github.com/ctrldev/ctrldev/internal/kube"
+	"github.com/ctrldev/ctrldev/internal/manager"
+	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/project"
+	"github.com/ctrldev/ctrldev/internal/source"
+	"github.com/ctrldev/ctrldev/internal/standin/issuing"
+	"github.com/ctrldev/ctrldev/internal/state"
+	"github.com/ctrldev/ctrldev/internal/term"
+)
+
+// Options say what is installed, and where.
+type Options struct {
+	UI      *term.UI
+	Files   *state.Project
+	Project *project.Project
+	Config  config.Up
+	Finder  *kinds.Finder
+	// Note tells the user of things once.
+	Note func(notes ...string)
+	// Simulated says that the cluster's pods are, and Fresh that the cluster is yet to be made.
+	Simulated, Fresh bool
+	// KindsInstalled, if set, returns when the cluster's own controllers are at work on every kind. added says that a CRD is new.
+	KindsInstalled func(ctx context.Context, added bool) error
+	// Installed, if set, hears of each plan that the cluster has taken.
+	Installed func(context.Context, *manifest.Plan)
+}
+
+// Installer needs no cluster until Connect.
+type Installer struct {
+	Options
+	deployer *deploy.Deployer
+	ahead    *searches
+	keys     issuing.Spares
+	// tree is the code as it was last scanned.
+	tree *source.Tree
+	// newKinds is true until the cluster has been told of a new CRD.
+	newKinds bool
+	// answered are the kinds whose absence has been acted on.
+	answered []schema.GroupVersionKind
+}
+
+// Sources is what has been read of a project.
+type Sources struct {
+	// Inputs are the files and directories that the manifests come from, and Samples those of the samples.
+	Inputs, Samples []string
+
+	rendered     *project.Rendered
+	dependencies project.Dependencies
+	survey       *kinds.Survey
+}
+
+// Adapter changes a plan before it is installed, so that webhooks reach a manager.
+type Adapter interface {
+	Adapt(ctx context.Context, plan *manifest.Plan) error
+}
+
+// New returns an Installer. Callers must call Close.
+func New(ctx context.Context, opts Options) *Installer {
+	i := &Installer{Options: opts, tree: opts.Project.Tree()}
+	// A cluster that exists has most of the kinds.
+	if opts.Fresh {
+		i.ahead = newSearches(ctx)
+	}
+	return i
+}
+
+// Close gives up the searches for CRDs that the cluster has turned out to have.
+func (i *Installer) Close() {
+	if i.ahead != nil {
+		i.ahead.stop()
+		i.ahead = nil
+	}
+}
+
+// Connect is for when the cluster answers.
+func (i *Installer) Connect() error {
+	client, err := kube.Connect(i.Files.Kubeconfig())
+	if err == nil {
+		i.deployer = deploy.New(client, i.Files, i.UI)
+	}
+	return err
+}
+
+// Render reads the project as it is now.
+func (i *Installer) Render(ctx context.Context) (sources Sources, err error) {
+	if sources.dependencies, err = i.readDependencies(ctx); err != nil {
+		return sources, err
+	}
+	if sources.rendered, err = i.Project.Render(ctx); err != nil {
+		return sources, err
+	}
+	i.Note(sources.rendered.Notes...)
+	local := slices.DeleteFunc(slices.Clone(i.Project.Config.Manifests), download.IsURL)
+	sources.Inputs, sources.Samples = slices.Concat(sources.rendered.Inputs, sources.dependencies.Inputs, local), i.Project.Samples
+	sources.survey, err = i.surveyKinds(ctx, sources.rendered)
+	return sources, err
+}
+
+// Anticipate starts making the keys that a fresh cluster's certificates will need.
+func (i *Installer) Anticipate(sources Sources) {
+	if i.Fresh {
+		i.keys = deploy.StartKeys(sources.rendered.Objects)
+	}
+}
+
+// Install applies the sources, apart from the managers themselves. With no adapter no manager is to run, and only the APIs are installed.
+func (i *Installer) Install(ctx context.Context, sources Sources, mode manager.Mode, adapters []Adapter) (*manifest.Plan, deploy.Changes, error) {
+	defer i.Close()
+	i.deployer.SpareKeys = i.keys
+	plan, err := manifest.ForDev(sources.rendered.Objects, sources.rendered.Manager, manifest.DevOptions{
+		Env: i.managerEnv(), Args: i.Project.Config.Args, Webhooks: i.Config.Webhooks, LongTimeouts: mode == manager.Debug,
+	})
+	if err != nil {
+		return nil, deploy.Changes{}, err
+	}
+	i.Note(plan.Notes...)
+	first, err := i.installPrerequisites(ctx, sources.dependencies)
+	if err != nil {
+		return nil, first, err
+	}
+	// After the prerequisites, which may bring the same CRDs.
+	if _, err := i.borrowKinds(ctx, sources.survey.Wanted()); err != nil {
+		return nil, first, err
+	}
+	apply := i.deployer.InstallAPIs
+	for _, adapter := range adapters {
+		apply = i.deployer.Install
+		if err := adapter.Adapt(ctx, plan); err != nil {
+			return nil, first, err
+		}
+	}
+	changes, err := apply(ctx, plan)
+	changes.Applied = append(first.Applied, changes.Applied...)
+	i.newKinds = i.newKinds || first.NewKinds || changes.NewKinds
+	if err == nil && i.Installed != nil {
+		i.Installed(ctx, plan)
+	}
+	return plan, changes, err
+}
+
+// managerEnv names the kinds that were asked for, so that a manager which probes only at its start is restarted when they change.
+func (i *Installer) managerEnv() []string {
+	c := i.Project.Config
+	if len(c.Kinds) == 0 {
+		return c.Env
+	}
+	return append(slices.Clone(c.Env), "CTRLDEV_KINDS="+strings.Join(c.Kinds, ","))
+}
+
+// AwaitWebhooks returns when the API server gets an answer from each of the plan's.
+func (i *Installer) AwaitWebhooks(ctx context.Context, plan *manifest.Plan) error {
+	step := i.UI.Step("Waiting for the webhooks")
+	defer step.Close()
+	return i.deployer.AwaitWebhooks(ctx, plan)
+}
+
+// RemoveWebhooks takes the project's webhooks away until the next Install.
+func (i *Installer) RemoveWebhooks(ctx context.Context) error { return i.deployer.RemoveWebhooks(ctx) }

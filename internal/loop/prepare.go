@@ -1,0 +1,144 @@
+package loop
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ctrldev/ctrldev/internal/build"
+	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/deploy/install"
+	"github.com/ctrldev/ctrldev/internal/failure"
+)
+
+// bootGrace is enough to find that a cluster runs already.
+const bootGrace = time.Second
+
+// Prepare does everything but start the managers. The code is generated and compiled while the cluster boots.
+// generated is told of the files that the generators have changed.
+func (f *Fleet) Prepare(ctx context.Context, generated func(files []string)) (release Release, err error) {
+	if err := f.Cluster.Claim(ctx); err != nil {
+		return release, err
+	}
+	err = f.whileBooting(ctx, func(ctx context.Context) (err error) {
+		if release, err = f.generateAndBuild(ctx, generated); err == nil && len(f.members) > 0 {
+			// The rest of the boot is mostly waiting.
+			f.Installer.Anticipate(release.Sources)
+		}
+		return err
+	})
+	if err != nil {
+		return release, err
+	}
+	if err := f.Cluster.Clear(ctx); err != nil {
+		return release, err
+	}
+
+	step := f.UI.Step("Installing the manifests")
+	defer step.Close()
+	release, changes, err := f.install(ctx, release, release.Sources)
+	if err == nil && !changes.Empty() {
+		step.Done("Manifests: %s", changes)
+	}
+	return release, err
+}
+
+// whileBooting runs work beside the cluster's boot. A failed boot cancels the work, but failed work lets
+// the boot finish: the mistake is soon mended, and the next run would have to start the cluster afresh.
+func (l *Loop) whileBooting(ctx context.Context, work func(context.Context) error) error {
+	workCtx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	booted := make(chan error, 1)
+	go func() {
+		err := l.Cluster.Boot(ctx)
+		if booted <- err; err != nil {
+			cancel()
+		}
+	}()
+
+	err := work(workCtx)
+	if err == nil || workCtx.Err() != nil {
+		return cmp.Or(<-booted, err)
+	}
+	var bootErr error
+	select {
+	case bootErr = <-booted:
+		if bootErr == nil {
+			return err
+		}
+		l.UI.Error(err)
+	case <-time.After(bootGrace):
+		l.UI.Error(err)
+		l.UI.Infof("The cluster goes on starting, so that the next run finds it ready. Ctrl-C abandons it.")
+		bootErr = <-booted
+	}
+	return cmp.Or(bootErr, error(failure.Status(failure.ExitCode(err))))
+}
+
+// generateAndBuild renders the manifests beside the compile, which waits only for generated code.
+func (f *Fleet) generateAndBuild(ctx context.Context, generated func(files []string)) (release Release, err error) {
+	code, err := f.Generator.Code(ctx)
+	if err != nil {
+		return release, err
+	}
+	generated(code)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		manifests, err := f.Generator.Manifests(ctx)
+		if err == nil {
+			generated(manifests)
+			release.Sources, err = f.Installer.Render(ctx)
+		}
+		return err
+	})
+	if len(f.members) > 0 {
+		group.Go(func() (err error) {
+			step := f.UI.Step("Compiling the manager")
+			defer step.Close()
+			if release.Binaries, err = f.compile(ctx); err != nil {
+				return err
+			}
+			step.Done("Compiled the manager")
+			return f.prepareRunners(ctx, release.Binaries)
+		})
+	}
+	err = group.Wait()
+	return release, err
+}
+
+func (f *Fleet) compile(ctx context.Context) (binaries []build.Binary, err error) {
+	for _, m := range f.members {
+		binary, err := m.builder.Build(ctx)
+		if err != nil {
+			return nil, err
+		}
+		binaries = append(binaries, binary)
+	}
+	return binaries, nil
+}
+
+func (f *Fleet) prepareRunners(ctx context.Context, binaries []build.Binary) error {
+	for i, m := range f.members {
+		if runner, ok := m.runner.(Preparer); ok {
+			if err := runner.Prepare(ctx, binaries[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// install returns the release with these sources, or as it was if they cannot be installed.
+func (f *Fleet) install(ctx context.Context, release Release, sources install.Sources) (Release, deploy.Changes, error) {
+	var adapters []install.Adapter
+	for _, m := range f.members {
+		adapters = append(adapters, m.runner)
+	}
+	plan, changes, err := f.Installer.Install(ctx, sources, f.mode, adapters)
+	if err == nil {
+		release.Sources, release.Plan = sources, plan
+	}
+	return release, changes, err
+}

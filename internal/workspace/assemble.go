@@ -1,0 +1,126 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/ctrldev/ctrldev/internal/cluster"
+	"github.com/ctrldev/ctrldev/internal/deploy/install"
+	"github.com/ctrldev/ctrldev/internal/export"
+	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/generate"
+	"github.com/ctrldev/ctrldev/internal/hook"
+	"github.com/ctrldev/ctrldev/internal/loop"
+	"github.com/ctrldev/ctrldev/internal/manager"
+	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/project"
+	"github.com/ctrldev/ctrldev/internal/state"
+	"github.com/ctrldev/ctrldev/internal/term"
+)
+
+// site is the project's cluster for a command that brings it up.
+type site struct {
+	*Workspace
+	project     *project.Project
+	had, choice state.Record
+	cluster     Cluster
+	installer   *install.Installer
+	once        term.Once
+}
+
+// open checks the settings, takes the lock and makes the two choices. It changes nothing.
+func (w *Workspace) open(ctx context.Context, command string, p *project.Project) (l *loop.Loop, choice state.Record, release func(), err error) {
+	if err := w.checkSettings(p); err != nil {
+		return nil, choice, nil, err
+	}
+	unlock, err := w.Files.Lock(ctx, command)
+	if err != nil {
+		if loop.ReloadFailure(w.Files) != nil {
+			err = failure.Hint(err, "its last reload has failed; `ctrldev status` says why, and how to go on")
+		}
+		return nil, choice, nil, err
+	}
+	had, err := w.repair(ctx)
+	if err == nil {
+		choice, err = w.choose(ctx, had)
+	}
+	if err != nil {
+		unlock()
+		return nil, choice, nil, err
+	}
+	s := &site{Workspace: w, project: p, had: had, choice: choice, cluster: w.cluster(choice.Cluster)}
+	l = s.assemble(ctx, func(opts manager.Options) loop.Runner { return w.runner(choice.Run, s.cluster, p, opts) })
+	s.installer.Installed = func(ctx context.Context, plan *manifest.Plan) { w.record(ctx, choice.Run, plan) }
+	return l, choice, func() { s.installer.Close(); unlock() }, nil
+}
+
+// assemble gives a loop its parts. Callers must close s.installer.
+func (s *site) assemble(ctx context.Context, runner func(manager.Options) loop.Runner) *loop.Loop {
+	generator := generate.New(s.project, s.Files.Home, s.UI)
+	s.installer = install.New(ctx, install.Options{
+		UI: s.UI, Files: s.Files, Project: s.project, Config: s.Config.Up, Finder: generator.KindFinder(), Note: s.note,
+		Simulated: s.choice.Cluster == cluster.Local, Fresh: s.had.Cluster != s.choice.Cluster,
+	})
+	if learner, ok := s.cluster.(kindLearner); ok {
+		s.installer.KindsInstalled = learner.KindsInstalled
+	}
+	l := &loop.Loop{UI: s.UI, Files: s.Files, Cluster: s, Generator: generator, Installer: s.installer, Gaps: s.project.Gaps, Note: s.note}
+	if s.choice.Run != manager.None {
+		program := s.project.Manager
+		builder := func(mode manager.Mode) loop.Builder { return goBuilder{s, program, mode} }
+		l.Managers = append(l.Managers, loop.Manager{Name: program.Package, Builder: builder, Runner: runner})
+	}
+	return l
+}
+
+func (s *site) note(notes ...string) { s.once.Say(s.UI.Notef, notes...) }
+
+func (s *site) Claim(ctx context.Context) error {
+	s.note(s.project.Notes...)
+	if err := hook.Run(ctx, s.UI, s.Files, "before-up", s.Config.Hooks.BeforeUp); err != nil {
+		return err
+	}
+	if err := s.installer.VetDependencies(ctx); err != nil {
+		return err
+	}
+	// Recorded before anything exists, so that `down` finds whatever an interruption leaves.
+	if s.had.Cluster != s.choice.Cluster {
+		if err := s.Files.SaveRecord(s.choice); err != nil {
+			return err
+		}
+	}
+	return export.Conceal(s.Files, s.Config.Env)
+}
+
+func (s *site) Boot(ctx context.Context) error {
+	if err := s.cluster.Ensure(ctx); err != nil {
+		return err
+	}
+	if err := s.ensureStandIns(ctx, s.cluster); err != nil {
+		return err
+	}
+	if err := s.installer.Connect(); err != nil || len(s.Config.Images) == 0 {
+		return err
+	}
+	if loader, ok := s.cluster.(imageLoader); ok {
+		return loader.LoadImages(ctx, s.Config.Images...)
+	}
+	s.UI.Debugf("pods are simulated on the local cluster, so these images are not loaded: %v", s.Config.Images)
+	return nil
+}
+
+// Clear keeps to one copy of the manager when --run changes.
+func (s *site) Clear(ctx context.Context) error {
+	if s.had.Run == s.choice.Run || s.had.Cluster != s.choice.Cluster {
+		return nil
+	}
+	if other := s.runner(s.had.Run, s.cluster, nil, manager.Options{}); other != nil {
+		step := s.UI.Step("Stopping the manager of --run %s", s.had.Run)
+		defer step.Close()
+		if err := cmp.Or(s.installer.RemoveWebhooks(ctx), other.Stop(ctx)); err != nil {
+			return err
+		}
+		step.Done("Stopped the manager of --run %s", s.had.Run)
+	}
+	return s.Files.SaveRecord(s.choice)
+}

@@ -1,0 +1,46 @@
+package workspace
+
+import (
+	"context"
+
+	"github.com/ctrldev/ctrldev/internal/build"
+	"github.com/ctrldev/ctrldev/internal/kindcluster"
+	"github.com/ctrldev/ctrldev/internal/loop"
+	"github.com/ctrldev/ctrldev/internal/manager"
+	"github.com/ctrldev/ctrldev/internal/project"
+	"github.com/ctrldev/ctrldev/internal/watch"
+)
+
+// goBuilder compiles a main package for the place where it will run.
+type goBuilder struct {
+	*site
+	program project.Manager
+	mode    manager.Mode
+}
+
+func (b goBuilder) platform(ctx context.Context) (build.Platform, error) {
+	if nodes, ok := b.cluster.(*kindcluster.Cluster); ok && b.choice.Run == manager.Pod {
+		arch, err := nodes.Arch(ctx)
+		return build.Platform{OS: "linux", Arch: arch}, err
+	}
+	return build.Host(), nil
+}
+
+func (b goBuilder) Inputs(ctx context.Context) (loop.Inputs, error) {
+	platform, err := b.platform(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return watch.GoInputs(ctx, b.project.Root, b.program.Package, b.program.Tags, platform)
+}
+
+func (b goBuilder) Build(ctx context.Context) (build.Binary, error) {
+	platform, err := b.platform(ctx)
+	if err != nil {
+		return build.Binary{}, err
+	}
+	return build.Manager(ctx, build.Options{
+		Root: b.project.Root, Package: b.program.Package, Tags: b.program.Tags, Ldflags: b.project.LinkerFlags(ctx),
+		Platform: platform, Debug: b.mode == manager.Debug, OnHost: b.choice.Run == manager.Host, Dir: b.Files.Path("build"),
+	})
+}

@@ -1,0 +1,80 @@
+package workspace
+
+import (
+	"context"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/forward"
+	"github.com/ctrldev/ctrldev/internal/loop"
+	"github.com/ctrldev/ctrldev/internal/manager"
+	"github.com/ctrldev/ctrldev/internal/project"
+	"github.com/ctrldev/ctrldev/internal/watch"
+	"github.com/ctrldev/ctrldev/internal/web"
+)
+
+// Up converges to a ready cluster, CRDs, manager and samples, which all keep running.
+func (w *Workspace) Up(ctx context.Context, p *project.Project) error {
+	l, choice, release, err := w.open(ctx, "up", p)
+	if err != nil {
+		return err
+	}
+	defer release()
+	if err := l.Up(ctx); err != nil {
+		return err
+	}
+	_, err = w.forwards(ctx, choice)
+	return err
+}
+
+// Dev is Up that then shows the manager's log and reloads on save, under Delve if mode is manager.Debug.
+// When ctx ends, it leaves the newest code running as Up would. A line of input retries what has failed.
+func (w *Workspace) Dev(ctx context.Context, p *project.Project, mode manager.Mode, input io.Reader) (err error) {
+	a := loop.Attendance{Command: "dev", Input: input, Watch: func(set watch.Set) (loop.Watcher, error) { return watch.New(set) }}
+	if mode == manager.Debug {
+		a.Command, a.Debug = "debug", &w.Config.Debug
+	}
+	if w.Config.Run == manager.None {
+		return failure.Usage("`ctrldev %s` needs a manager to run, so --run cannot be none", a.Command)
+	}
+	if a.Log, err = w.printer(); err != nil {
+		return err
+	}
+	l, choice, release, err := w.open(ctx, a.Command, p)
+	if err != nil {
+		return err
+	}
+	defer release()
+
+	var page *web.Server
+	var forwards []forward.Forward
+	// Once either of these has started, a session returns only when ctx has ended, which ends them too.
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	a.Installed = func(ctx context.Context) (err error) {
+		if forwards, err = w.forwards(ctx, choice); err == nil {
+			since := time.Now()
+			watching.Go(func() { w.warnOfTroubles(ctx, since) })
+		}
+		return err
+	}
+	a.Started = func(ctx context.Context) {
+		watching.Go(func() { w.announceSamples(ctx) })
+		PrintForwards(w.UI, forwards)
+		PrintPage(w.UI, page)
+	}
+
+	session, err := l.Attend(ctx, a)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	// After the debugger, whose port the page could otherwise be given as a free one.
+	if page, err = w.Page(ctx); err != nil {
+		return err
+	}
+	defer page.Close()
+	return session.Run(ctx)
+}

@@ -1,0 +1,91 @@
+// Package workspace opens a project, and picks its cluster, builders and runners. No other package knows their types.
+package workspace
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/ctrldev/ctrldev/internal/cluster"
+	"github.com/ctrldev/ctrldev/internal/config"
+	"github.com/ctrldev/ctrldev/internal/doctor"
+	"github.com/ctrldev/ctrldev/internal/envtest"
+	"github.com/ctrldev/ctrldev/internal/forward"
+	"github.com/ctrldev/ctrldev/internal/hostrun"
+	"github.com/ctrldev/ctrldev/internal/kindcluster"
+	"github.com/ctrldev/ctrldev/internal/localcluster"
+	"github.com/ctrldev/ctrldev/internal/loop"
+	"github.com/ctrldev/ctrldev/internal/manager"
+	"github.com/ctrldev/ctrldev/internal/podrun"
+	"github.com/ctrldev/ctrldev/internal/proc"
+	"github.com/ctrldev/ctrldev/internal/project"
+	"github.com/ctrldev/ctrldev/internal/state"
+	"github.com/ctrldev/ctrldev/internal/term"
+)
+
+// Workspace is one project's cluster and managers.
+type Workspace struct {
+	Files  *state.Project
+	Config config.Config
+	Store  *envtest.Store
+	UI     *term.UI
+}
+
+// repair returns the project's record, once the holder of its lock has made good what a crash has cost.
+func (w *Workspace) repair(ctx context.Context) (state.Record, error) {
+	record, err := w.Files.Record()
+	if err == nil && record.Rebuilt {
+		w.UI.Warnf("the project's record was missing or damaged; it is rebuilt from the files of its %s cluster", record.Cluster)
+		err = w.Files.SaveRecord(record)
+	}
+	if err != nil {
+		return record, err
+	}
+	// Each of these would run beside its successor.
+	return record, proc.StopStrays(ctx, w.Files.Owns)
+}
+
+func (w *Workspace) cluster(choice string) Cluster {
+	pinned, _ := project.KubernetesVersion(w.Files.Root)
+	if choice == cluster.Local {
+		return localcluster.New(w.Files, w.UI, w.Store, localcluster.Options{K8s: cmp.Or(w.Config.K8s, pinned)})
+	}
+	return kindcluster.New(w.Files, w.UI, kindcluster.Options{
+		NodeImage: w.Config.NodeImage, K8s: w.Config.K8s, DefaultK8s: pinned, KindConfig: w.Config.KindConfig, Preflight: doctor.Preflight,
+	})
+}
+
+// runner returns nil for --run none. p is nil for a runner that will start nothing.
+func (w *Workspace) runner(choice string, c Cluster, p *project.Project, opts manager.Options) loop.Runner {
+	if reacher, ok := c.(hostReacher); ok && choice == manager.Host {
+		return hostrun.New(w.Files, w.UI, reacher.Host, hostrun.Options{Options: opts, Root: w.Files.Root, AsAdmin: w.Config.AsAdmin})
+	}
+	if nodes, ok := c.(*kindcluster.Cluster); ok && choice == manager.Pod {
+		options := podrun.Options{Options: opts, HelpersRegistry: w.Config.DebugHelpersRegistry, BaseImage: w.Config.BaseImage, Dockerfile: w.Config.Dockerfile}
+		if p != nil && w.Config.SkaffoldBuild {
+			options.SkaffoldConfig, options.SkaffoldImage = p.Skaffold, p.SkaffoldImage
+		}
+		return podrun.New(w.Files, w.UI, nodes, options)
+	}
+	return nil
+}
+
+// forwards converges the background port-forwards. Simulated pods have no ports.
+func (w *Workspace) forwards(ctx context.Context, choice state.Record) ([]forward.Forward, error) {
+	if choice.Cluster == cluster.Local {
+		if len(w.Config.Forward) > 0 {
+			w.UI.Debugf("Forwarding no ports, because the local cluster's pods are simulated")
+		}
+		return nil, nil
+	}
+	return forward.Ensure(ctx, w.Files, w.Config.Forward)
+}
+
+// current returns the cluster and the runner that the project has now.
+func (w *Workspace) current() (Cluster, loop.Runner, error) {
+	record, err := w.Files.Record()
+	if err != nil || record.Cluster == "" {
+		return nil, nil, err
+	}
+	c := w.cluster(record.Cluster)
+	return c, w.runner(record.Run, c, nil, manager.Options{}), nil
+}
