@@ -120,7 +120,7 @@ func (a *app) createAndGenerate(cmd *cobra.Command, create func(scaffold.Creator
 	if err := a.finishCreate(ctx, creator, changes); err != nil {
 		return err
 	}
-	p, err := project.Open(ctx, files.Root, a.config)
+	p, err := project.Open(ctx, files.Root, a.config.Operator)
 	if err == nil {
 		_, err = generate.New(p, a.home, a.ui).Run(ctx)
 	}

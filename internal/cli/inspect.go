@@ -28,7 +28,7 @@ it names the flag or key that settles it. It needs no cluster and writes nothing
 				return err
 			}
 			p.CacheDir = ""
-			report, problem := p.Inspect(cmd.Context())
+			report, problem := p.Inspect(cmd.Context(), a.config.K8s, a.config.Test.Suites)
 			return cmp.Or(a.report(report, func() { a.printInspection(cmd, report) }), problem)
 		},
 	}

@@ -95,13 +95,13 @@ func (a *app) openProject(cmd *cobra.Command) (*project.Project, *state.Project,
 }
 
 func (a *app) detectProject(
-	cmd *cobra.Command, detect func(context.Context, string, config.Config) (*project.Project, error),
+	cmd *cobra.Command, detect func(context.Context, string, config.Operator) (*project.Project, error),
 ) (*project.Project, *state.Project, error) {
 	files, err := a.findProject(cmd)
 	if err != nil {
 		return nil, nil, err
 	}
-	p, err := detect(cmd.Context(), files.Root, a.config)
+	p, err := detect(cmd.Context(), files.Root, a.config.Operator)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -69,7 +69,7 @@ func (a *app) testRunner(files *state.Project, packages, goFlags []string) (*tes
 		return nil, err
 	}
 	opts := testrun.Options{
-		Test: a.config.Test, Project: a.config, Dir: dir, Packages: packages, GoFlags: goFlags, Tags: a.config.Tags,
+		Test: a.config.Test, Project: a.config.Operator, Dir: dir, Packages: packages, GoFlags: goFlags, Tags: a.config.Tags,
 		Before: a.config.Hooks.BeforeTest, JSON: a.config.Output == "json", Port: a.config.Port, UpdateIDE: a.config.UpdateIDE,
 		Kind: kindcluster.Options{NodeImage: a.config.NodeImage, KindConfig: a.config.KindConfig, Preflight: doctor.Preflight},
 	}

@@ -5,28 +5,42 @@ package config
 // FileName is the optional settings file in a project's root.
 const FileName = "ctrldev.yaml"
 
-// Config holds the settings. An empty one is left to detection or to its default.
-// Paths are absolute once loaded, but for those of Addons.
+// Config holds the settings: what the operator is, and the options of each command. An empty one is left
+// to detection or to its default. Paths are absolute once loaded, but for those of Addons.
+// The keys of an embedded part stand at the top of the file.
 type Config struct {
-	Version int `yaml:"version"`
-
+	Version int    `yaml:"version"`
 	Verbose bool   `yaml:"verbose"`
 	Output  string `yaml:"output"`
 
-	Cluster    string `yaml:"cluster"`
-	K8s        string `yaml:"k8s"`
-	NodeImage  string `yaml:"node-image"`
-	KindConfig string `yaml:"kind-config" path:"true"`
-	Assets     string `yaml:"assets" path:"true"`
+	Operator `yaml:",inline"`
+	Store    `yaml:",inline"`
+	Up       `yaml:",inline"`
+	Debug    `yaml:",inline"`
+	Logs     `yaml:",inline"`
+	View     `yaml:",inline"`
+	Down     `yaml:",inline"`
 
-	EnvtestIndex string `yaml:"envtest-index"`
-	K8sMirror    string `yaml:"k8s-mirror"`
-	Full         bool   `yaml:"full"`
+	Generate Generate `yaml:"generate"`
+	RBAC     RBAC     `yaml:"rbac"`
+	Trace    Trace    `yaml:"trace"`
+	Test     Test     `yaml:"test"`
+	Check    Check    `yaml:"check"`
+}
 
+// Operator says how the project is built and installed, whatever the command.
+type Operator struct {
 	Main       string   `yaml:"main" path:"true"`
 	Subcommand string   `yaml:"subcommand"`
 	Tags       []string `yaml:"tags"`
 	Ldflags    string   `yaml:"ldflags"`
+	Env        []string `yaml:"env"`
+	Args       []string `yaml:"args"`
+
+	BaseImage     string `yaml:"base-image"`
+	Dockerfile    string `yaml:"dockerfile" path:"true"`
+	SkaffoldBuild bool   `yaml:"skaffold-build"`
+
 	Overlay    string   `yaml:"overlay" path:"true"`
 	Chart      string   `yaml:"chart" path:"true"`
 	Values     []string `yaml:"values" path:"true"`
@@ -38,47 +52,64 @@ type Config struct {
 	Generators    []string `yaml:"generators"`
 	NoGenerate    bool     `yaml:"no-generate"`
 
-	Run           string   `yaml:"run"`
-	Env           []string `yaml:"env"`
-	Args          []string `yaml:"args"`
-	AsAdmin       bool     `yaml:"as-admin"`
-	BaseImage     string   `yaml:"base-image"`
-	Dockerfile    string   `yaml:"dockerfile" path:"true"`
-	SkaffoldBuild bool     `yaml:"skaffold-build"`
-	Webhooks      string   `yaml:"webhooks"`
-
+	K8s       string   `yaml:"k8s"`
 	Manifests []string `yaml:"manifests" path:"or URL"`
 	Addons    []Addon  `yaml:"addons"`
 	Kinds     []string `yaml:"kinds"`
-	Images    []string `yaml:"images"`
 	Samples   []string `yaml:"samples" path:"true"`
 	NoSamples bool     `yaml:"no-samples"`
-	Ready     string   `yaml:"ready"`
-	Forward   []string `yaml:"forward"`
 	Hooks     Hooks    `yaml:"hooks"`
+}
 
+// Store says where the programs of a control plane come from.
+type Store struct {
+	Assets       string `yaml:"assets" path:"true"`
+	EnvtestIndex string `yaml:"envtest-index"`
+	K8sMirror    string `yaml:"k8s-mirror"`
+	Full         bool   `yaml:"full"`
+}
+
+// Up holds the options of `ctrldev up`, which `dev` and `debug` share.
+type Up struct {
+	Cluster    string   `yaml:"cluster"`
+	NodeImage  string   `yaml:"node-image"`
+	KindConfig string   `yaml:"kind-config" path:"true"`
+	Images     []string `yaml:"images"`
+
+	Run      string   `yaml:"run"`
+	AsAdmin  bool     `yaml:"as-admin"`
+	Webhooks string   `yaml:"webhooks"`
+	Ready    string   `yaml:"ready"`
+	Forward  []string `yaml:"forward"`
+}
+
+// Debug holds the options of `ctrldev debug`.
+type Debug struct {
 	Port                 int    `yaml:"port"`
 	Wait                 bool   `yaml:"wait"`
 	DebugHelpersRegistry string `yaml:"debug-helpers-registry"`
 	UpdateIDE            bool   `yaml:"update-ide"`
+}
 
+// Logs holds the options of the commands that show the manager's log.
+type Logs struct {
 	Level      string `yaml:"level"`
 	Controller string `yaml:"controller"`
 	Object     string `yaml:"object"`
 	Raw        bool   `yaml:"raw"`
 	Follow     bool   `yaml:"follow"`
 	Export     string `yaml:"export" path:"true"`
+}
 
+// View holds the options of the commands that show a recording.
+type View struct {
 	From   string `yaml:"from" path:"true"`
 	UIPort int    `yaml:"ui-port"`
+}
 
+// Down holds the options of `ctrldev down`.
+type Down struct {
 	All bool `yaml:"all"`
-
-	Generate Generate `yaml:"generate"`
-	RBAC     RBAC     `yaml:"rbac"`
-	Trace    Trace    `yaml:"trace"`
-	Test     Test     `yaml:"test"`
-	Check    Check    `yaml:"check"`
 }
 
 // Hooks are shell commands that run in the project's root.

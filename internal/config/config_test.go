@@ -26,8 +26,9 @@ func load(t *testing.T, root, text string) (config.Config, error) {
 func TestLoad(t *testing.T) {
 	root := t.TempDir()
 	want := config.Config{
-		Version: 1, K8s: "1.30", Webhooks: "off", Overlay: filepath.Join(root, "config/dev"), Samples: []string{"/elsewhere"},
-		Test: config.Test{K8s: []string{"1.30"}, JUnit: filepath.Join(root, "junit.xml")},
+		Version: 1, Up: config.Up{K8s: "1.30", Webhooks: "off"},
+		Operator: config.Operator{Overlay: filepath.Join(root, "config/dev"), Samples: []string{"/elsewhere"}},
+		Test:     config.Test{K8s: []string{"1.30"}, JUnit: filepath.Join(root, "junit.xml")},
 	}
 	const clean = "version: 1\nk8s: 1.30\nwebhooks: off\noverlay: config/dev\nsamples: [/elsewhere]\ntest:\n  k8s: [1.30]\n  junit: junit.xml\n"
 	for name, text := range map[string]string{
@@ -82,19 +83,22 @@ func TestLoadNamesTheMistake(t *testing.T) {
 }
 
 func TestComplete(t *testing.T) {
-	file := config.Config{K8s: "file", Port: 1, Wait: true, Chart: "file", Args: []string{"file"}, Test: config.Test{K8s: []string{"file"}}}
+	file := config.Config{
+		Up: config.Up{K8s: "file"}, Debug: config.Debug{Port: 1, Wait: true},
+		Operator: config.Operator{Chart: "file", Args: []string{"file"}}, Test: config.Test{K8s: []string{"file"}},
+	}
 	for _, test := range []struct {
 		command, flag string
 		parsed        config.Config
 		want          func(*config.Config)
 	}{
-		{"debug", "", config.Config{Port: 56268}, func(*config.Config) {}},
+		{"debug", "", config.Config{Debug: config.Debug{Port: 56268}}, func(*config.Config) {}},
 		{"debug", "wait", config.Config{}, func(c *config.Config) { c.Wait = false }},
-		{"up", "k8s", config.Config{K8s: "flag"}, func(c *config.Config) { c.K8s = "flag" }},
+		{"up", "k8s", config.Config{Up: config.Up{K8s: "flag"}}, func(c *config.Config) { c.K8s = "flag" }},
 		{"test", "k8s", config.Config{Test: config.Test{K8s: []string{"flag"}}}, func(c *config.Config) { c.Test.K8s = []string{"flag"} }},
-		{"test", "port", config.Config{Port: 2}, func(c *config.Config) { c.Port = 2 }},
-		{"up", "overlay", config.Config{Overlay: "flag"}, func(c *config.Config) { c.Overlay, c.Chart = "flag", "" }},
-		{"up", "", config.Config{Args: []string{"given"}}, func(c *config.Config) { c.Args = []string{"given"} }},
+		{"test", "port", config.Config{Debug: config.Debug{Port: 2}}, func(c *config.Config) { c.Port = 2 }},
+		{"up", "overlay", config.Config{Operator: config.Operator{Overlay: "flag"}}, func(c *config.Config) { c.Overlay, c.Chart = "flag", "" }},
+		{"up", "", config.Config{Operator: config.Operator{Args: []string{"given"}}}, func(c *config.Config) { c.Args = []string{"given"} }},
 	} {
 		got, want := test.parsed, file
 		got.Complete(file, test.command, func(flag string) bool { return flag == test.flag })
@@ -133,7 +137,10 @@ func TestSchemaAndManualHaveEveryKey(t *testing.T) {
 			t.Errorf("the schema allows unknown keys in %q", prefix)
 		}
 		var keys []string
-		for field := range section.Fields() {
+		for _, field := range reflect.VisibleFields(section) {
+			if field.Anonymous {
+				continue
+			}
 			key := field.Tag.Get("yaml")
 			keys = append(keys, key)
 			switch property := described.Properties[key]; {

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"path/filepath"
 	"reflect"
+	"slices"
 
 	"github.com/ctrldev/ctrldev/internal/download"
 )
@@ -18,7 +19,9 @@ type setting struct {
 
 func (c *Config) settings() iter.Seq[setting] {
 	return func(yield func(setting) bool) {
-		for field, value := range reflect.ValueOf(c).Elem().Fields() {
+		all := reflect.ValueOf(c).Elem()
+		for _, field := range keyed(all.Type()) {
+			value := all.FieldByIndex(field.Index)
 			if field.Type.Kind() != reflect.Struct {
 				if !yield(setting{"", keyOf(field), field, value}) {
 					return
@@ -34,6 +37,11 @@ func (c *Config) settings() iter.Seq[setting] {
 	}
 }
 
+// keyed returns the fields that a section has keys for, with those of its embedded parts.
+func keyed(section reflect.Type) []reflect.StructField {
+	return slices.DeleteFunc(reflect.VisibleFields(section), func(field reflect.StructField) bool { return field.Anonymous })
+}
+
 func keyOf(field reflect.StructField) string { return field.Tag.Get("yaml") }
 
 func isPath(field reflect.StructField) bool { return field.Tag.Get("path") != "" }
@@ -41,7 +49,7 @@ func isPath(field reflect.StructField) bool { return field.Tag.Get("path") != ""
 func takesURL(field reflect.StructField) bool { return field.Tag.Get("path") == "or URL" }
 
 func fieldOfKey(section reflect.Type, key string) (reflect.StructField, bool) {
-	for field := range section.Fields() {
+	for _, field := range keyed(section) {
 		if keyOf(field) == key {
 			return field, true
 		}

@@ -67,7 +67,7 @@ func (f *fixture) must(err error) {
 }
 
 func (f *fixture) generator() *generate.Generator {
-	p, err := project.Open(f.Context(), f.root, config.Config{})
+	p, err := project.Open(f.Context(), f.root, config.Operator{})
 	f.must(err)
 	return generate.New(p, f.home, term.New(io.Discard, &f.stderr))
 }

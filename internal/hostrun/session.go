@@ -61,6 +61,6 @@ func (r *Runner) tellOfCrash(err error) error {
 	if !crashed || r.session == nil {
 		return err
 	}
-	r.tellOfExit(crash.report)
+	r.tellOfExit(crash.run)
 	return nil
 }

@@ -31,7 +31,8 @@ var subjects = []string{
 }
 
 // Inspect returns what was found even if there is an error, which is then the first thing that would stop `up`.
-func (p *Project) Inspect(ctx context.Context) (Report, error) {
+// k8s and suites are the settings of those names.
+func (p *Project) Inspect(ctx context.Context, k8s string, suites []config.TestSuite) (Report, error) {
 	rendered, err := p.Render(ctx)
 	report := Report{
 		Root:     p.Root,
@@ -53,7 +54,7 @@ func (p *Project) Inspect(ctx context.Context) (Report, error) {
 		}
 	}
 	for i, suite := range report.Suites {
-		for _, settings := range p.Config.Test.Suites {
+		for _, settings := range suites {
 			if settings.Kind != "" && source.MatchesAny(settings.Packages, p.Root, suite.Package, p.abs(suite.Dir)) {
 				report.Suites[i].Kind, report.Suites[i].Evidence = SuiteKind(settings.Kind), bySetting
 			}
@@ -65,7 +66,7 @@ func (p *Project) Inspect(ctx context.Context) (Report, error) {
 	if file := config.File(p.Root); file != "" {
 		report.Findings = append(report.Findings, Finding{Subject: "settings", Value: p.tree.Rel(file), Evidence: "it is in the module's directory"})
 	}
-	kubernetes := Finding{Subject: "kubernetes", Value: strings.TrimPrefix(p.Config.K8s, "v"), Evidence: bySetting, Setting: "k8s"}
+	kubernetes := Finding{Subject: "kubernetes", Value: strings.TrimPrefix(k8s, "v"), Evidence: bySetting, Setting: "k8s"}
 	if kubernetes.Value == "" {
 		kubernetes.Value, kubernetes.Evidence = KubernetesVersion(p.Root)
 	}

@@ -80,9 +80,9 @@ func detect(t *testing.T, dir string) map[string]string {
 	must(t, err)
 	settings, err := config.Load(root)
 	must(t, err)
-	p, err := project.Open(t.Context(), root, settings)
+	p, err := project.Open(t.Context(), root, settings.Operator)
 	must(t, err)
-	report, err := p.Inspect(t.Context())
+	report, err := p.Inspect(t.Context(), settings.K8s, settings.Test.Suites)
 
 	found := map[string]string{"note": strings.Join(report.Notes, "\n"), "notes": strconv.Itoa(len(report.Notes))}
 	for _, finding := range report.Findings {

@@ -23,14 +23,14 @@ func TestNoNamedPipeIsOpened(t *testing.T) {
 	for name := range strings.FieldsSeq("more.mk go.work mise.toml buf.yaml api/b.proto PROJECT Dockerfile skaffold.yaml .ko.yaml cmd/other.go") {
 		must(t, syscall.Mkfifo(filepath.Join(root, name), 0o600))
 	}
-	p, err := project.Load(t.Context(), root, config.Config{})
+	p, err := project.Load(t.Context(), root, config.Operator{})
 	must(t, err)
 	p.Generators.Proto.Inputs()
 	_, err = p.Render(t.Context())
 	must(t, err)
 
 	must(t, os.Rename(filepath.Join(root, "more.mk"), filepath.Join(root, "go.mod")))
-	if _, err := project.Load(t.Context(), root, config.Config{}); !strings.Contains(fmt.Sprint(err), "go.mod is not a regular file") {
+	if _, err := project.Load(t.Context(), root, config.Operator{}); !strings.Contains(fmt.Sprint(err), "go.mod is not a regular file") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -17,7 +17,7 @@ import (
 type Project struct {
 	// Root is the module's directory, and Module its path.
 	Root, Module string
-	Config       config.Config
+	Config       config.Operator
 	Manager      Manager
 	// Samples are paths for manifest.Read. Reading them one by one keeps a broken one from hiding the rest.
 	Samples []string
@@ -57,7 +57,7 @@ type Finding struct {
 }
 
 // Load detects what the settings leave open in the module at root, which must have a manager.
-func Load(ctx context.Context, root string, settings config.Config) (*Project, error) {
+func Load(ctx context.Context, root string, settings config.Operator) (*Project, error) {
 	p, err := Open(ctx, root, settings)
 	if err != nil {
 		return nil, err
@@ -69,7 +69,7 @@ func Load(ctx context.Context, root string, settings config.Config) (*Project, e
 }
 
 // Open is Load for work that needs no manager. If none is found, Manager is empty.
-func Open(ctx context.Context, root string, settings config.Config) (*Project, error) {
+func Open(ctx context.Context, root string, settings config.Operator) (*Project, error) {
 	tree, err := source.Scan(ctx, root, nil)
 	if err != nil {
 		return nil, err

@@ -22,7 +22,7 @@ import ctrl "sigs.k8s.io/controller-runtime"
 func main() { ctrl.NewManager(nil, ctrl.Options{}) }
 `
 
-func load(t *testing.T, dir, files string, settings config.Config) *project.Project {
+func load(t *testing.T, dir, files string, settings config.Operator) *project.Project {
 	t.Helper()
 	p, err := project.Load(t.Context(), extract(t, txtar.Parse([]byte(managerMain+files)), dir), settings)
 	must(t, err)
@@ -67,7 +67,7 @@ func TestLinkerFlags(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Setenv("GOFLAGS", c.goFlags)
 			t.Setenv("RELEASE", "5")
-			p := load(t, t.TempDir(), c.files, config.Config{Ldflags: c.setting})
+			p := load(t, t.TempDir(), c.files, config.Operator{Ldflags: c.setting})
 			if got := p.LinkerFlags(t.Context()); got != c.want {
 				t.Errorf("got %s, want %s", got, c.want)
 			}
@@ -79,7 +79,7 @@ func TestLinkerFlags(t *testing.T) {
 }
 
 func TestTagsOfKo(t *testing.T) {
-	p := load(t, t.TempDir(), "-- .ko.yaml --\nbuilds: [{main: ./cmd, flags: [-tags, fips]}]\n", config.Config{})
+	p := load(t, t.TempDir(), "-- .ko.yaml --\nbuilds: [{main: ./cmd, flags: [-tags, fips]}]\n", config.Operator{})
 	if got := strings.Join(p.Manager.Tags, ","); got != "fips" {
 		t.Errorf("the tags are %q", got)
 	}
@@ -88,7 +88,7 @@ func TestTagsOfKo(t *testing.T) {
 func TestLinkerFlagsStayTheSame(t *testing.T) {
 	dir, cache := t.TempDir(), t.TempDir()
 	flags := func(variable string) string {
-		p := load(t, dir, "-- Makefile --\nbuild:\n\tgo build -ldflags=-X=main."+variable+"=$(shell echo $$$$) ./cmd\n", config.Config{})
+		p := load(t, dir, "-- Makefile --\nbuild:\n\tgo build -ldflags=-X=main."+variable+"=$(shell echo $$$$) ./cmd\n", config.Operator{})
 		p.CacheDir = cache
 		return p.LinkerFlags(t.Context())
 	}
@@ -130,7 +130,7 @@ func TestWhatTheDeployStepAndTheImageProvide(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			rendered, err := load(t, t.TempDir(), managerDeployment+c.files, config.Config{}).Render(t.Context())
+			rendered, err := load(t, t.TempDir(), managerDeployment+c.files, config.Operator{}).Render(t.Context())
 			must(t, err)
 			deployment, err := manifest.Decode[appsv1.Deployment](rendered.Objects.Find("Deployment", "", "m"))
 			must(t, err)
@@ -161,7 +161,7 @@ func TestGaps(t *testing.T) {
 		"Skaffold's values": {"-- skaffold.yaml --\nbuild: {artifacts: [{image: m}]}\ndeploy: {helm: {releases: [{chartPath: c, setValues: {mode: x}, setValueTemplates: {zone: z}}]}}\n", "", "setValues of skaffold.yaml (mode, zone)"},
 		"Skaffold profiles": {"-- skaffold.yaml --\nbuild: {artifacts: [{image: controller}]}\nprofiles: [{name: dev}]\n", "", "skaffold.yaml (dev)"},
 	} {
-		got := strings.Join(load(t, t.TempDir(), c.files, config.Config{}).Gaps(c.output), "\n")
+		got := strings.Join(load(t, t.TempDir(), c.files, config.Operator{}).Gaps(c.output), "\n")
 		if !strings.Contains(got, c.want) || c.want == "" && got != "" {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
@@ -176,7 +176,7 @@ func TestAWholeInstallerIsOffered(t *testing.T) {
 		"        - {name: b, env: [{name: A, valueFrom: {configMapKeyRef: {name: settings, key: a}}}]}": true,
 		"          envFrom: [{configMapRef: {name: settings, optional: true}}]":                         false,
 	} {
-		rendered, err := load(t, t.TempDir(), managerDeployment+use+"\n-- charts/m/Chart.yaml --\nname: m\n", config.Config{Container: "manager"}).Render(t.Context())
+		rendered, err := load(t, t.TempDir(), managerDeployment+use+"\n-- charts/m/Chart.yaml --\nname: m\n", config.Operator{Container: "manager"}).Render(t.Context())
 		must(t, err)
 		if notes := strings.Join(rendered.Notes, "\n"); offered != (strings.Contains(notes, "ConfigMap settings") && strings.Contains(notes, "--chart charts/m")) {
 			t.Errorf("%s: the notes are %q", use, notes)

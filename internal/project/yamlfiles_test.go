@@ -31,7 +31,7 @@ func TestNoDeploymentIsPassedOver(t *testing.T) {
 			for name, content := range files {
 				must(t, os.WriteFile(filepath.Join(root, name), []byte(content), 0o644))
 			}
-			p, err := project.Load(t.Context(), root, config.Config{Main: root})
+			p, err := project.Load(t.Context(), root, config.Operator{Main: root})
 			must(t, err)
 			if rendered, err := p.Render(t.Context()); !strings.Contains(fmt.Sprint(rendered.Image, err), want) {
 				t.Errorf("with a kustomization: %t: got the image %q and %v, want %s", kustomized, rendered.Image, err, want)

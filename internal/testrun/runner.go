@@ -32,7 +32,7 @@ import (
 type Options struct {
 	config.Test
 	// Project has the settings that decide which of other projects' CRDs the tests get.
-	Project config.Config
+	Project config.Operator
 	// Dir is where the user is, with links resolved. Packages and GoFlags are relative to it.
 	Dir string
 	// Packages are patterns for the go command. None means the whole module.
