@@ -91,7 +91,7 @@ func (r *run) reportLeftBehind(ctx context.Context, s *sweep) {
 
 // sweep empties the project's kinds.
 type sweep struct {
-	client    *Client
+	client    client
 	inventory *inventory
 	// kinds are addresses without a namespace or a name.
 	kinds []address

@@ -34,6 +34,7 @@ const (
 
 // Sources are the logs to record. Each is copied from its oldest line until ctx ends.
 type Sources struct {
+	// Audit is nil if the cluster gives no audit log.
 	Audit func(ctx context.Context, open func() io.Writer) error
 	// ManagerLog is nil if no manager runs.
 	ManagerLog func(ctx context.Context, to io.Writer) error
@@ -102,11 +103,13 @@ func Serve(ctx context.Context, project *state.Project, sources Sources) error {
 	}
 
 	arrivals := make(chan arrival, 16)
-	go func() {
-		cancel(sources.Audit(ctx, func() io.Writer {
-			return &lineWriter{ctx: ctx, to: arrivals, parse: func(line []byte) arrival { return arrival{audit: parseAudit(line)} }}
-		}))
-	}()
+	if sources.Audit != nil {
+		go func() {
+			cancel(sources.Audit(ctx, func() io.Writer {
+				return &lineWriter{ctx: ctx, to: arrivals, parse: func(line []byte) arrival { return arrival{audit: parseAudit(line)} }}
+			}))
+		}()
+	}
 	if sources.ManagerLog != nil {
 		go func() {
 			cancel(sources.ManagerLog(ctx, &lineWriter{ctx: ctx, to: arrivals, parse: func(line []byte) arrival { return arrival{log: string(line)} }}))
