@@ -59,11 +59,26 @@ func TestWhatParsesSurvivesItsOwnSpelling(t *testing.T) {
 			continue
 		}
 		parsed++
-		if again, err := parse(spec.String()); again != spec || err != nil {
-			t.Fatalf("%q is %+v, but its spelling %q gives %+v, %v", text, spec, spec, again, err)
-		}
+		survivesSpelling(t, text, spec)
 	}
 	if parsed == 0 {
 		t.Error("nothing parsed")
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	for _, seed := range []string{"svc/web:80", "ns/deploy/web:8080:http", "pod/a::80", "é/:007"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if spec, err := parse(text); err == nil {
+			survivesSpelling(t, text, spec)
+		}
+	})
+}
+
+func survivesSpelling(t *testing.T, text string, spec Spec) {
+	if again, err := parse(spec.String()); again != spec || err != nil {
+		t.Fatalf("%q is %+v, but its spelling %q gives %+v, %v", text, spec, spec, again, err)
 	}
 }

@@ -125,9 +125,20 @@ func TestDamagedLogsCannotDriveTheTerminal(t *testing.T) {
 			const damage = "\x1b\x00\x9b\r\n\t\"\\{}=/ "
 			input[random.Intn(len(input))] = damage[random.Intn(len(damage))]
 		}
-		got := render(t, logs.Filter{}, string(input))
-		if !utf8.ValidString(got) || strings.ContainsFunc(got, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }) {
-			t.Fatalf("%q gives %q", input, got)
-		}
+		rendersHarmlessly(t, string(input))
+	}
+}
+
+func FuzzPrinter(f *testing.F) {
+	for _, format := range formats {
+		f.Add(format.input)
+	}
+	f.Fuzz(rendersHarmlessly)
+}
+
+func rendersHarmlessly(t *testing.T, input string) {
+	got := render(t, logs.Filter{}, input)
+	if !utf8.ValidString(got) || strings.ContainsFunc(got, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }) {
+		t.Fatalf("%q gives %q", input, got)
 	}
 }

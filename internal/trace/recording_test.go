@@ -199,3 +199,28 @@ func TestFollowerCrossesSegmentsAndIsToldWhatItMissed(t *testing.T) {
 		t.Errorf("the follower saw\n%s", all)
 	}
 }
+
+// FuzzSavedTrace checks that a file which can be read shows the same once it is saved again.
+func FuzzSavedTrace(f *testing.F) {
+	whole, err := os.ReadFile(version1)
+	if err != nil {
+		f.Fatal(err)
+	}
+	header, entries, _ := strings.Cut(string(whole), "\n")
+	f.Add(string(whole))
+	for entry := range strings.Lines(entries) {
+		f.Add(header + "\n" + entry)
+	}
+	dir := f.TempDir()
+	f.Fuzz(func(t *testing.T, text string) {
+		first, second := filepath.Join(dir, "first"), filepath.Join(dir, "second")
+		must(t, os.WriteFile(first, []byte(text), 0o600))
+		recording, err := trace.Open(first)
+		if err != nil || recording.Save(t.Context(), trace.Query{}, second) != nil {
+			return
+		}
+		if before, after := printed(t, recording, trace.Query{}), printed(t, open(t, second), trace.Query{}); before != after {
+			t.Errorf("it shows\n%s\nand once saved again\n%s", before, after)
+		}
+	})
+}
