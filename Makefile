@@ -13,7 +13,7 @@ VERSION :=
 DIST := dist
 
 .DEFAULT_GOAL := help
-.PHONY: help build install dist demo docs test test-release lint lint-scripts bench
+.PHONY: help build install dist demo docs test test-release test-race lint lint-scripts bench
 
 help: ## List the targets.
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  %-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -50,7 +50,12 @@ test: build ## Run the tests, and list those that this machine has to skip.
 
 test-release: TAGS := release
 test-release: TIMEOUT := 4h
-test-release: test ## Run the tests, and those that are too slow for every change. It takes over an hour.
+test-release: test test-race ## Run the tests, and those that are too slow for every change. It takes over an hour.
+
+# The detector needs cgo, and so compiles every dependency once more.
+test-race: ## Run the unit tests under the race detector.
+	CGO_ENABLED=1 go test -race -count=1 -vet=off -run='$(value RUN)' \
+		$$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./internal/... | grep -v /internal/tools)
 
 lint: ## Run golangci-lint v2 on the code, the tests and the benchmarks.
 	$(GOLANGCI_LINT) run $(PACKAGES)

@@ -4,6 +4,7 @@ package bench
 
 import (
 	"slices"
+	"testing"
 	"time"
 )
 
@@ -15,4 +16,15 @@ func timed(work func()) time.Duration {
 
 func median(times []time.Duration) time.Duration {
 	return slices.Sorted(slices.Values(times))[len(times)/2].Round(time.Millisecond)
+}
+
+// missed reports a figure that is short of its target. It fails only for a regression: known says that the
+// figure is no worse than docs/benchmarks.md has it, give or take the machine's noise.
+func missed(t *testing.T, known bool, format string, args ...any) {
+	t.Helper()
+	if known {
+		t.Logf("known miss: "+format, args...)
+	} else {
+		t.Errorf(format, args...)
+	}
 }

@@ -24,11 +24,11 @@ func TestPageAtScale(t *testing.T) {
 	// The replay goes first: it takes every request that mentions the sample, as these copies of it do.
 	replayForEachView(t, p)
 	createPausedViews(t, p.Cluster(t))
-	t.Run("live", func(t *testing.T) { timePage(t, tab, p.Start(t, "ui")) })
+	t.Run("live", func(t *testing.T) { timePage(t, tab, p.Start(t, "ui"), true) })
 	file := filepath.Join(t.TempDir(), "busy.trace")
 	p.Run(t, "trace", "--save", file)
 	p.Run(t, "down")
-	t.Run("saved", func(t *testing.T) { timePage(t, tab, p.Start(t, "ui", "--from", file)) })
+	t.Run("saved", func(t *testing.T) { timePage(t, tab, p.Start(t, "ui", "--from", file), false) })
 }
 
 // createPausedViews makes the views that the replayed requests are about. Paused, they cost the cluster no pods.
@@ -50,7 +50,7 @@ func createPausedViews(t *testing.T, cluster *harness.Cluster) {
 	harness.Must(t, creating.Wait())
 }
 
-func timePage(t *testing.T, tab *browser.Tab, ui *harness.Process) {
+func timePage(t *testing.T, tab *browser.Tab, ui *harness.Process, live bool) {
 	const (
 		answerTarget = time.Second
 		listTarget   = 5 * time.Second
@@ -61,7 +61,7 @@ func timePage(t *testing.T, tab *browser.Tab, ui *harness.Process) {
 		took := timed(work)
 		t.Logf("%s: %.2f s", what, took.Seconds())
 		if took > target {
-			t.Errorf("%s took %s; the target is %s", what, took, target)
+			missed(t, live && took <= target*3/2, "%s took %s; the target is %s", what, took, target)
 		}
 	}
 

@@ -5,6 +5,11 @@ on:
     branches: [main]
   pull_request:
   workflow_call:
+    inputs:
+      target:
+        description: The make target that runs the tests on Linux.
+        type: string
+        required: true
 
 permissions:
   contents: read
@@ -28,7 +33,7 @@ jobs:
   kind:
     name: All tests, on Linux
     runs-on: ubuntu-24.04
-    timeout-minutes: 150
+    timeout-minutes: 330
     env:
       E2E_STRICT: "1"
       E2E_NODE_IMAGE: kindest/node:v1.34.11
@@ -49,7 +54,9 @@ jobs:
         docker pull "$E2E_MDBOOK_IMAGE"
         tar -c LICENSE | docker import --change 'USER 65532' - "$E2E_BASE_IMAGE"
     - run: go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
-    - run: make test
+    - run: make "$TARGET"
+      env:
+        TARGET: ${{ inputs.target || 'test' }}
 
   local:
     name: Tests without a container engine, on macOS

@@ -10,6 +10,8 @@ permissions:
 jobs:
   test:
     uses: ./.github/workflows/ci.yml
+    with:
+      target: test-release
 
   build:
     # One runner for each platform: their build caches share nothing, and would fill one disk.

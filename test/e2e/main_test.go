@@ -2,7 +2,11 @@ package e2e_test
 
 import (
 	"flag"
+	"fmt"
 	"testing"
+	"time"
+
+	"github.com/ctrldev/ctrldev/test/harness"
 )
 
 func TestMain(m *testing.M) {
@@ -11,4 +15,18 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	m.Run()
+}
+
+// reloadPatience allows for generating and compiling on a busy machine.
+const reloadPatience = 5 * time.Minute
+
+// awaitField waits until `kubectl get` shows a value at a JSON path.
+func awaitField(t *testing.T, p *harness.Project, object, path, want string) {
+	t.Helper()
+	harness.EventuallyWithin(t, reloadPatience, func() error {
+		if result := p.Try(t, "kubectl", "get", object, "-o", "jsonpath={"+path+"}"); result.Stdout != want {
+			return fmt.Errorf("want %s, got %s", want, result)
+		}
+		return nil
+	})
 }
