@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/ctrldev/ctrldev/internal/build"
+	"github.com/ctrldev/ctrldev/internal/envtest/pool"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/state"
-	"github.com/ctrldev/ctrldev/internal/testpool"
 	"github.com/ctrldev/ctrldev/internal/testrun"
 	"github.com/ctrldev/ctrldev/test/harness"
 )
@@ -124,7 +124,7 @@ func wantSpeedup(t *testing.T, what string, plain, ours time.Duration, target, k
 // awaitIdlePool keeps the pool's refill out of both sides' times.
 func awaitIdlePool(t *testing.T, p *harness.Project) {
 	harness.Eventually(t, func() error {
-		var status struct{ TestPool testpool.Status }
+		var status struct{ TestPool pool.Status }
 		if p.JSON(t, &status, "status"); status.TestPool.Ready == 0 || status.TestPool.Booting > 0 {
 			return fmt.Errorf("the pool has %+v", status.TestPool)
 		}

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/ctrldev/ctrldev/internal/proc"
-	"github.com/ctrldev/ctrldev/internal/recorder"
 	"github.com/ctrldev/ctrldev/internal/trace"
+	"github.com/ctrldev/ctrldev/internal/trace/recorder"
 	"github.com/ctrldev/ctrldev/test/harness"
 )
 

@@ -32,7 +32,7 @@ func upForTracing(t *testing.T) *harness.Project {
 	return p
 }
 
-func filesOf(p *harness.Project) *state.Project { return state.HomeAt(p.Home).Project(p.Dir) }
+func filesOf(p *harness.Project) *state.Files { return state.HomeAt(p.Home).Project(p.Dir) }
 
 // replayForEachView edits the sample until it has caused requestsPerView writes, and then appends those lines of the
 // audit log again for each view, all views at once. The API server would need many minutes to write them itself.

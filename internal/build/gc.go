@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ctrldev/ctrldev/internal/machine"
+	"github.com/ctrldev/ctrldev/internal/proc/machine"
 )
 
 // DeferGC returns the variables to add to env, a go command's, to trade memory for time: it, the compiler and the linker

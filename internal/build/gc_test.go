@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/ctrldev/ctrldev/internal/build"
-	"github.com/ctrldev/ctrldev/internal/machine"
+	"github.com/ctrldev/ctrldev/internal/proc/machine"
 )
 
 func TestDeferGC(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
-	"github.com/ctrldev/ctrldev/internal/rbac"
 	"github.com/ctrldev/ctrldev/internal/term"
 	"github.com/ctrldev/ctrldev/internal/trace"
+	"github.com/ctrldev/ctrldev/internal/trace/rbac"
 )
 
 // judge checks the chosen properties of the sample. settled is false if it cannot be left in the cluster.

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/ctrldev/ctrldev/internal/proc"
-	"github.com/ctrldev/ctrldev/internal/readiness"
-	"github.com/ctrldev/ctrldev/internal/recorder"
 	"github.com/ctrldev/ctrldev/internal/trace"
+	"github.com/ctrldev/ctrldev/internal/trace/readiness"
+	"github.com/ctrldev/ctrldev/internal/trace/recorder"
 )
 
 const (

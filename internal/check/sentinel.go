@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/ctrldev/ctrldev/internal/localcluster"
+	"github.com/ctrldev/ctrldev/internal/cluster/local"
 )
 
 const sentinelLimit = time.Minute
@@ -30,12 +30,12 @@ func (r *rig) awaitControllers(ctx context.Context) error {
 	stages := []func(context.Context) bool{
 		func(ctx context.Context) bool {
 			var node *corev1.Node
-			node, err = nodes.Get(ctx, localcluster.NodeName, metav1.GetOptions{})
+			node, err = nodes.Get(ctx, local.NodeName, metav1.GetOptions{})
 			return err == nil && len(node.Status.Conditions) > 0
 		},
 		func(ctx context.Context) bool {
 			// The node controller takes seconds to lift the taint of a new node.
-			_, err = nodes.Patch(ctx, localcluster.NodeName, types.MergePatchType, []byte(`{"spec":{"taints":null}}`), metav1.PatchOptions{})
+			_, err = nodes.Patch(ctx, local.NodeName, types.MergePatchType, []byte(`{"spec":{"taints":null}}`), metav1.PatchOptions{})
 			return err == nil
 		},
 		func(ctx context.Context) bool {

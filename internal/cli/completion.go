@@ -7,10 +7,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/ctrldev/ctrldev/internal/addon"
 	"github.com/ctrldev/ctrldev/internal/check"
+	"github.com/ctrldev/ctrldev/internal/deploy/addon"
+	"github.com/ctrldev/ctrldev/internal/envtest/pool"
 	"github.com/ctrldev/ctrldev/internal/scaffold"
-	"github.com/ctrldev/ctrldev/internal/testpool"
 	"github.com/ctrldev/ctrldev/internal/workspace"
 )
 
@@ -55,7 +55,7 @@ func (a *app) flagCandidates(flag string) candidates {
 	case "template":
 		return fixed(scaffold.Templates()...)
 	case "controllers":
-		return fixed(testpool.Controllers()...)
+		return fixed(pool.Controllers()...)
 	case "k8s":
 		return a.kubernetesVersions
 	case "object":

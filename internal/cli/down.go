@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ctrldev/ctrldev/internal/config"
+	"github.com/ctrldev/ctrldev/internal/envtest/pool"
 	"github.com/ctrldev/ctrldev/internal/proc"
-	"github.com/ctrldev/ctrldev/internal/testpool"
 	"github.com/ctrldev/ctrldev/internal/testrun"
 	"github.com/ctrldev/ctrldev/internal/workspace"
 )
@@ -31,7 +31,7 @@ func newDownCommand(a *app) *cobra.Command {
 			if w.Config.All {
 				a.ui.Warnf("`all` in %s is ignored: only --all or CTRLDEV_ALL takes other projects down", config.FileName)
 			}
-			if err = testrun.Stop(cmd.Context(), w.Files, a.ui); errors.Is(err, testpool.ErrInUse) {
+			if err = testrun.Stop(cmd.Context(), w.Files, a.ui); errors.Is(err, pool.ErrInUse) {
 				return err
 			}
 			return errors.Join(err, workspace.SweepThrowaways(cmd.Context(), a.home), w.Down(cmd.Context()))

@@ -44,7 +44,7 @@ func newEnvCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) reportTestVariables(ctx context.Context, files *state.Project) error {
+func (a *app) reportTestVariables(ctx context.Context, files *state.Files) error {
 	runner, err := a.testRunner(files, nil, nil)
 	if err != nil {
 		return err

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ctrldev/ctrldev/internal/cluster/local"
 	"github.com/ctrldev/ctrldev/internal/envtest"
-	"github.com/ctrldev/ctrldev/internal/localcluster"
 	"github.com/ctrldev/ctrldev/internal/project"
 )
 
@@ -145,7 +145,7 @@ func (a *app) choosePrunable(cmd *cobra.Command, selector string) (pruned, error
 			reasons[own[0].Dir] = "it is this project's version"
 		}
 	}
-	users, err := localcluster.ProgramUsers(a.home)
+	users, err := local.ProgramUsers(a.home)
 	if err != nil {
 		return result, err
 	}

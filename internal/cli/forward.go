@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/ctrldev/ctrldev/internal/forward"
+	"github.com/ctrldev/ctrldev/internal/kube/forward"
 )
 
 // newForwardCommand is the background process that keeps a project's port-forwards.

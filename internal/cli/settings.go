@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ctrldev/ctrldev/internal/addon"
 	"github.com/ctrldev/ctrldev/internal/config"
+	"github.com/ctrldev/ctrldev/internal/deploy/addon"
 	"github.com/ctrldev/ctrldev/internal/project"
-	"github.com/ctrldev/ctrldev/internal/source"
+	"github.com/ctrldev/ctrldev/internal/project/gosource"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -47,7 +47,7 @@ func inProject() bool {
 }
 
 // findProject finds the module around the working directory, and completes the settings from its ctrldev.yaml.
-func (a *app) findProject(cmd *cobra.Command) (*state.Project, error) {
+func (a *app) findProject(cmd *cobra.Command) (*state.Files, error) {
 	dir, err := os.Getwd()
 	if err != nil {
 		return nil, err
@@ -72,7 +72,7 @@ func (a *app) findProject(cmd *cobra.Command) (*state.Project, error) {
 		return nil, err
 	}
 	a.ui.Verbose = a.config.Verbose
-	if work := source.ForeignWorkspace(root); work != "" {
+	if work := gosource.ForeignWorkspace(root); work != "" {
 		if readsCode := cmd.Flags().Lookup("tags") != nil; readsCode {
 			a.ui.Notef("Ignoring %s, which does not list this module.", work)
 		}
@@ -85,18 +85,18 @@ func (a *app) findProject(cmd *cobra.Command) (*state.Project, error) {
 }
 
 // loadProject is findProject that also detects what the settings leave open. It needs a manager.
-func (a *app) loadProject(cmd *cobra.Command) (*project.Project, *state.Project, error) {
+func (a *app) loadProject(cmd *cobra.Command) (*project.Project, *state.Files, error) {
 	return a.detectProject(cmd, project.Load)
 }
 
 // openProject is loadProject for work that needs no manager.
-func (a *app) openProject(cmd *cobra.Command) (*project.Project, *state.Project, error) {
+func (a *app) openProject(cmd *cobra.Command) (*project.Project, *state.Files, error) {
 	return a.detectProject(cmd, project.Open)
 }
 
 func (a *app) detectProject(
 	cmd *cobra.Command, detect func(context.Context, string, config.Operator) (*project.Project, error),
-) (*project.Project, *state.Project, error) {
+) (*project.Project, *state.Files, error) {
 	files, err := a.findProject(cmd)
 	if err != nil {
 		return nil, nil, err

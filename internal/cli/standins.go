@@ -15,7 +15,7 @@ func newStandInsCommand(a *app) *cobra.Command {
 		Short: "Serve a cluster's claims and Certificates",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			files := &state.Project{Home: a.home, Name: filepath.Base(args[0]), Dir: args[0]}
+			files := &state.Files{Home: a.home, Name: filepath.Base(args[0]), Dir: args[0]}
 			return a.workspace(files).StandIns(cmd.Context())
 		},
 	}

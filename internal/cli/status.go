@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ctrldev/ctrldev/internal/cluster"
-	"github.com/ctrldev/ctrldev/internal/manager"
-	"github.com/ctrldev/ctrldev/internal/testpool"
+	"github.com/ctrldev/ctrldev/internal/envtest/pool"
+	"github.com/ctrldev/ctrldev/internal/runner/manager"
 	"github.com/ctrldev/ctrldev/internal/workspace"
 )
 
@@ -42,14 +42,14 @@ func (a *app) reportStatus(ctx context.Context, w *workspace.Workspace, judge fu
 	} else if err != nil {
 		a.ui.Warnf("The state of the samples is not known: %v", err)
 	}
-	pool, err := testpool.For(w.Files).Status(ctx)
+	planes, err := pool.For(w.Files).Status(ctx)
 	if err != nil {
 		return err
 	}
 	result := struct {
 		workspace.Status
-		TestPool testpool.Status `json:"testPool"`
-	}{status, pool}
+		TestPool pool.Status `json:"testPool"`
+	}{status, planes}
 	return a.report(result, func() {
 		a.ui.Printf("cluster   %s\n", describeCluster(status.Cluster))
 		if status.Manager != nil {
@@ -62,8 +62,8 @@ func (a *app) reportStatus(ctx context.Context, w *workspace.Workspace, judge fu
 		for _, sample := range status.Samples {
 			a.ui.Printf("sample    %s\n", strings.ReplaceAll(sample.Report(), "\n", "\n          "))
 		}
-		if pool.Running {
-			a.ui.Printf("test pool %s\n", pool)
+		if planes.Running {
+			a.ui.Printf("test pool %s\n", planes)
 		}
 		workspace.PrintForwards(a.ui, status.Forwards)
 	})

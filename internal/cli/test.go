@@ -8,10 +8,10 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/debug"
 	"github.com/ctrldev/ctrldev/internal/doctor"
+	"github.com/ctrldev/ctrldev/internal/envtest/pool"
 	"github.com/ctrldev/ctrldev/internal/kindcluster"
 	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/state"
-	"github.com/ctrldev/ctrldev/internal/testpool"
 	"github.com/ctrldev/ctrldev/internal/testrun"
 )
 
@@ -60,7 +60,7 @@ cluster are left out unless --e2e is given, and no test sees your kubeconfig.`,
 	return cmd
 }
 
-func (a *app) testRunner(files *state.Project, packages, goFlags []string) (*testrun.Runner, error) {
+func (a *app) testRunner(files *state.Files, packages, goFlags []string) (*testrun.Runner, error) {
 	dir, err := os.Getwd()
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
@@ -85,20 +85,20 @@ func (a *app) testRunner(files *state.Project, packages, goFlags []string) (*tes
 }
 
 func newTestPoolCommand(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: testpool.Command}
+	cmd := &cobra.Command{Use: pool.Command}
 	cmd.AddCommand(&cobra.Command{
 		Use:   "start DIR",
 		Short: "Start a project's pool of control planes in the background",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return testpool.At(a.home, args[0]).Start(cmd.Context())
+			return pool.At(a.home, args[0]).Start(cmd.Context())
 		},
 	}, &cobra.Command{
 		Use:   "serve DIR",
 		Short: "Keep a project's control planes warm",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return testpool.At(a.home, args[0]).Serve(cmd.Context())
+			return pool.At(a.home, args[0]).Serve(cmd.Context())
 		},
 	})
 	return cmd

@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
-	"github.com/ctrldev/ctrldev/internal/recorder"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/trace"
+	"github.com/ctrldev/ctrldev/internal/trace/recorder"
 )
 
 func newTraceCommand(a *app) *cobra.Command {
@@ -84,7 +84,7 @@ func (a *app) openTrace(cmd *cobra.Command, args []string) (recording *trace.Rec
 }
 
 // findProjectUnlessSaved lets --from do without a project. The settings of one hold if there is one.
-func (a *app) findProjectUnlessSaved(cmd *cobra.Command) (*state.Project, error) {
+func (a *app) findProjectUnlessSaved(cmd *cobra.Command) (*state.Files, error) {
 	if a.config.From != "" && !inProject() {
 		return nil, nil
 	}
@@ -105,7 +105,7 @@ func newRecordCommand(a *app) *cobra.Command {
 		Use:  recorder.Command + " STATE_DIR",
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			files := &state.Project{Home: a.home, Name: filepath.Base(args[0]), Dir: args[0]}
+			files := &state.Files{Home: a.home, Name: filepath.Base(args[0]), Dir: args[0]}
 			return a.workspace(files).Record(cmd.Context())
 		},
 	}

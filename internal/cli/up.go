@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
-	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/project"
+	"github.com/ctrldev/ctrldev/internal/runner/manager"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/workspace"
 )
@@ -128,7 +128,7 @@ func (a *app) workspaceForUp(cmd *cobra.Command, args []string, dash int) (*work
 	return a.workspace(files), p, nil
 }
 
-func (a *app) workspace(files *state.Project) *workspace.Workspace {
+func (a *app) workspace(files *state.Files) *workspace.Workspace {
 	return &workspace.Workspace{Files: files, Config: a.config, Store: a.store(), UI: a.ui}
 }
 

@@ -26,8 +26,8 @@ func load(t *testing.T, root, text string) (config.Config, error) {
 func TestLoad(t *testing.T) {
 	root := t.TempDir()
 	want := config.Config{
-		Version: 1, Up: config.Up{K8s: "1.30", Webhooks: "off"},
-		Operator: config.Operator{Overlay: filepath.Join(root, "config/dev"), Samples: []string{"/elsewhere"}},
+		Version: 1, Up: config.Up{Webhooks: "off"},
+		Operator: config.Operator{K8s: "1.30", Overlay: filepath.Join(root, "config/dev"), Samples: []string{"/elsewhere"}},
 		Test:     config.Test{K8s: []string{"1.30"}, JUnit: filepath.Join(root, "junit.xml")},
 	}
 	const clean = "version: 1\nk8s: 1.30\nwebhooks: off\noverlay: config/dev\nsamples: [/elsewhere]\ntest:\n  k8s: [1.30]\n  junit: junit.xml\n"
@@ -84,8 +84,8 @@ func TestLoadNamesTheMistake(t *testing.T) {
 
 func TestComplete(t *testing.T) {
 	file := config.Config{
-		Up: config.Up{K8s: "file"}, Debug: config.Debug{Port: 1, Wait: true},
-		Operator: config.Operator{Chart: "file", Args: []string{"file"}}, Test: config.Test{K8s: []string{"file"}},
+		Debug:    config.Debug{Port: 1, Wait: true},
+		Operator: config.Operator{K8s: "file", Chart: "file", Args: []string{"file"}}, Test: config.Test{K8s: []string{"file"}},
 	}
 	for _, test := range []struct {
 		command, flag string
@@ -94,7 +94,7 @@ func TestComplete(t *testing.T) {
 	}{
 		{"debug", "", config.Config{Debug: config.Debug{Port: 56268}}, func(*config.Config) {}},
 		{"debug", "wait", config.Config{}, func(c *config.Config) { c.Wait = false }},
-		{"up", "k8s", config.Config{Up: config.Up{K8s: "flag"}}, func(c *config.Config) { c.K8s = "flag" }},
+		{"up", "k8s", config.Config{Operator: config.Operator{K8s: "flag"}}, func(c *config.Config) { c.K8s = "flag" }},
 		{"test", "k8s", config.Config{Test: config.Test{K8s: []string{"flag"}}}, func(c *config.Config) { c.Test.K8s = []string{"flag"} }},
 		{"test", "port", config.Config{Debug: config.Debug{Port: 2}}, func(c *config.Config) { c.Port = 2 }},
 		{"up", "overlay", config.Config{Operator: config.Operator{Overlay: "flag"}}, func(c *config.Config) { c.Overlay, c.Chart = "flag", "" }},

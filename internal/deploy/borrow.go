@@ -9,9 +9,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	foreign "github.com/ctrldev/ctrldev/internal/kinds"
 	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	foreign "github.com/ctrldev/ctrldev/internal/project/kinds"
 )
 
 const (

@@ -10,10 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/ctrldev/ctrldev/internal/cluster/standin"
+	"github.com/ctrldev/ctrldev/internal/cluster/standin/issuing"
 	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
-	"github.com/ctrldev/ctrldev/internal/standin"
-	"github.com/ctrldev/ctrldev/internal/standin/issuing"
 )
 
 const (

@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ctrldev/ctrldev/internal/cluster/standin/issuing"
 	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
-	"github.com/ctrldev/ctrldev/internal/standin/issuing"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/term"
 )
@@ -20,7 +20,7 @@ type Deployer struct {
 	SpareKeys issuing.Spares
 
 	client  client
-	project *state.Project
+	project *state.Files
 	ui      *term.UI
 
 	once term.Once
@@ -34,7 +34,7 @@ type Deployer struct {
 type client struct{ *kube.Client }
 
 // New returns a Deployer that reports notes and warnings to ui.
-func New(cluster *kube.Client, project *state.Project, ui *term.UI) *Deployer {
+func New(cluster *kube.Client, project *state.Files, ui *term.UI) *Deployer {
 	return &Deployer{client: client{cluster}, project: project, ui: ui}
 }
 

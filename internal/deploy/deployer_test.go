@@ -31,7 +31,7 @@ type bench struct {
 	*testing.T
 	server  *apiServer
 	client  *kube.Client
-	project *state.Project
+	project *state.Files
 	output  strings.Builder
 }
 

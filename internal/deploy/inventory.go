@@ -67,17 +67,17 @@ type record struct {
 	Converts bool `json:"converts,omitempty"`
 }
 
-func loadInventory(project *state.Project) (*inventory, error) {
+func loadInventory(project *state.Files) (*inventory, error) {
 	loaded := &inventory{Prerequisites: records{}, Overlay: records{}, Samples: records{}, Addons: map[string]*addonRecord{}}
 	return loaded, state.Load(project.Path(inventoryFile), inventoryVersion, loaded)
 }
 
-func (i *inventory) save(project *state.Project) error {
+func (i *inventory) save(project *state.Files) error {
 	return state.Save(project.Path(inventoryFile), inventoryVersion, i)
 }
 
 // CustomResources returns the resources of the CRDs that a project has installed.
-func CustomResources(project *state.Project) ([]schema.GroupResource, error) {
+func CustomResources(project *state.Files) ([]schema.GroupResource, error) {
 	installed, err := loadInventory(project)
 	if err != nil {
 		return nil, err

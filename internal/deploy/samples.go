@@ -34,7 +34,7 @@ type currentSamples struct {
 }
 
 // CurrentSamples returns those that were last given to Samples. The inventory will not do: it keeps the ones that have left the files.
-func CurrentSamples(project *state.Project) ([]Sample, error) {
+func CurrentSamples(project *state.Files) ([]Sample, error) {
 	var current currentSamples
 	err := state.Load(project.Path(samplesFile), samplesVersion, &current)
 	return current.Samples, err

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/ctrldev/ctrldev/internal/cluster"
-	"github.com/ctrldev/ctrldev/internal/engine"
-	"github.com/ctrldev/ctrldev/internal/machine"
+	"github.com/ctrldev/ctrldev/internal/kindcluster/engine"
+	"github.com/ctrldev/ctrldev/internal/proc/machine"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ctrldev/ctrldev/internal/engine"
-	"github.com/ctrldev/ctrldev/internal/machine"
+	"github.com/ctrldev/ctrldev/internal/kindcluster/engine"
+	"github.com/ctrldev/ctrldev/internal/proc/machine"
 )
 
 func TestHostChecks(t *testing.T) {

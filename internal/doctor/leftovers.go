@@ -40,7 +40,7 @@ func checkLeftovers(ctx context.Context, home state.Home) []Check {
 	return checks
 }
 
-func leftover(ctx context.Context, project *state.Project) (detail, remedy string) {
+func leftover(ctx context.Context, project *state.Files) (detail, remedy string) {
 	record, err := project.Record()
 	switch {
 	case err != nil:

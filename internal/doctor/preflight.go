@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/ctrldev/ctrldev/internal/engine"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/kindcluster"
-	"github.com/ctrldev/ctrldev/internal/machine"
+	"github.com/ctrldev/ctrldev/internal/kindcluster/engine"
+	"github.com/ctrldev/ctrldev/internal/proc/machine"
 	"github.com/ctrldev/ctrldev/internal/term"
 )
 

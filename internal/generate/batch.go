@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ctrldev/ctrldev/internal/source"
+	"github.com/ctrldev/ctrldev/internal/project/gosource"
 )
 
 // batch is tasks that one process runs. Loading packages is most of controller-gen's work, and its generators can share that.
@@ -97,17 +97,17 @@ func (b batch) narrowPaths(in *inputs) (paths []string, ok bool) {
 // covers reports whether a pattern names directories whose packages have been read.
 func (in *inputs) covers(pattern string) bool {
 	return (pattern == "." || strings.HasPrefix(pattern, "./")) &&
-		slices.ContainsFunc(in.tree.Packages, func(pkg *source.Package) bool { return in.matches(pkg, pattern) })
+		slices.ContainsFunc(in.tree.Packages, func(pkg *gosource.Package) bool { return in.matches(pkg, pattern) })
 }
 
 // name prefers import paths: controller-gen loads those together, and directories one at a time.
-func (in *inputs) name(pkg *source.Package) string {
+func (in *inputs) name(pkg *gosource.Package) string {
 	if pkg.Module == in.tree.Module {
 		return pkg.ImportPath
 	}
 	return in.tree.Pattern(pkg)
 }
 
-func (in *inputs) matches(pkg *source.Package, patterns ...string) bool {
-	return source.MatchesAny(patterns, in.tree.Module.Dir, pkg.ImportPath, pkg.Dir)
+func (in *inputs) matches(pkg *gosource.Package, patterns ...string) bool {
+	return gosource.MatchesAny(patterns, in.tree.Module.Dir, pkg.ImportPath, pkg.Dir)
 }

@@ -12,9 +12,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/ctrldev/ctrldev/internal/generate/protosource"
 	"github.com/ctrldev/ctrldev/internal/proc"
-	"github.com/ctrldev/ctrldev/internal/protosource"
-	"github.com/ctrldev/ctrldev/internal/source"
+	"github.com/ctrldev/ctrldev/internal/project/gosource"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -78,8 +78,8 @@ func (j *job) hasGeneratedFiles() bool {
 	if protos := j.generators.Proto; len(protos.Marked) > 0 && !protos.HasOutput {
 		return false
 	}
-	return len(j.inputs.marked[apiTypes]) == 0 || slices.ContainsFunc(j.inputs.marked[apiTypes], func(pkg *source.Package) bool {
-		return slices.ContainsFunc(pkg.Files, func(file *source.File) bool { return file.Generated })
+	return len(j.inputs.marked[apiTypes]) == 0 || slices.ContainsFunc(j.inputs.marked[apiTypes], func(pkg *gosource.Package) bool {
+		return slices.ContainsFunc(pkg.Files, func(file *gosource.File) bool { return file.Generated })
 	})
 }
 
@@ -97,7 +97,7 @@ func (j *job) undoCosmetics(ctx context.Context) error {
 		}
 		for _, old := range pkg.Files {
 			// In our own files, even a comment changes only because its source has.
-			if old.Generated && protosource.StampedFor(old.Text) == "" && slices.ContainsFunc(current.Files, func(file *source.File) bool { return differsInHeader(old, file) }) {
+			if old.Generated && protosource.StampedFor(old.Text) == "" && slices.ContainsFunc(current.Files, func(file *gosource.File) bool { return differsInHeader(old, file) }) {
 				if err := os.WriteFile(old.Path, old.Text, 0o644); err != nil {
 					return err
 				}
@@ -107,14 +107,14 @@ func (j *job) undoCosmetics(ctx context.Context) error {
 	return nil
 }
 
-func differsInHeader(old, file *source.File) bool {
+func differsInHeader(old, file *gosource.File) bool {
 	return file.Path == old.Path && !bytes.Equal(file.Text, old.Text) &&
 		file.Package == old.Package && file.Builds(nil) == old.Builds(nil) && slices.Equal(file.Imports, old.Imports) &&
 		code(file) != nil && slices.Equal(code(file), code(old))
 }
 
 // code returns a file's declarations but for its imports, or nil if it is broken.
-func code(file *source.File) (declarations []string) {
+func code(file *gosource.File) (declarations []string) {
 	syntax, err := file.Syntax()
 	if err != nil {
 		return nil

@@ -7,9 +7,9 @@ import (
 
 	"golang.org/x/mod/semver"
 
-	"github.com/ctrldev/ctrldev/internal/kinds"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/project"
+	"github.com/ctrldev/ctrldev/internal/project/kinds"
 )
 
 // fallbackVersion is the controller-gen for a project that pins no sound one. It is the templates'.

@@ -13,9 +13,9 @@ import (
 	"sync"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/generate/protosource"
 	"github.com/ctrldev/ctrldev/internal/project"
-	"github.com/ctrldev/ctrldev/internal/protosource"
-	"github.com/ctrldev/ctrldev/internal/source"
+	"github.com/ctrldev/ctrldev/internal/project/gosource"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/term"
 )
@@ -34,7 +34,7 @@ type Generator struct {
 	id string
 
 	mu     sync.Mutex
-	tree   *source.Tree
+	tree   *gosource.Tree
 	protos protosource.Sources
 }
 
@@ -142,10 +142,10 @@ func skipMessage(err error) string {
 }
 
 // rescan returns the module's files as they are now.
-func (g *Generator) rescan(ctx context.Context) (*source.Tree, error) {
+func (g *Generator) rescan(ctx context.Context) (*gosource.Tree, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	tree, err := source.Scan(ctx, g.project.Root, g.tree)
+	tree, err := gosource.Scan(ctx, g.project.Root, g.tree)
 	if err == nil {
 		g.tree = tree
 	}

@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
-	"github.com/ctrldev/ctrldev/internal/source"
+	"github.com/ctrldev/ctrldev/internal/project/gosource"
 )
 
 // aspect is a view of the Go code that holds all that one kind of generator reads, and little else.
@@ -41,14 +41,14 @@ var (
 
 // inputs are the aspects of a module.
 type inputs struct {
-	tree    *source.Tree
+	tree    *gosource.Tree
 	digests map[aspect]hash.Hash
 	// marked are the packages in which a generator of each aspect finds work.
-	marked map[aspect][]*source.Package
+	marked map[aspect][]*gosource.Package
 }
 
-func readInputs(tree *source.Tree) (*inputs, error) {
-	in := &inputs{tree: tree, marked: map[aspect][]*source.Package{}, digests: map[aspect]hash.Hash{
+func readInputs(tree *gosource.Tree) (*inputs, error) {
+	in := &inputs{tree: tree, marked: map[aspect][]*gosource.Package{}, digests: map[aspect]hash.Hash{
 		apiTypes: sha256.New(), apiShapes: sha256.New(), rbacMarkers: sha256.New(), webhookMarkers: sha256.New(),
 	}}
 	for _, pkg := range tree.Packages {
@@ -74,8 +74,8 @@ func readInputs(tree *source.Tree) (*inputs, error) {
 	return in, nil
 }
 
-func handwritten(pkg *source.Package) []*source.File {
-	return slices.DeleteFunc(slices.Clone(pkg.Files), func(file *source.File) bool { return file.IsTest() || file.Generated })
+func handwritten(pkg *gosource.Package) []*gosource.File {
+	return slices.DeleteFunc(slices.Clone(pkg.Files), func(file *gosource.File) bool { return file.IsTest() || file.Generated })
 }
 
 func (in *inputs) digest(of aspect) string { return string(in.digests[of].Sum(nil)) }
@@ -86,7 +86,7 @@ func (in *inputs) add(text string, to ...aspect) {
 	}
 }
 
-func (in *inputs) addMarkers(pkg *source.Package, file *source.File) {
+func (in *inputs) addMarkers(pkg *gosource.Package, file *gosource.File) {
 	mark := func(aspect aspect) {
 		if file.Builds(nil) && !slices.Contains(in.marked[aspect], pkg) {
 			in.marked[aspect] = append(in.marked[aspect], pkg)
@@ -106,7 +106,7 @@ func (in *inputs) addMarkers(pkg *source.Package, file *source.File) {
 }
 
 // addTypes returns the import paths that the file's types refer to.
-func (in *inputs) addTypes(pkg *source.Package, file *source.File) (used []string, err error) {
+func (in *inputs) addTypes(pkg *gosource.Package, file *gosource.File) (used []string, err error) {
 	syntax, err := file.Syntax()
 	if err != nil {
 		return nil, err
@@ -138,7 +138,7 @@ func (in *inputs) addTypes(pkg *source.Package, file *source.File) (used []strin
 	return used, nil
 }
 
-func (in *inputs) addDeclaration(pkg *source.Package, file *source.File, decl *ast.GenDecl) (used []string) {
+func (in *inputs) addDeclaration(pkg *gosource.Package, file *gosource.File, decl *ast.GenDecl) (used []string) {
 	in.add(pkg.ImportPath+" "+decl.Doc.Text()+file.Source(decl), apiTypes)
 	if decl.Tok != token.TYPE {
 		return nil

@@ -8,7 +8,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"github.com/ctrldev/ctrldev/internal/source"
+	"github.com/ctrldev/ctrldev/internal/project/gosource"
 )
 
 const module = `
@@ -90,7 +90,7 @@ func inputsOf(t *testing.T, archive string) *inputs {
 	if err := txtar.Write(txtar.Parse([]byte(archive)), dir); err != nil {
 		t.Fatal(err)
 	}
-	tree, err := source.Scan(t.Context(), dir, nil)
+	tree, err := gosource.Scan(t.Context(), dir, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/generate/protoapi"
 	"github.com/ctrldev/ctrldev/internal/project"
-	"github.com/ctrldev/ctrldev/internal/protoapi"
 )
 
 // ProtoInputs returns the roots of the .proto files, and the files that are read, as last seen. Any may be outside the module.
@@ -24,8 +24,8 @@ func (g *Generator) ProtoInputs() (roots, files []string) {
 	return roots, append(files, sources.Configs...)
 }
 
-func (j *job) protoProject() protoapi.Project {
-	return protoapi.Project{Tree: j.inputs.tree, Sources: j.generators.Proto, CRDDir: j.generators.CRDDir}
+func (j *job) protoProject() protoapi.Input {
+	return protoapi.Input{Tree: j.inputs.tree, Sources: j.generators.Proto, CRDDir: j.generators.CRDDir}
 }
 
 // runProto writes the protobuf APIs into root, and returns their files.

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/ctrldev/ctrldev/internal/manifest"
-	"github.com/ctrldev/ctrldev/internal/source"
+	"github.com/ctrldev/ctrldev/internal/project/gosource"
 )
 
 var generatedHeader = regexp.MustCompile(`(?m)^// Code generated .* DO NOT EDIT\.\r?$`)
@@ -53,7 +53,7 @@ func takeSnapshot(dirs []string, others bool) snapshot {
 				return nil
 			}
 			name := entry.Name()
-			if entry.IsDir() && (name == "bin" || name != "testdata" && source.IsIgnoredDir(name)) {
+			if entry.IsDir() && (name == "bin" || name != "testdata" && gosource.IsIgnoredDir(name)) {
 				return fs.SkipDir
 			}
 			isGo := strings.HasSuffix(name, ".go")

@@ -9,8 +9,8 @@ import (
 	"os"
 	"sync"
 
-	"github.com/ctrldev/ctrldev/internal/engine"
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/kindcluster/engine"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/term"
 )
@@ -36,7 +36,7 @@ type Options struct {
 // Cluster is a project's kind cluster, which need not exist. It is safe for concurrent use,
 // but only the holder of the project's lock may call Ensure and Delete.
 type Cluster struct {
-	project *state.Project
+	project *state.Files
 	ui      *term.UI
 	options Options
 
@@ -66,7 +66,7 @@ type record struct {
 }
 
 // New returns the project's cluster. It asks and creates nothing.
-func New(project *state.Project, ui *term.UI, options Options) *Cluster {
+func New(project *state.Files, ui *term.UI, options Options) *Cluster {
 	if options.Name == "" {
 		options.Name = project.Name
 	}

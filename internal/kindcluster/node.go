@@ -9,8 +9,8 @@ import (
 
 	"sigs.k8s.io/kind/pkg/cluster/constants"
 
-	"github.com/ctrldev/ctrldev/internal/engine"
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/kindcluster/engine"
 	"github.com/ctrldev/ctrldev/internal/proc"
 )
 

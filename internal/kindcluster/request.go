@@ -9,8 +9,8 @@ import (
 	"golang.org/x/mod/semver"
 	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
 
-	"github.com/ctrldev/ctrldev/internal/engine"
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/kindcluster/engine"
 )
 
 // request is Options, checked and with the user's configuration read.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ctrldev/ctrldev/internal/engine"
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/kindcluster/engine"
 )
 
 const configHeader = "kind: Cluster\napiVersion: kind.x-k8s.io/v1alpha4\n"

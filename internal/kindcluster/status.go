@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/ctrldev/ctrldev/internal/cluster"
-	"github.com/ctrldev/ctrldev/internal/engine"
+	"github.com/ctrldev/ctrldev/internal/kindcluster/engine"
 	"github.com/ctrldev/ctrldev/internal/kube"
 )
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/ctrldev/ctrldev/internal/cluster"
-	"github.com/ctrldev/ctrldev/internal/engine"
+	"github.com/ctrldev/ctrldev/internal/kindcluster/engine"
 )
 
 func TestJudge(t *testing.T) {

@@ -19,12 +19,12 @@ type activity struct {
 	Loop    web.Loop `json:"loop"`
 
 	ui    *term.UI
-	files *state.Project
+	files *state.Files
 	// failedNow is true if the failure is not from before the reload that is under way.
 	failedNow bool
 }
 
-func activityFile(files *state.Project) string { return files.Path("activity.json") }
+func activityFile(files *state.Files) string { return files.Path("activity.json") }
 
 func (l *Loop) beginActivity(command string) *activity {
 	a := &activity{Loop: web.Loop{Command: command, Phase: web.Starting}, ui: l.UI, files: l.Files}
@@ -72,7 +72,7 @@ func (a *activity) save() {
 func (a *activity) end() { _ = os.Remove(activityFile(a.files)) }
 
 // Activity is nil unless a session runs for the project.
-func Activity(files *state.Project) *web.Loop {
+func Activity(files *state.Files) *web.Loop {
 	var current activity
 	if err := state.Load(activityFile(files), activityVersion, &current); err != nil || !current.Session.Alive() {
 		return nil
@@ -81,7 +81,7 @@ func Activity(files *state.Project) *web.Loop {
 }
 
 // ReloadFailure is nil unless a session runs, and its last reload has failed.
-func ReloadFailure(files *state.Project) *web.Problem {
+func ReloadFailure(files *state.Files) *web.Problem {
 	if session := Activity(files); session != nil {
 		return session.Failure
 	}

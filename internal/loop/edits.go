@@ -12,9 +12,9 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/config"
 	"github.com/ctrldev/ctrldev/internal/deploy/install"
+	"github.com/ctrldev/ctrldev/internal/generate/protosource"
+	"github.com/ctrldev/ctrldev/internal/loop/watch"
 	"github.com/ctrldev/ctrldev/internal/manifest"
-	"github.com/ctrldev/ctrldev/internal/protosource"
-	"github.com/ctrldev/ctrldev/internal/watch"
 )
 
 // work is what some edits call for.

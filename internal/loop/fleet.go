@@ -7,8 +7,8 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/deploy/install"
-	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/runner/manager"
 )
 
 // Fleet is the project's managers in one mode. Its steps keep nothing: each takes a Release, or returns one.

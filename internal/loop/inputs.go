@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/ctrldev/ctrldev/internal/watch"
+	"github.com/ctrldev/ctrldev/internal/loop/watch"
 )
 
 // Watcher sends batches of changed files.

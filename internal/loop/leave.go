@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/ctrldev/ctrldev/internal/build"
-	"github.com/ctrldev/ctrldev/internal/manager"
+	"github.com/ctrldev/ctrldev/internal/runner/manager"
 )
 
 // optimiseLimit is ample for a link, and spares someone who is leaving the compile of every dependency.

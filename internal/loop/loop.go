@@ -10,17 +10,17 @@ import (
 	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/deploy/install"
-	"github.com/ctrldev/ctrldev/internal/manager"
+	"github.com/ctrldev/ctrldev/internal/loop/watch"
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/runner/manager"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/term"
-	"github.com/ctrldev/ctrldev/internal/watch"
 )
 
 // Loop is a project's parts, for a command that holds the project's lock.
 type Loop struct {
 	UI        *term.UI
-	Files     *state.Project
+	Files     *state.Files
 	Cluster   Cluster
 	Generator Generator
 	Installer Installer

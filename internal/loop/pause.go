@@ -19,9 +19,9 @@ type Pause struct {
 	BlocksWrites bool `json:"blocksWrites"`
 }
 
-func pauseFile(files *state.Project) string { return files.Path("pause.json") }
+func pauseFile(files *state.Files) string { return files.Path("pause.json") }
 
-func (p Pause) save(files *state.Project) (err error) {
+func (p Pause) save(files *state.Files) (err error) {
 	if p.Debugger, err = proc.Identify(os.Getpid()); err != nil {
 		return err
 	}
@@ -29,7 +29,7 @@ func (p Pause) save(files *state.Project) (err error) {
 }
 
 // Paused says where a debugger has the manager paused, if one has.
-func Paused(files *state.Project) (Pause, bool) {
+func Paused(files *state.Files) (Pause, bool) {
 	var current Pause
 	err := state.Load(pauseFile(files), pauseVersion, &current)
 	return current, err == nil && current.Debugger.Alive()

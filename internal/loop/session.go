@@ -10,8 +10,8 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/config"
 	"github.com/ctrldev/ctrldev/internal/failure"
-	"github.com/ctrldev/ctrldev/internal/manager"
-	"github.com/ctrldev/ctrldev/internal/watch"
+	"github.com/ctrldev/ctrldev/internal/loop/watch"
+	"github.com/ctrldev/ctrldev/internal/runner/manager"
 )
 
 // logLag is how long a manager's last words may take to arrive after the news that it has exited.

@@ -9,7 +9,7 @@ import (
 	"testing/synctest"
 
 	"github.com/ctrldev/ctrldev/internal/build"
-	"github.com/ctrldev/ctrldev/internal/manager"
+	"github.com/ctrldev/ctrldev/internal/runner/manager"
 )
 
 // inSession runs a test once `dev` has started the managers.

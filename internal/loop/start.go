@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
-	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/runner/manager"
 )
 
 // Converge makes the managers run the release, while the cluster's controllers learn of new kinds.

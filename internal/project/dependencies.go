@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/ctrldev/ctrldev/internal/addon"
+	"github.com/ctrldev/ctrldev/internal/deploy/addon"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 )
 

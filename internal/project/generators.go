@@ -10,9 +10,9 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/ctrldev/ctrldev/internal/generate/protosource"
 	"github.com/ctrldev/ctrldev/internal/manifest"
-	"github.com/ctrldev/ctrldev/internal/protosource"
-	"github.com/ctrldev/ctrldev/internal/source"
+	"github.com/ctrldev/ctrldev/internal/project/gosource"
 )
 
 // ControllerTools is the module of controller-gen.
@@ -62,7 +62,7 @@ func (g Generators) own() bool {
 }
 
 // FindGenerators returns the generators as they are now, with tree as the module's current files.
-func (p *Project) FindGenerators(tree *source.Tree) Generators {
+func (p *Project) FindGenerators(tree *gosource.Tree) Generators {
 	now := &Project{Root: p.Root, Module: p.Module, Config: p.Config, tree: tree, protos: p.protos, makefile: readMakefile(p.Root)}
 	now.findGenerators()
 	return now.Generators
@@ -185,7 +185,7 @@ func (p *Project) controllerGenVersion() (version, evidence string) {
 		}
 	}
 	for _, name := range m.files {
-		data, _ := source.ReadRegular(p.abs(name))
+		data, _ := gosource.ReadRegular(p.abs(name))
 		for number, line := range logicalLines(string(data)) {
 			if line = makeComment.ReplaceAllString(line, "$1"); strings.Contains(line, "controller-") {
 				if match := inlinePin.FindStringSubmatch(m.expand(line)); match != nil {
@@ -196,7 +196,7 @@ func (p *Project) controllerGenVersion() (version, evidence string) {
 	}
 	tools := slices.DeleteFunc(slices.Clone(p.tree.Nested), func(dir string) bool { return !strings.Contains(dir, "tool") && !strings.Contains(dir, "hack") })
 	for _, dir := range append(tools, ".") {
-		if module, err := source.ReadModule(p.abs(dir)); err == nil {
+		if module, err := gosource.ReadModule(p.abs(dir)); err == nil {
 			if version, forked := module.Version(ControllerTools); forked {
 				return "", path.Join(dir, "go.mod") + " replaces it with a fork, which is left to the project to build"
 			} else if version != "" {
@@ -205,7 +205,7 @@ func (p *Project) controllerGenVersion() (version, evidence string) {
 		}
 	}
 	for _, name := range []string{"aqua.yaml", "aqua.yml", ".aqua.yaml", "aqua/aqua.yaml", ".aqua/aqua.yaml", "mise.toml", ".mise.toml", ".tool-versions", ".bingo/controller-gen.mod"} {
-		data, _ := source.ReadRegular(p.abs(name))
+		data, _ := gosource.ReadRegular(p.abs(name))
 		if match := listedPin.FindSubmatch(data); match != nil {
 			return "v" + string(match[1]), name + " lists it"
 		}

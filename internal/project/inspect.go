@@ -9,9 +9,9 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ctrldev/ctrldev/internal/config"
-	"github.com/ctrldev/ctrldev/internal/kinds"
 	"github.com/ctrldev/ctrldev/internal/manifest"
-	"github.com/ctrldev/ctrldev/internal/source"
+	"github.com/ctrldev/ctrldev/internal/project/gosource"
+	"github.com/ctrldev/ctrldev/internal/project/kinds"
 )
 
 // Report is all that can be detected in a project.
@@ -55,7 +55,7 @@ func (p *Project) Inspect(ctx context.Context, k8s string, suites []config.TestS
 	}
 	for i, suite := range report.Suites {
 		for _, settings := range suites {
-			if settings.Kind != "" && source.MatchesAny(settings.Packages, p.Root, suite.Package, p.abs(suite.Dir)) {
+			if settings.Kind != "" && gosource.MatchesAny(settings.Packages, p.Root, suite.Package, p.abs(suite.Dir)) {
 				report.Suites[i].Kind, report.Suites[i].Evidence = SuiteKind(settings.Kind), bySetting
 			}
 		}

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/ctrldev/ctrldev/internal/source"
+	"github.com/ctrldev/ctrldev/internal/project/gosource"
 )
 
 var (
@@ -35,7 +35,7 @@ func KubernetesVersion(root string) (version, evidence string) {
 			}
 		}
 	}
-	if module, err := source.ReadModule(root); err == nil {
+	if module, err := gosource.ReadModule(root); err == nil {
 		for _, library := range []string{"k8s.io/api", "k8s.io/apimachinery", "k8s.io/client-go"} {
 			required, _ := module.Version(library)
 			if match := libraryVersion.FindStringSubmatch(required); match != nil {

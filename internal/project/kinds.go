@@ -6,13 +6,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/ctrldev/ctrldev/internal/kinds"
 	"github.com/ctrldev/ctrldev/internal/manifest"
-	"github.com/ctrldev/ctrldev/internal/source"
+	"github.com/ctrldev/ctrldev/internal/project/gosource"
+	"github.com/ctrldev/ctrldev/internal/project/kinds"
 )
 
 // SurveyKinds returns the other projects' kinds that the manager uses, with tree as the module's current files.
-func (p *Project) SurveyKinds(ctx context.Context, finder *kinds.Finder, tree *source.Tree, rendered *Rendered) (*kinds.Survey, error) {
+func (p *Project) SurveyKinds(ctx context.Context, finder *kinds.Finder, tree *gosource.Tree, rendered *Rendered) (*kinds.Survey, error) {
 	manager := kinds.Manager{Tree: tree, Objects: rendered.Objects, Asked: p.Config.Kinds, Launch: kinds.Launch{Env: map[string]string{}}}
 	for _, pkg := range tree.Own() {
 		if tree.Pattern(pkg) == p.Manager.Package {

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ctrldev/ctrldev/internal/source"
+	"github.com/ctrldev/ctrldev/internal/project/gosource"
 )
 
 // maxExpansions bounds the work on variables that refer to each other.
@@ -61,7 +61,7 @@ func readMakefile(root string) *makefile {
 }
 
 func (m *makefile) read(name string) {
-	data, err := source.ReadRegular(filepath.Join(m.root, name))
+	data, err := gosource.ReadRegular(filepath.Join(m.root, name))
 	if err != nil || slices.Contains(m.files, name) {
 		return
 	}

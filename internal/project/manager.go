@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
-	"github.com/ctrldev/ctrldev/internal/source"
+	"github.com/ctrldev/ctrldev/internal/project/gosource"
 )
 
 // Manager is the program that runs the controllers.
@@ -35,7 +35,7 @@ const (
 const controllerRuntime = "sigs.k8s.io/controller-runtime"
 
 var (
-	managerConstructors = []source.Symbol{
+	managerConstructors = []gosource.Symbol{
 		{Package: controllerRuntime, Name: "NewManager"},
 		{Package: controllerRuntime + "/pkg/manager", Name: "New"},
 		{Package: "sigs.k8s.io/multicluster-runtime/pkg/manager", Name: "New"},
@@ -49,18 +49,18 @@ var (
 )
 
 type mainPackage struct {
-	*source.Package
+	*gosource.Package
 	dir      string
 	tags     []string
 	strength strength
 	evidence string
 	// creation is the manager's constructor, in creator.
-	creator  *source.File
+	creator  *gosource.File
 	creation ast.Node
 }
 
 // mainPackages returns the module's programs, with the tags that they cannot be built without.
-func mainPackages(tree *source.Tree, tags []string) (mains []mainPackage) {
+func mainPackages(tree *gosource.Tree, tags []string) (mains []mainPackage) {
 	for _, pkg := range tree.Own() {
 		main, found := mainPackage{Package: pkg, dir: tree.Rel(pkg.Dir)}, false
 		for _, file := range pkg.Files {
@@ -79,7 +79,7 @@ func mainPackages(tree *source.Tree, tags []string) (mains []mainPackage) {
 	return mains
 }
 
-func (m *mainPackage) weigh(tree *source.Tree, tags []string) {
+func (m *mainPackage) weigh(tree *gosource.Tree, tags []string) {
 	for _, file := range tree.Reach(m.Built(tags), tags) {
 		if node := file.Find(managerConstructors...); node != nil {
 			m.strength, m.creator, m.creation = createsManager, file, node
@@ -276,7 +276,7 @@ func (p *Project) servesOnlyTheImage(tag string) bool {
 }
 
 func (m *mainPackage) hasMain(tags []string) bool {
-	return slices.ContainsFunc(m.Built(tags), func(file *source.File) bool { return file.Contains("func main(") })
+	return slices.ContainsFunc(m.Built(tags), func(file *gosource.File) bool { return file.Contains("func main(") })
 }
 
 // prefer returns the items that fit, or all of them if none does.

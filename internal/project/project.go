@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"github.com/ctrldev/ctrldev/internal/config"
-	"github.com/ctrldev/ctrldev/internal/protosource"
-	"github.com/ctrldev/ctrldev/internal/source"
+	"github.com/ctrldev/ctrldev/internal/generate/protosource"
+	"github.com/ctrldev/ctrldev/internal/project/gosource"
 )
 
 // Project is an operator's module and what was found in it.
@@ -32,7 +32,7 @@ type Project struct {
 	// CacheDir, if set, lets Render skip what has not changed.
 	CacheDir string
 
-	tree       *source.Tree
+	tree       *gosource.Tree
 	protos     *protosource.Finder
 	makefile   *makefile
 	dockerfile dockerfile
@@ -70,7 +70,7 @@ func Load(ctx context.Context, root string, settings config.Operator) (*Project,
 
 // Open is Load for work that needs no manager. If none is found, Manager is empty.
 func Open(ctx context.Context, root string, settings config.Operator) (*Project, error) {
-	tree, err := source.Scan(ctx, root, nil)
+	tree, err := gosource.Scan(ctx, root, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +87,7 @@ func Open(ctx context.Context, root string, settings config.Operator) (*Project,
 }
 
 // Tree returns the module's files as they were when it was opened.
-func (p *Project) Tree() *source.Tree { return p.tree }
+func (p *Project) Tree() *gosource.Tree { return p.tree }
 
 func (p *Project) findModule() {
 	p.find(Finding{Subject: "module", Value: p.Module, Evidence: filepath.Join(p.Root, "go.mod")})

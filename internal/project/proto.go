@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ctrldev/ctrldev/internal/protosource"
+	"github.com/ctrldev/ctrldev/internal/generate/protosource"
 )
 
 // Protobuf is the module of protoc-gen-go, and of the library that its code needs.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/config"
 	"github.com/ctrldev/ctrldev/internal/failure"
-	"github.com/ctrldev/ctrldev/internal/source"
+	"github.com/ctrldev/ctrldev/internal/project/gosource"
 )
 
 // FindRoot returns the directory of the operator's module that dir is in, with links resolved.
@@ -53,7 +53,7 @@ func isOperator(dir string) bool {
 	if config.File(dir) != "" || exists(filepath.Join(dir, "PROJECT")) {
 		return true
 	}
-	tree, err := source.Scan(context.Background(), dir, nil)
+	tree, err := gosource.Scan(context.Background(), dir, nil)
 	return err == nil && slices.ContainsFunc(mainPackages(tree, nil), func(main mainPackage) bool { return main.strength >= runsInformers })
 }
 

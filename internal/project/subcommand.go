@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ctrldev/ctrldev/internal/source"
+	"github.com/ctrldev/ctrldev/internal/project/gosource"
 )
 
 const cobraPackage = "github.com/spf13/cobra"
@@ -44,7 +44,7 @@ func leadingWords(args []string) []string {
 
 // declaration is a top-level function or variable.
 type declaration struct {
-	file *source.File
+	file *gosource.File
 	name string
 	node ast.Node
 }
@@ -53,7 +53,7 @@ type declaration struct {
 // nearest cobra command. The calls of AddCommand then give its place below the root command.
 func (p *Project) cobraSubcommand(main mainPackage) (words []string, evidence string) {
 	files := p.tree.Reach(main.Built(p.Manager.Tags), p.Manager.Tags)
-	if !slices.ContainsFunc(files, func(file *source.File) bool { return file.Contains("AddCommand(") }) {
+	if !slices.ContainsFunc(files, func(file *gosource.File) bool { return file.Contains("AddCommand(") }) {
 		return nil, ""
 	}
 	type mention struct {
@@ -88,7 +88,7 @@ func (p *Project) cobraSubcommand(main mainPackage) (words []string, evidence st
 	return nil, ""
 }
 
-func declarations(file *source.File) (all []declaration) {
+func declarations(file *gosource.File) (all []declaration) {
 	syntax, _ := file.Syntax()
 	for _, decl := range syntax.Decls {
 		switch decl := decl.(type) {
@@ -108,7 +108,7 @@ func declarations(file *source.File) (all []declaration) {
 }
 
 // mentionOf returns where within, a node of file, refers to target, or nil.
-func (p *Project) mentionOf(target declaration, file *source.File, within ast.Node) ast.Node {
+func (p *Project) mentionOf(target declaration, file *gosource.File, within ast.Node) ast.Node {
 	dir := filepath.Dir(target.file.Path)
 	var foreign *ast.Ident
 	for node := range ast.Preorder(within) {
@@ -138,7 +138,7 @@ func commandsIn(declared declaration) (commands []command) {
 	file := declared.file
 	for node := range ast.Preorder(declared.node) {
 		literal, ok := node.(*ast.CompositeLit)
-		if !ok || file.SymbolOf(literal.Type) != (source.Symbol{Package: cobraPackage, Name: "Command"}) {
+		if !ok || file.SymbolOf(literal.Type) != (gosource.Symbol{Package: cobraPackage, Name: "Command"}) {
 			continue
 		}
 		found := command{declaration: declared, literal: literal}
@@ -161,7 +161,7 @@ func commandsIn(declared declaration) (commands []command) {
 }
 
 // commandPath returns the words that select a command: none for the root.
-func (p *Project) commandPath(current command, files []*source.File) (words []string) {
+func (p *Project) commandPath(current command, files []*gosource.File) (words []string) {
 	const maxDepth = 4
 	for range maxDepth {
 		adder, receiver := p.adderOf(current, files)
@@ -190,7 +190,7 @@ func (p *Project) commandPath(current command, files []*source.File) (words []st
 
 // adderOf finds the call of AddCommand that takes a command's literal, its variable or its
 // declaration. It returns the declaration that has the call, and the text of its receiver.
-func (p *Project) adderOf(added command, files []*source.File) (adder declaration, receiver string) {
+func (p *Project) adderOf(added command, files []*gosource.File) (adder declaration, receiver string) {
 	for _, file := range files {
 		if !file.Contains("AddCommand(") {
 			continue

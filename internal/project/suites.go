@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ctrldev/ctrldev/internal/source"
+	"github.com/ctrldev/ctrldev/internal/project/gosource"
 )
 
 // SuiteKind says what a package's tests need.
@@ -43,7 +43,7 @@ var (
 	clusterDir   = regexp.MustCompile(`(^|[/_-])(e2e|end-?to-?end)([/_-]|$)`)
 	testsDir     = regexp.MustCompile(`(^|/)(tests?|integration|system|acceptance|conformance|smoke)(/|$)`)
 
-	kubeconfigLoaders = []source.Symbol{
+	kubeconfigLoaders = []gosource.Symbol{
 		{Package: controllerRuntime, Name: "GetConfig"},
 		{Package: controllerRuntime, Name: "GetConfigOrDie"},
 		{Package: controllerRuntime + "/pkg/client/config", Name: "GetConfig"},
@@ -58,7 +58,7 @@ var (
 )
 
 // Suites returns the test suites of a module when it is built with tags, and those that more tags would add.
-func Suites(tree *source.Tree, tags []string) (suites []Suite) {
+func Suites(tree *gosource.Tree, tags []string) (suites []Suite) {
 	for _, pkg := range tree.Own() {
 		var tagSets [][]string
 		for _, file := range pkg.Files {
@@ -74,10 +74,10 @@ func Suites(tree *source.Tree, tags []string) (suites []Suite) {
 		for _, missing := range tagSets {
 			suite := Suite{Package: pkg.ImportPath, Dir: tree.Pattern(pkg), Tags: missing}
 			all := slices.Concat(tags, missing)
-			tests := slices.DeleteFunc(slices.Clone(pkg.Files), func(file *source.File) bool { return !file.IsTest() || !file.Builds(all) })
+			tests := slices.DeleteFunc(slices.Clone(pkg.Files), func(file *gosource.File) bool { return !file.IsTest() || !file.Builds(all) })
 			if len(missing) > 0 {
 				// The files that the tags add say more than those that they are compiled with.
-				added := slices.DeleteFunc(slices.Clone(tests), func(file *source.File) bool { return file.Builds(tags) })
+				added := slices.DeleteFunc(slices.Clone(tests), func(file *gosource.File) bool { return file.Builds(tags) })
 				suite.Kind, suite.Evidence = classify(tree, pkg, added, all)
 			}
 			switch {
@@ -95,7 +95,7 @@ func Suites(tree *source.Tree, tags []string) (suites []Suite) {
 
 // classify looks at the tests, and at the helpers that they use. A unit test of code that can
 // load a kubeconfig is not thereby a test of a cluster, so the product's own code does not count.
-func classify(tree *source.Tree, pkg *source.Package, tests []*source.File, tags []string) (SuiteKind, string) {
+func classify(tree *gosource.Tree, pkg *gosource.Package, tests []*gosource.File, tags []string) (SuiteKind, string) {
 	var envtest, existing, cluster string
 	ownPlane := false
 	for _, used := range usedCode(tree, pkg, tests, tags) {
@@ -132,27 +132,27 @@ func classify(tree *source.Tree, pkg *source.Package, tests []*source.File, tags
 }
 
 // isEnvironment also knows the wrappers that other modules offer, by the name that they share.
-func isEnvironment(symbol source.Symbol) bool {
+func isEnvironment(symbol gosource.Symbol) bool {
 	if symbol.Package == envtestPackage {
 		return symbol.Name == "Environment"
 	}
 	return strings.HasSuffix(symbol.Package, "/envtest") || symbol.Package == "github.com/fluxcd/pkg/runtime/testenv"
 }
 
-func isTestHelper(tree *source.Tree, file *source.File) bool {
+func isTestHelper(tree *gosource.Tree, file *gosource.File) bool {
 	path := tree.Rel(file.Path)
 	return testsDir.MatchString(path) || clusterDir.MatchString(path) || strings.Contains(path, "testutil") || strings.Contains(path, "testenv") ||
-		slices.ContainsFunc(file.Imports, func(imported source.Import) bool {
+		slices.ContainsFunc(file.Imports, func(imported gosource.Import) bool {
 			return imported.Path == "testing" || imported.Path == envtestPackage || strings.HasPrefix(imported.Path, "github.com/onsi/")
 		})
 }
 
 // usedCode returns tests, and those declarations of their helpers that they mention by
 // name, directly or not. One package of helpers often serves both envtest and end-to-end suites.
-func usedCode(tree *source.Tree, pkg *source.Package, tests []*source.File, tags []string) (used []declaration) {
+func usedCode(tree *gosource.Tree, pkg *gosource.Package, tests []*gosource.File, tags []string) (used []declaration) {
 	helpers := map[string][]declaration{}
 	reached := tree.Reach(slices.Concat(tests, pkg.Built(tags)), tags)
-	if !slices.ContainsFunc(reached, func(file *source.File) bool { return mayNeedServer(tree, file) }) {
+	if !slices.ContainsFunc(reached, func(file *gosource.File) bool { return mayNeedServer(tree, file) }) {
 		return nil
 	}
 	for _, file := range reached[len(tests):] {
@@ -190,10 +190,12 @@ func usedCode(tree *source.Tree, pkg *source.Package, tests []*source.File, tags
 }
 
 // mayNeedServer spares most packages the parsing.
-func mayNeedServer(tree *source.Tree, file *source.File) bool {
-	return slices.ContainsFunc(file.Imports, func(imported source.Import) bool {
-		return imported.Path == "os/exec" || isEnvironment(source.Symbol{Package: imported.Path, Name: "Environment"}) || isClusterFramework(imported.Path) ||
-			slices.ContainsFunc(kubeconfigLoaders, func(loader source.Symbol) bool { return loader.Package == imported.Path && file.Contains(loader.Name) })
+func mayNeedServer(tree *gosource.Tree, file *gosource.File) bool {
+	return slices.ContainsFunc(file.Imports, func(imported gosource.Import) bool {
+		return imported.Path == "os/exec" || isEnvironment(gosource.Symbol{Package: imported.Path, Name: "Environment"}) || isClusterFramework(imported.Path) ||
+			slices.ContainsFunc(kubeconfigLoaders, func(loader gosource.Symbol) bool {
+				return loader.Package == imported.Path && file.Contains(loader.Name)
+			})
 	}) && (file.IsTest() || isTestHelper(tree, file))
 }
 
@@ -202,7 +204,7 @@ func isClusterFramework(importPath string) bool {
 }
 
 // usesExistingCluster matches a literal true, as in UseExistingCluster: ptr.To(true).
-func usesExistingCluster(file *source.File, node ast.Node) bool {
+func usesExistingCluster(file *gosource.File, node ast.Node) bool {
 	field, ok := node.(*ast.KeyValueExpr)
 	if !ok || file.Source(field.Key) != "UseExistingCluster" {
 		return false
@@ -215,14 +217,14 @@ func usesExistingCluster(file *source.File, node ast.Node) bool {
 }
 
 // startsOwnPlane matches an Environment literal that does not ask for an existing cluster.
-func startsOwnPlane(file *source.File, node ast.Node) bool {
+func startsOwnPlane(file *gosource.File, node ast.Node) bool {
 	literal, ok := node.(*ast.CompositeLit)
 	return ok && isEnvironment(file.SymbolOf(literal.Type)) && file.SymbolOf(literal.Type).Name == "Environment" &&
 		!slices.ContainsFunc(literal.Elts, func(field ast.Expr) bool { return usesExistingCluster(file, field) })
 }
 
 // reachesCluster says how a node would reach the user's cluster, if it would.
-func reachesCluster(file *source.File, node ast.Node) string {
+func reachesCluster(file *gosource.File, node ast.Node) string {
 	if symbol := file.SymbolOf(node); slices.Contains(kubeconfigLoaders, symbol) || isClusterFramework(symbol.Package) {
 		return "uses " + file.Source(node)
 	}

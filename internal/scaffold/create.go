@@ -16,7 +16,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/proc"
-	"github.com/ctrldev/ctrldev/internal/source"
+	"github.com/ctrldev/ctrldev/internal/project/gosource"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/term"
 )
@@ -87,7 +87,7 @@ func (c Creator) RequireModules(ctx context.Context, changes Changes) error {
 // needControllerRuntime refuses a project whose controller-runtime is too old for the code to be written.
 func (c Creator) needControllerRuntime(least string) error {
 	const name = "sigs.k8s.io/controller-runtime"
-	module, err := source.ReadModule(c.Root)
+	module, err := gosource.ReadModule(c.Root)
 	if err != nil {
 		return err
 	}

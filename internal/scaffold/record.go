@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
-	"github.com/ctrldev/ctrldev/internal/source"
+	"github.com/ctrldev/ctrldev/internal/project/gosource"
 )
 
 const (
@@ -70,7 +70,7 @@ func (r Resource) isBuiltIn() bool {
 }
 
 func readRecord(root string) (*record, error) {
-	text, err := source.ReadRegular(filepath.Join(root, recordFile))
+	text, err := gosource.ReadRegular(filepath.Join(root, recordFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, failure.Hint(fmt.Errorf("%s has no PROJECT file, which kubebuilder needs", root),
 			"add the code by hand, or start a project with `ctrldev init --template empty`")

@@ -11,7 +11,7 @@ import (
 	"strconv"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
-	"github.com/ctrldev/ctrldev/internal/source"
+	"github.com/ctrldev/ctrldev/internal/project/gosource"
 	"github.com/ctrldev/ctrldev/templates"
 )
 
@@ -29,7 +29,7 @@ func (c Creator) Testenv(ctx context.Context, crdDir string) (Changes, error) {
 		return Changes{}, err
 	}
 	role := usualRole
-	if text, _ := source.ReadRegular(filepath.Join(c.Root, role)); !bytes.Contains(text, []byte("\nkind: ClusterRole\n")) {
+	if text, _ := gosource.ReadRegular(filepath.Join(c.Root, role)); !bytes.Contains(text, []byte("\nkind: ClusterRole\n")) {
 		role = ""
 	}
 	sources, err := fs.Glob(templates.FS, path.Join(templates.Common, testenvDir, "*"))

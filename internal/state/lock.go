@@ -77,7 +77,7 @@ func (h Home) SweepLocks() {
 }
 
 // Lock makes command, such as "up", the only one that changes the project's cluster, or says who is.
-func (p *Project) Lock(ctx context.Context, command string) (unlock func(), err error) {
+func (p *Files) Lock(ctx context.Context, command string) (unlock func(), err error) {
 	// A holder that was just killed may take a moment to go.
 	brief, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
@@ -96,7 +96,7 @@ func (p *Project) Lock(ctx context.Context, command string) (unlock func(), err 
 }
 
 // Locked reports whether a command holds the project's lock now.
-func (p *Project) Locked() bool {
+func (p *Files) Locked() bool {
 	lock := flock.New(p.lockFile(), flock.SetFlag(os.O_RDONLY))
 	free, err := lock.TryRLock()
 	_ = lock.Unlock()
@@ -104,4 +104,4 @@ func (p *Project) Locked() bool {
 }
 
 // The lock is beside the project's directory, which `down` removes while holding it.
-func (p *Project) lockFile() string { return p.Dir + ".lock" }
+func (p *Files) lockFile() string { return p.Dir + ".lock" }

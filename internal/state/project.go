@@ -12,8 +12,8 @@ import (
 
 const recordVersion = 1
 
-// Project is the private directory of one repository.
-type Project struct {
+// Files is the private directory of one repository.
+type Files struct {
 	Home Home
 	// Root is the repository's module directory, with links resolved.
 	Root string
@@ -34,24 +34,24 @@ type Record struct {
 }
 
 // Project returns the directory for the module at root. It creates nothing.
-func (h Home) Project(root string) *Project {
+func (h Home) Project(root string) *Files {
 	label := regexp.MustCompile(`[^a-z0-9]+`).ReplaceAllString(strings.ToLower(filepath.Base(root)), "-")
 	label = strings.Trim(label[:min(len(label), 24)], "-")
 	name := strings.TrimLeft(label+"-"+Digest(h.State, root)[:8], "-")
-	return &Project{Home: h, Root: root, Name: name, Dir: filepath.Join(h.State, "projects", name)}
+	return &Files{Home: h, Root: root, Name: name, Dir: filepath.Join(h.State, "projects", name)}
 }
 
 // Projects returns every project that has files, whether or not its repository still exists.
 // The Root of one whose record cannot be read is empty.
-func (h Home) Projects() ([]*Project, error) {
+func (h Home) Projects() ([]*Files, error) {
 	dirs, err := os.ReadDir(filepath.Join(h.State, "projects"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	var projects []*Project
+	var projects []*Files
 	for _, dir := range dirs {
 		if dir.IsDir() {
-			project := &Project{Home: h, Name: dir.Name(), Dir: filepath.Join(h.State, "projects", dir.Name())}
+			project := &Files{Home: h, Name: dir.Name(), Dir: filepath.Join(h.State, "projects", dir.Name())}
 			// Whoever acts on the project reads the record again, and reports why it cannot.
 			record, _ := project.Record()
 			project.Root = record.Root
@@ -62,10 +62,10 @@ func (h Home) Projects() ([]*Project, error) {
 }
 
 // Label names the project in messages.
-func (p *Project) Label() string { return cmp.Or(p.Root, "project "+p.Name) }
+func (p *Files) Label() string { return cmp.Or(p.Root, "project "+p.Name) }
 
 // Owns reports whether dir is the project's directory, or the one that it has for another purpose, such as its tests.
-func (p *Project) Owns(dir string) bool {
+func (p *Files) Owns(dir string) bool {
 	for ; filepath.Dir(dir) != dir; dir = filepath.Dir(dir) {
 		if filepath.Dir(filepath.Dir(dir)) == p.Home.State {
 			return filepath.Base(dir) == p.Name
@@ -75,18 +75,18 @@ func (p *Project) Owns(dir string) bool {
 }
 
 // Path returns a path inside the project's directory.
-func (p *Project) Path(elem ...string) string {
+func (p *Files) Path(elem ...string) string {
 	return filepath.Join(append([]string{p.Dir}, elem...)...)
 }
 
 // Kubeconfig is the path of the administrator's kubeconfig for the project's cluster.
-func (p *Project) Kubeconfig() string { return p.Path("kubeconfig") }
+func (p *Files) Kubeconfig() string { return p.Path("kubeconfig") }
 
 // SocketDir returns a private directory for the project's Unix sockets.
-func (p *Project) SocketDir() (string, error) { return SocketDir(p.Dir) }
+func (p *Files) SocketDir() (string, error) { return SocketDir(p.Dir) }
 
 // Record returns the project's record, which is empty if it has no cluster.
-func (p *Project) Record() (Record, error) {
+func (p *Files) Record() (Record, error) {
 	var record Record
 	err := Load(p.Path("project.json"), recordVersion, &record)
 	if err == nil && record.Cluster == "" {
@@ -96,7 +96,7 @@ func (p *Project) Record() (Record, error) {
 }
 
 // rebuildRecord goes by the directories of the clusters and the runners, which are named after them.
-func (p *Project) rebuildRecord() Record {
+func (p *Files) rebuildRecord() Record {
 	has := func(elem ...string) bool {
 		_, err := os.Stat(p.Path(elem...))
 		return err == nil
@@ -121,28 +121,28 @@ func (p *Project) rebuildRecord() Record {
 }
 
 // SaveRecord replaces the project's record.
-func (p *Project) SaveRecord(record Record) error {
+func (p *Files) SaveRecord(record Record) error {
 	record.Root = p.Root
 	return Save(p.Path("project.json"), recordVersion, record)
 }
 
 // Remove deletes all of the project's files.
-func (p *Project) Remove() error {
+func (p *Files) Remove() error {
 	return errors.Join(os.RemoveAll(SocketDirName(p.Dir)), os.RemoveAll(p.Dir))
 }
 
 // Aside returns the files of a throwaway cluster that the project has for a purpose, apart from its own cluster's.
-func (p *Project) Aside(purpose string) *Project {
+func (p *Files) Aside(purpose string) *Files {
 	name := p.Name + "-" + purpose
-	return &Project{Home: p.Home, Root: p.Root, Name: name, Dir: filepath.Join(p.Home.State, purpose, name)}
+	return &Files{Home: p.Home, Root: p.Root, Name: name, Dir: filepath.Join(p.Home.State, purpose, name)}
 }
 
 // Asides returns those that exist for a purpose, of every project.
-func (h Home) Asides(purpose string) (asides []*Project) {
+func (h Home) Asides(purpose string) (asides []*Files) {
 	entries, _ := os.ReadDir(filepath.Join(h.State, purpose))
 	for _, entry := range entries {
 		if entry.IsDir() {
-			asides = append(asides, &Project{Home: h, Name: entry.Name(), Dir: filepath.Join(h.State, purpose, entry.Name())})
+			asides = append(asides, &Files{Home: h, Name: entry.Name(), Dir: filepath.Join(h.State, purpose, entry.Name())})
 		}
 	}
 	return asides

@@ -9,10 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/ctrldev/ctrldev/internal/generate"
-	"github.com/ctrldev/ctrldev/internal/kinds"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/project"
-	"github.com/ctrldev/ctrldev/internal/source"
+	"github.com/ctrldev/ctrldev/internal/project/gosource"
+	"github.com/ctrldev/ctrldev/internal/project/kinds"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -20,7 +20,7 @@ import (
 const crdsVariable = "TESTENV_CRDS"
 
 // crdVariables returns crdsVariable, if a suite reads it and `up` would install CRDs besides the project's own.
-func (r *Runner) crdVariables(ctx context.Context, tree *source.Tree) ([]string, error) {
+func (r *Runner) crdVariables(ctx context.Context, tree *gosource.Tree) ([]string, error) {
 	if !mentions(tree, crdsVariable) || !r.mayNeedOtherCRDs(ctx, tree) {
 		return nil, nil
 	}
@@ -46,7 +46,7 @@ func (r *Runner) crdVariables(ctx context.Context, tree *source.Tree) ([]string,
 }
 
 // mayNeedOtherCRDs spares most projects the rendering of their manifests, by a look at the files that the helper reads.
-func (r *Runner) mayNeedOtherCRDs(ctx context.Context, tree *source.Tree) bool {
+func (r *Runner) mayNeedOtherCRDs(ctx context.Context, tree *gosource.Tree) bool {
 	if settings := r.opts.Project; len(settings.Kinds)+len(settings.Manifests)+len(settings.Addons) > 0 {
 		return true
 	}
@@ -54,7 +54,7 @@ func (r *Runner) mayNeedOtherCRDs(ctx context.Context, tree *source.Tree) bool {
 	if err != nil {
 		return true
 	}
-	var code []*source.File
+	var code []*gosource.File
 	for _, pkg := range tree.Own() {
 		code = append(code, pkg.Built(r.tags)...)
 	}

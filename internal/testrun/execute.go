@@ -17,11 +17,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ctrldev/ctrldev/internal/build"
-	"github.com/ctrldev/ctrldev/internal/machine"
+	"github.com/ctrldev/ctrldev/internal/envtest/pool"
 	"github.com/ctrldev/ctrldev/internal/proc"
+	"github.com/ctrldev/ctrldev/internal/proc/machine"
 	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/term"
-	"github.com/ctrldev/ctrldev/internal/testpool"
 )
 
 //go:embed launcher/*.go
@@ -51,8 +51,8 @@ type world struct {
 	// testEnv is for the test binaries, and not for the go command.
 	testEnv []string
 	// setup and session are nil without control planes.
-	setup   *testpool.Setup
-	session *testpool.Session
+	setup   *pool.Setup
+	session *pool.Session
 	// pending are the directories of the envtest packages that have not finished.
 	pending []string
 	// flags come before the user's.
@@ -60,7 +60,7 @@ type world struct {
 }
 
 func (e *execution) run(ctx context.Context, plan *plan) error {
-	var setups []*testpool.Setup
+	var setups []*pool.Setup
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
 		setups, err = e.setups(groupCtx, plan)
@@ -104,7 +104,7 @@ func (e *execution) run(ctx context.Context, plan *plan) error {
 	return e.runOnKind(ctx, targets)
 }
 
-func (e *execution) runOnPlanes(ctx context.Context, setup *testpool.Setup, targets []target) error {
+func (e *execution) runOnPlanes(ctx context.Context, setup *pool.Setup, targets []target) error {
 	w, err := e.openWorld(ctx, setup, targets)
 	if err != nil {
 		return err
@@ -114,7 +114,7 @@ func (e *execution) runOnPlanes(ctx context.Context, setup *testpool.Setup, targ
 }
 
 // openWorld has the planes of targets start to boot. setup may be nil.
-func (r *Runner) openWorld(ctx context.Context, setup *testpool.Setup, targets []target) (*world, error) {
+func (r *Runner) openWorld(ctx context.Context, setup *pool.Setup, targets []target) (*world, error) {
 	isolation, err := r.pool.Isolation()
 	if err != nil {
 		return nil, err
@@ -155,14 +155,14 @@ func (w *world) close() {
 }
 
 // finish tells the pool that the package in dir needs no more planes, and returns those that it had.
-func (w *world) finish(dir string) []testpool.Start {
+func (w *world) finish(dir string) []pool.Start {
 	if w.session == nil {
 		return nil
 	}
 	w.pending = slices.DeleteFunc(w.pending, func(other string) bool { return other == dir })
 	// If the pool has gone, the shims boot cold and there is nothing to tell.
 	starts, _ := w.session.Expect(w.setup, w.env, w.pending)
-	return slices.DeleteFunc(starts, func(start testpool.Start) bool { return start.Package != dir })
+	return slices.DeleteFunc(starts, func(start pool.Start) bool { return start.Package != dir })
 }
 
 // baseEnv is the user's environment without what leads a client or envtest to a cluster.
@@ -306,7 +306,7 @@ func (e *execution) record(w *world, t target, pkg *Package, echoed bool) {
 }
 
 // explain says under -v how each control plane was started.
-func explain(ui *term.UI, name string, starts []testpool.Start) {
+func explain(ui *term.UI, name string, starts []pool.Start) {
 	for _, start := range starts {
 		switch {
 		case !start.Warm:

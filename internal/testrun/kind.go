@@ -66,7 +66,7 @@ func linkTools(dir string) (string, error) {
 	return dir, errors.Join(state.MkdirAll(dir), os.Symlink(self, filepath.Join(dir, "kubectl")), os.Symlink(self, filepath.Join(dir, "kind")))
 }
 
-func deleteThrowaway(ctx context.Context, files *state.Project, ui *term.UI) error {
+func deleteThrowaway(ctx context.Context, files *state.Files, ui *term.UI) error {
 	if !isDir(files.Dir) {
 		return nil
 	}

@@ -13,21 +13,21 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/project"
-	"github.com/ctrldev/ctrldev/internal/source"
+	"github.com/ctrldev/ctrldev/internal/project/gosource"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
 var downloadsAssets = regexp.MustCompile(`(\bDownloadBinaryAssets\s*[:=]\s*)true\b`)
 
-func mentions(tree *source.Tree, variable string) bool {
-	return slices.ContainsFunc(tree.Own(), func(pkg *source.Package) bool {
-		return slices.ContainsFunc(pkg.Files, func(file *source.File) bool { return file.Contains(`"` + variable + `"`) })
+func mentions(tree *gosource.Tree, variable string) bool {
+	return slices.ContainsFunc(tree.Own(), func(pkg *gosource.Package) bool {
+		return slices.ContainsFunc(pkg.Files, func(file *gosource.File) bool { return file.Contains(`"` + variable + `"`) })
 	})
 }
 
 // makeVariables returns what `make test` would add to the environment, as far as the project's code names it.
 // make runs only if there is any such variable.
-func (r *Runner) makeVariables(ctx context.Context, tree *source.Tree) (env []string) {
+func (r *Runner) makeVariables(ctx context.Context, tree *gosource.Tree) (env []string) {
 	const target = "ctrldev-test-variables"
 	values := project.TestVariables(r.project.Root)
 	var recipe strings.Builder
@@ -56,7 +56,7 @@ func (r *Runner) makeVariables(ctx context.Context, tree *source.Tree) (env []st
 
 // withoutDownloads returns the flag that compiles the suites as if none set DownloadBinaryAssets. With that
 // option envtest heeds no variable, and would fetch and boot programs of its own.
-func (r *Runner) withoutDownloads(tree *source.Tree) (goFlags, error) {
+func (r *Runner) withoutDownloads(tree *gosource.Tree) (goFlags, error) {
 	dir := filepath.Join(r.project.Home.Cache, "overlays", r.project.Name)
 	overlay := struct{ Replace map[string]string }{map[string]string{}}
 	if r.ambient.with(r.flags).has("overlay") {

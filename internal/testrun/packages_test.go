@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ctrldev/ctrldev/internal/source"
+	"github.com/ctrldev/ctrldev/internal/project/gosource"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -16,7 +16,7 @@ func TestNamedPackagesAgreeWithTheGoCommand(t *testing.T) {
 		"a/fmt/fmt.go": "package fmt\n", "tagged/t.go": "//go:build slow\n\npackage tagged\n",
 		"a/testdata/d.go": "package d\n", "nested/go.mod": "module nested\n", "nested/n.go": "package nested\n",
 	})
-	tree, err := source.Scan(t.Context(), root, nil)
+	tree, err := gosource.Scan(t.Context(), root, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -48,7 +48,7 @@ func TestPackageOutsideItsWorkspaceIsNotFound(t *testing.T) {
 		"lib/go.mod": "module example.com/lib\n", "lib/a/a.go": "package a\n",
 	})
 	r := &Runner{opts: Options{Dir: filepath.Join(root, "lib")}}
-	scan := func() (*source.Tree, error) { return source.Scan(t.Context(), r.opts.Dir, nil) }
+	scan := func() (*gosource.Tree, error) { return gosource.Scan(t.Context(), r.opts.Dir, nil) }
 	if packages, err := r.findPackages(t.Context(), []string{"./a"}, scan); err == nil {
 		t.Errorf("found %v, for which go test would run the other copy", packages)
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/project"
-	"github.com/ctrldev/ctrldev/internal/source"
+	"github.com/ctrldev/ctrldev/internal/project/gosource"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -46,9 +46,9 @@ func (p *plan) has(kind project.SuiteKind) bool {
 
 // plan decides, for each package that the patterns match, whether and how it is tested.
 func (r *Runner) plan(ctx context.Context, patterns []string) (*plan, error) {
-	scan := sync.OnceValues(func() (*source.Tree, error) { return source.Scan(ctx, r.project.Root, nil) })
+	scan := sync.OnceValues(func() (*gosource.Tree, error) { return gosource.Scan(ctx, r.project.Root, nil) })
 	var packages []listedPackage
-	var tree *source.Tree
+	var tree *gosource.Tree
 	var env []string
 	var overlay goFlags
 	result := &plan{}
@@ -86,7 +86,7 @@ func (r *Runner) plan(ctx context.Context, patterns []string) (*plan, error) {
 		buildable[pkg.ImportPath] = true
 	}
 	for _, pkg := range tree.Own() {
-		if !buildable[pkg.ImportPath] && source.MatchesAny(patterns, r.opts.Dir, pkg.ImportPath, pkg.Dir) {
+		if !buildable[pkg.ImportPath] && gosource.MatchesAny(patterns, r.opts.Dir, pkg.ImportPath, pkg.Dir) {
 			packages = append(packages, listedPackage{pkg.ImportPath, pkg.Dir})
 		}
 	}
@@ -123,7 +123,7 @@ func (r *Runner) plan(ctx context.Context, patterns []string) (*plan, error) {
 func (r *Runner) configure(pkg listedPackage) (t target, override project.SuiteKind) {
 	t = target{importPath: pkg.ImportPath, dir: pkg.Dir, tags: slices.Clone(r.tags)}
 	for _, suite := range r.opts.Suites {
-		if source.MatchesAny(suite.Packages, r.project.Root, pkg.ImportPath, pkg.Dir) {
+		if gosource.MatchesAny(suite.Packages, r.project.Root, pkg.ImportPath, pkg.Dir) {
 			flags := parseGoFlags(suite.Flags)
 			t.tags = slices.Concat(t.tags, suite.Tags, flags.tags())
 			t.env = append(t.env, suite.Env...)
@@ -159,8 +159,8 @@ func (t *target) choose(suites []project.Suite, override project.SuiteKind, e2e 
 }
 
 // inspect notes what the package's tests import.
-func (t *target) inspect(tree *source.Tree, pkg *source.Package) {
-	files := slices.DeleteFunc(slices.Clone(pkg.Files), func(file *source.File) bool { return !file.Builds(t.tags) })
+func (t *target) inspect(tree *gosource.Tree, pkg *gosource.Package) {
+	files := slices.DeleteFunc(slices.Clone(pkg.Files), func(file *gosource.File) bool { return !file.Builds(t.tags) })
 	for _, file := range tree.Reach(files, t.tags) {
 		for _, imported := range file.Imports {
 			const ginkgo = "github.com/onsi/ginkgo/v2"
@@ -179,7 +179,7 @@ func digestManifests(dirs []string) string {
 		_ = fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, err error) error {
 			switch {
 			case err != nil || path == ".":
-			case entry.IsDir() && entry.Name() != "testdata" && source.IsIgnoredDir(entry.Name()):
+			case entry.IsDir() && entry.Name() != "testdata" && gosource.IsIgnoredDir(entry.Name()):
 				return fs.SkipDir
 			case manifest.IsManifestName(path):
 				if text, _ := fs.ReadFile(files, path); bytes.Contains(text, []byte("apiVersion")) {

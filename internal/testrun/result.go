@@ -3,7 +3,7 @@ package testrun
 import (
 	"slices"
 
-	"github.com/ctrldev/ctrldev/internal/testpool"
+	"github.com/ctrldev/ctrldev/internal/envtest/pool"
 )
 
 // Outcome is the verdict on a test or a package.
@@ -44,8 +44,8 @@ type Package struct {
 	Coverage string  `json:"coverage,omitempty"`
 	Tests    []*Test `json:"tests"`
 	// Output is what a failed package wrote outside its tests, or what the compiler said.
-	Output        string           `json:"output,omitempty"`
-	ControlPlanes []testpool.Start `json:"controlPlanes,omitempty"`
+	Output        string       `json:"output,omitempty"`
+	ControlPlanes []pool.Start `json:"controlPlanes,omitempty"`
 
 	dir string
 	// ginkgoOutput is what a failed Ginkgo suite printed, whose specs have taken its test's place.

@@ -17,15 +17,15 @@ import (
 	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/config"
 	"github.com/ctrldev/ctrldev/internal/envtest"
+	"github.com/ctrldev/ctrldev/internal/envtest/pool"
 	"github.com/ctrldev/ctrldev/internal/failure"
-	"github.com/ctrldev/ctrldev/internal/hook"
 	"github.com/ctrldev/ctrldev/internal/kindcluster"
 	"github.com/ctrldev/ctrldev/internal/proc"
+	"github.com/ctrldev/ctrldev/internal/proc/hook"
 	"github.com/ctrldev/ctrldev/internal/project"
-	"github.com/ctrldev/ctrldev/internal/source"
+	"github.com/ctrldev/ctrldev/internal/project/gosource"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/term"
-	"github.com/ctrldev/ctrldev/internal/testpool"
 )
 
 // Options say which tests to run, and how.
@@ -53,10 +53,10 @@ type Options struct {
 
 // Runner runs one command's tests.
 type Runner struct {
-	project *state.Project
+	project *state.Files
 	ui      *term.UI
 	store   *envtest.Store
-	pool    *testpool.Pool
+	pool    *pool.Pool
 	opts    Options
 
 	flags goFlags
@@ -67,13 +67,13 @@ type Runner struct {
 }
 
 // New checks opts, and returns a Runner that has touched nothing.
-func New(p *state.Project, ui *term.UI, store *envtest.Store, opts Options) (*Runner, error) {
+func New(p *state.Files, ui *term.UI, store *envtest.Store, opts Options) (*Runner, error) {
 	r := &Runner{
-		project: p, ui: ui, store: store, pool: testpool.For(p), opts: opts,
+		project: p, ui: ui, store: store, pool: pool.For(p), opts: opts,
 		flags: parseGoFlags(opts.GoFlags), ambient: parseGoFlags(strings.Fields(os.Getenv("GOFLAGS"))),
 	}
 	r.tags = slices.Concat(opts.Tags, r.ambient.with(r.flags).tags())
-	module, err := source.ReadModule(p.Root)
+	module, err := gosource.ReadModule(p.Root)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +91,7 @@ func New(p *state.Project, ui *term.UI, store *envtest.Store, opts Options) (*Ru
 	case opts.Cover != "" && r.flags.has("coverprofile"):
 		return nil, failure.Usage("--cover and go test's -coverprofile do the same; give one")
 	}
-	return r, cmp.Or(testpool.CheckControllers(opts.Controllers), checkSuites(opts.Suites))
+	return r, cmp.Or(pool.CheckControllers(opts.Controllers), checkSuites(opts.Suites))
 }
 
 // Run runs the tests. If any fails, it returns failure.ErrReported.
@@ -123,7 +123,7 @@ func (r *Runner) Variables(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	tree, err := source.Scan(ctx, r.project.Root, nil)
+	tree, err := gosource.Scan(ctx, r.project.Root, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -152,24 +152,24 @@ func (r *Runner) versions() []string {
 	return []string{version}
 }
 
-func (r *Runner) setup(ctx context.Context, version string) (*testpool.Setup, error) {
-	assets, err := r.store.Use(ctx, version, testpool.Programs(r.opts.Controllers)...)
+func (r *Runner) setup(ctx context.Context, version string) (*pool.Setup, error) {
+	assets, err := r.store.Use(ctx, version, pool.Programs(r.opts.Controllers)...)
 	if err != nil {
 		return nil, err
 	}
-	return r.pool.Prepare(ctx, testpool.Options{Assets: assets, Controllers: r.opts.Controllers, Cold: r.opts.Cold})
+	return r.pool.Prepare(ctx, pool.Options{Assets: assets, Controllers: r.opts.Controllers, Cold: r.opts.Cold})
 }
 
 // setups returns a Setup for each version. Without a suite that needs one it fetches nothing, and returns one nil.
-func (r *Runner) setups(ctx context.Context, plan *plan) ([]*testpool.Setup, error) {
+func (r *Runner) setups(ctx context.Context, plan *plan) ([]*pool.Setup, error) {
 	if !plan.has(project.EnvtestSuite) && !r.store.Explicit() {
-		return []*testpool.Setup{nil}, nil
+		return []*pool.Setup{nil}, nil
 	}
 	if r.store.Explicit() && len(r.opts.K8s) > 1 {
 		return nil, failure.Hint(failure.Usage("one directory of programs cannot serve several Kubernetes versions"),
 			"unset %s and leave out --assets", envtest.AssetsVariable)
 	}
-	var setups []*testpool.Setup
+	var setups []*pool.Setup
 	for _, version := range r.versions() {
 		setup, err := r.setup(ctx, version)
 		if err != nil {
@@ -178,7 +178,7 @@ func (r *Runner) setups(ctx context.Context, plan *plan) ([]*testpool.Setup, err
 		if asked := strings.TrimPrefix(version, "v"); r.store.Explicit() && len(r.opts.K8s) > 0 && !strings.HasPrefix(setup.Version+".", asked+".") {
 			r.ui.Warnf("testing on Kubernetes %s and not %s, because the programs in %s come first", setup.Version, version, setup.Assets)
 		}
-		if !slices.ContainsFunc(setups, func(other *testpool.Setup) bool { return other != nil && other.Dir == setup.Dir }) {
+		if !slices.ContainsFunc(setups, func(other *pool.Setup) bool { return other != nil && other.Dir == setup.Dir }) {
 			setups = append(setups, setup)
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/loop/watch"
 	"github.com/ctrldev/ctrldev/internal/project"
-	"github.com/ctrldev/ctrldev/internal/watch"
 )
 
 // watch runs the tests, and then those that each edit affects, until ctx ends.

@@ -10,11 +10,11 @@ import (
 	"github.com/GoogleContainerTools/skaffold/v2/pkg/skaffold/debug/types"
 	"github.com/GoogleContainerTools/skaffold/v2/pkg/skaffold/graph"
 
-	"github.com/ctrldev/ctrldev/internal/podrun"
+	"github.com/ctrldev/ctrldev/internal/runner/pod"
 )
 
 func skaffold() int {
-	if goImage := os.Getenv(podrun.GoImageVariable); goImage != "" {
+	if goImage := os.Getenv(pod.GoImageVariable); goImage != "" {
 		debug.ConfigRetriever = func(_ context.Context, image string, _ []graph.Artifact, _ map[string]bool) (debug.ImageConfiguration, error) {
 			if image != goImage {
 				return debug.ImageConfiguration{}, fmt.Errorf("%s is not the manager's image", image)

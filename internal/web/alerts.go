@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/ctrldev/ctrldev/internal/deploy"
-	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/mask"
-	"github.com/ctrldev/ctrldev/internal/rbac"
+	"github.com/ctrldev/ctrldev/internal/runner/manager"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/trace"
+	"github.com/ctrldev/ctrldev/internal/trace/rbac"
 )
 
 const (
@@ -54,7 +54,7 @@ func (v stateView) alerts(in *incidents, now time.Time) (alerts []alert) {
 	return alerts
 }
 
-func samplesLeftOut(files *state.Project) string {
+func samplesLeftOut(files *state.Files) string {
 	samples, _ := deploy.CurrentSamples(files) // `ctrldev status` tells of a record that cannot be read
 	var lines []string
 	for _, sample := range samples {

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/ctrldev/ctrldev/internal/kube"
-	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/metrics"
+	"github.com/ctrldev/ctrldev/internal/runner/manager"
 )
 
 // keptSamples is ten minutes' worth.

@@ -9,10 +9,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/ctrldev/ctrldev/internal/manager"
-	"github.com/ctrldev/ctrldev/internal/rbac"
-	"github.com/ctrldev/ctrldev/internal/readiness"
+	"github.com/ctrldev/ctrldev/internal/runner/manager"
 	"github.com/ctrldev/ctrldev/internal/trace"
+	"github.com/ctrldev/ctrldev/internal/trace/rbac"
+	"github.com/ctrldev/ctrldev/internal/trace/readiness"
 )
 
 const (

@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
-	"github.com/ctrldev/ctrldev/internal/readiness"
+	"github.com/ctrldev/ctrldev/internal/trace/readiness"
 )
 
 func decode(t *testing.T, text string) *unstructured.Unstructured {
@@ -135,7 +135,7 @@ func TestPresentAndFormerSecretValuesAreMasked(t *testing.T) {
 	o := scene{objects: &objects{}, past: &readiness.History{}}
 	o.track([]kind{things, secrets})
 	secret := func(uid, value string) any {
-		return decode(t, fmt.Sprintf(`{metadata: {uid: %s}, data: {word: %q}}`, uid, base64.StdEncoding.EncodeToString([]byte(value))))
+		return decode(t, fmt.Sprintf(`{apiVersion: v1, kind: Secret, metadata: {uid: %s}, data: {word: %q}}`, uid, base64.StdEncoding.EncodeToString([]byte(value))))
 	}
 	shown := func(changes ...error) string {
 		text, err := json.Marshal([]any{o.list(), o.tree(selecting("a"))})

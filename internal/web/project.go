@@ -16,9 +16,9 @@ import (
 	"github.com/ctrldev/ctrldev/internal/cluster"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/kube"
-	"github.com/ctrldev/ctrldev/internal/readiness"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/trace"
+	"github.com/ctrldev/ctrldev/internal/trace/readiness"
 )
 
 const (
@@ -28,9 +28,9 @@ const (
 	lookPeriod = 2 * time.Second
 )
 
-// Project is what the page of a running project is made from.
-type Project struct {
-	Files     *state.Project
+// Live is what the page of a running project is made from.
+type Live struct {
+	Files     *state.Files
 	Status    func(context.Context) (Status, error)
 	Recording func(context.Context) (*trace.Recording, error)
 	// Allows says whether the manager has a permission by now.
@@ -41,9 +41,9 @@ type Project struct {
 
 // ServeProject serves a project's page on port, or on any free one if that is 0.
 // Nothing is read from the cluster or the manager unless a browser has the page open.
-func ServeProject(ctx context.Context, port int, project Project) (*Server, error) {
+func ServeProject(ctx context.Context, port int, project Live) (*Server, error) {
 	current := &onDemand[*observer]{linger: linger, start: func() (*observer, func(context.Context)) {
-		o := &observer{Project: project}
+		o := &observer{Live: project}
 		o.feeds.Store(&feeds{})
 		return o, o.run
 	}}
@@ -60,7 +60,7 @@ func ServeProject(ctx context.Context, port int, project Project) (*Server, erro
 
 // observer follows a project while its page is open.
 type observer struct {
-	Project
+	Live
 	latest atomic.Pointer[stateView]
 	feeds  atomic.Pointer[feeds]
 }

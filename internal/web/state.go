@@ -5,8 +5,8 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/cluster"
 	"github.com/ctrldev/ctrldev/internal/failure"
-	"github.com/ctrldev/ctrldev/internal/forward"
-	"github.com/ctrldev/ctrldev/internal/manager"
+	"github.com/ctrldev/ctrldev/internal/kube/forward"
+	"github.com/ctrldev/ctrldev/internal/runner/manager"
 )
 
 // Status is what runs for a project.

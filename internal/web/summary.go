@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/ctrldev/ctrldev/internal/mask"
-	"github.com/ctrldev/ctrldev/internal/readiness"
+	"github.com/ctrldev/ctrldev/internal/trace/readiness"
 )
 
 // tone is the colour of a state. The empty one is neutral.

@@ -42,7 +42,7 @@ func (k kind) whole() bool { return k.custom || k.hasStatus || k.isSecret() }
 func (k kind) isSecret() bool { return k.resource.GroupResource() == corev1.Resource("secrets") }
 
 // watch follows every kind, because a custom resource may own an object of any.
-func (o *objects) watch(ctx context.Context, client *kube.Client, files *state.Project) {
+func (o *objects) watch(ctx context.Context, client *kube.Client, files *state.Files) {
 	var watching sync.WaitGroup
 	defer watching.Wait()
 	stops := map[kind]context.CancelFunc{}
@@ -69,7 +69,7 @@ func (o *objects) watch(ctx context.Context, client *kube.Client, files *state.P
 	})
 }
 
-func discoverKinds(ctx context.Context, client *kube.Client, files *state.Project) ([]kind, error) {
+func discoverKinds(ctx context.Context, client *kube.Client, files *state.Files) ([]kind, error) {
 	custom, err := deploy.CustomResources(files)
 	if err != nil {
 		return nil, err

@@ -6,9 +6,9 @@ import (
 	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/kindcluster"
 	"github.com/ctrldev/ctrldev/internal/loop"
-	"github.com/ctrldev/ctrldev/internal/manager"
+	"github.com/ctrldev/ctrldev/internal/loop/watch"
 	"github.com/ctrldev/ctrldev/internal/project"
-	"github.com/ctrldev/ctrldev/internal/watch"
+	"github.com/ctrldev/ctrldev/internal/runner/manager"
 )
 
 // goBuilder compiles a main package for the place where it will run.

@@ -5,11 +5,11 @@ import (
 	"io"
 
 	"github.com/ctrldev/ctrldev/internal/cluster"
-	"github.com/ctrldev/ctrldev/internal/hostrun"
+	"github.com/ctrldev/ctrldev/internal/cluster/local"
 	"github.com/ctrldev/ctrldev/internal/kindcluster"
-	"github.com/ctrldev/ctrldev/internal/localcluster"
 	"github.com/ctrldev/ctrldev/internal/loop"
-	"github.com/ctrldev/ctrldev/internal/podrun"
+	"github.com/ctrldev/ctrldev/internal/runner/host"
+	"github.com/ctrldev/ctrldev/internal/runner/pod"
 )
 
 // Cluster is what every type of cluster can do. The interfaces below it are optional.
@@ -74,11 +74,11 @@ var (
 		kindLearner
 		auditor
 		standInHost
-	} = (*localcluster.Cluster)(nil)
+	} = (*local.Cluster)(nil)
 	_ = []interface {
 		loop.Preparer
 		loop.Reloader
 		loop.Debuggable
 		remover
-	}{(*hostrun.Runner)(nil), (*podrun.Runner)(nil)}
+	}{(*host.Runner)(nil), (*pod.Runner)(nil)}
 )

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 
-	"github.com/ctrldev/ctrldev/internal/forward"
-	"github.com/ctrldev/ctrldev/internal/hook"
-	"github.com/ctrldev/ctrldev/internal/manager"
+	"github.com/ctrldev/ctrldev/internal/kube/forward"
 	"github.com/ctrldev/ctrldev/internal/proc"
-	"github.com/ctrldev/ctrldev/internal/recorder"
+	"github.com/ctrldev/ctrldev/internal/proc/hook"
+	"github.com/ctrldev/ctrldev/internal/runner/manager"
+	"github.com/ctrldev/ctrldev/internal/trace/recorder"
 )
 
 // Down removes the project's cluster, processes and files. It asks the cluster nothing, so no finalizer holds it up.

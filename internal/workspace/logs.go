@@ -5,11 +5,11 @@ import (
 	"errors"
 	"io"
 
-	"github.com/ctrldev/ctrldev/internal/export"
+	"github.com/ctrldev/ctrldev/internal/envtest/pool"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/logs"
+	"github.com/ctrldev/ctrldev/internal/logs/export"
 	"github.com/ctrldev/ctrldev/internal/loop"
-	"github.com/ctrldev/ctrldev/internal/testpool"
 )
 
 // Logs shows the manager's log, as the settings filter it.
@@ -31,7 +31,7 @@ func (w *Workspace) Export(ctx context.Context, dir string) error {
 	if err != nil {
 		w.UI.Warnf("The status is incomplete: %v", err)
 	}
-	sources := export.Sources{Project: w.Files, Status: status, Env: w.Config.Env, TestLogs: testpool.For(w.Files).Logs()}
+	sources := export.Sources{Project: w.Files, Status: status, Env: w.Config.Env, TestLogs: pool.For(w.Files).Logs()}
 	if c != nil {
 		sources.ManagerLog = func(ctx context.Context, to io.Writer) error { return w.rawLogs(ctx, to, false) }
 	}

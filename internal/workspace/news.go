@@ -5,9 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ctrldev/ctrldev/internal/readiness"
 	"github.com/ctrldev/ctrldev/internal/term"
 	"github.com/ctrldev/ctrldev/internal/trace"
+	"github.com/ctrldev/ctrldev/internal/trace/readiness"
 )
 
 // figures are what differs between two tellings of one cause: ports, counts, times and generated names.

@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ctrldev/ctrldev/internal/readiness"
 	"github.com/ctrldev/ctrldev/internal/term"
 	"github.com/ctrldev/ctrldev/internal/trace"
+	"github.com/ctrldev/ctrldev/internal/trace/readiness"
 )
 
 func TestNewsTellsEachChangeOnce(t *testing.T) {

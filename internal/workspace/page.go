@@ -5,10 +5,10 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/loop"
-	"github.com/ctrldev/ctrldev/internal/rbac"
-	"github.com/ctrldev/ctrldev/internal/recorder"
 	"github.com/ctrldev/ctrldev/internal/term"
 	"github.com/ctrldev/ctrldev/internal/trace"
+	"github.com/ctrldev/ctrldev/internal/trace/rbac"
+	"github.com/ctrldev/ctrldev/internal/trace/recorder"
 	"github.com/ctrldev/ctrldev/internal/web"
 )
 
@@ -17,7 +17,7 @@ func (w *Workspace) Page(ctx context.Context) (*web.Server, error) {
 	// What goes wrong for the page is shown there, not among a session's lines.
 	quiet := *w
 	quiet.UI = term.Discard()
-	return web.ServeProject(ctx, w.Config.UIPort, web.Project{
+	return web.ServeProject(ctx, w.Config.UIPort, web.Live{
 		Files:     w.Files,
 		Recording: quiet.Recording,
 		Loop:      func() *web.Loop { return loop.Activity(w.Files) },

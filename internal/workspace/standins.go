@@ -5,8 +5,8 @@ import (
 	"errors"
 	"os"
 
+	"github.com/ctrldev/ctrldev/internal/cluster/standin"
 	"github.com/ctrldev/ctrldev/internal/proc"
-	"github.com/ctrldev/ctrldev/internal/standin"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 

@@ -11,14 +11,14 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/cluster"
-	"github.com/ctrldev/ctrldev/internal/hook"
-	"github.com/ctrldev/ctrldev/internal/hostrun"
-	"github.com/ctrldev/ctrldev/internal/localcluster"
+	"github.com/ctrldev/ctrldev/internal/cluster/local"
 	"github.com/ctrldev/ctrldev/internal/loop"
-	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/proc"
+	"github.com/ctrldev/ctrldev/internal/proc/hook"
 	"github.com/ctrldev/ctrldev/internal/project"
+	"github.com/ctrldev/ctrldev/internal/runner/host"
+	"github.com/ctrldev/ctrldev/internal/runner/manager"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/term"
 )
@@ -29,11 +29,11 @@ const JanitorCommand = "janitor"
 // Throwaway is a local cluster with the manager on the host. It shares nothing with the project's own
 // cluster, and lasts as long as the command that made it.
 type Throwaway struct {
-	Files   *state.Project
-	Cluster *localcluster.Cluster
-	Manager *hostrun.Runner
+	Files   *state.Files
+	Cluster *local.Cluster
+	Manager *host.Runner
 
-	own     *state.Project
+	own     *state.Files
 	site    *site
 	fleet   *loop.Fleet
 	release loop.Release
@@ -43,9 +43,9 @@ type Throwaway struct {
 
 const throwawayPurpose = "throwaway"
 
-func throwawayLock(files *state.Project) string { return files.Dir + ".lock" }
+func throwawayLock(files *state.Files) string { return files.Dir + ".lock" }
 
-func janitorOf(files *state.Project) proc.Daemon { return proc.Daemon(files.Path("janitor")) }
+func janitorOf(files *state.Files) proc.Daemon { return proc.Daemon(files.Path("janitor")) }
 
 // NewThrowaway waits until no other command has one for this project. The manager will take server
 // for the API server's URL, and onExit hears when it ends by itself. Callers must call Remove.
@@ -73,8 +73,8 @@ func (w *Workspace) NewThrowaway(ctx context.Context, p *project.Project, server
 		t.exited.Store(true)
 		onExit(reason)
 	}}
-	t.Cluster = localcluster.New(files, w.UI, w.Store, localcluster.Options{K8s: cmp.Or(w.Config.K8s, pinned)})
-	t.Manager = hostrun.New(files, w.UI, t.Cluster.Host, hostrun.Options{Options: opts, Root: files.Root, Server: server, SparePorts: true})
+	t.Cluster = local.New(files, w.UI, w.Store, local.Options{K8s: cmp.Or(w.Config.K8s, pinned)})
+	t.Manager = host.New(files, w.UI, t.Cluster.Host, host.Options{Options: opts, Root: files.Root, Server: server, SparePorts: true})
 	t.site = &site{
 		Workspace: &Workspace{Files: files, Config: w.Config, Store: w.Store, UI: w.UI},
 		project:   p, choice: state.Record{Cluster: cluster.Local, Run: manager.Host}, cluster: t.Cluster,
@@ -118,12 +118,12 @@ func (t *Throwaway) Remove(ctx context.Context) error {
 }
 
 // sweepThrowaway is for the holder of the lock.
-func sweepThrowaway(ctx context.Context, files *state.Project) error {
+func sweepThrowaway(ctx context.Context, files *state.Files) error {
 	if _, err := os.Stat(files.Dir); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	silent := &Workspace{Files: files, UI: term.Discard()}
-	if err := silent.removeCluster(ctx, localcluster.New(files, silent.UI, nil, localcluster.Options{})); err != nil {
+	if err := silent.removeCluster(ctx, local.New(files, silent.UI, nil, local.Options{})); err != nil {
 		return err
 	}
 	if janitor, _ := janitorOf(files).Running(); janitor.PID != os.Getpid() {
@@ -136,7 +136,7 @@ func sweepThrowaway(ctx context.Context, files *state.Project) error {
 
 // Janitor removes the throwaway in dir as soon as its command has let go of it, as one does that is killed.
 func Janitor(ctx context.Context, dir string) error {
-	files := &state.Project{Dir: dir}
+	files := &state.Files{Dir: dir}
 	unlock, err := state.Lock(ctx, throwawayLock(files), nil)
 	if err != nil {
 		return err

@@ -11,14 +11,14 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/cluster"
 	"github.com/ctrldev/ctrldev/internal/failure"
-	"github.com/ctrldev/ctrldev/internal/hostrun"
 	"github.com/ctrldev/ctrldev/internal/kube"
-	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/proc"
-	"github.com/ctrldev/ctrldev/internal/rbac"
-	"github.com/ctrldev/ctrldev/internal/recorder"
+	"github.com/ctrldev/ctrldev/internal/runner/host"
+	"github.com/ctrldev/ctrldev/internal/runner/manager"
 	"github.com/ctrldev/ctrldev/internal/trace"
+	"github.com/ctrldev/ctrldev/internal/trace/rbac"
+	"github.com/ctrldev/ctrldev/internal/trace/recorder"
 )
 
 // recorderCheck is how often a follower looks whether the recorder is still there.
@@ -138,7 +138,7 @@ func (w *Workspace) RBAC(ctx context.Context) (*rbac.Report, error) {
 	if record, err := w.Files.Record(); err == nil && record.Run == manager.None {
 		return nil, failure.Hint(errors.New("no manager runs, because of --run none"), "run `ctrldev up`")
 	}
-	if o.manager.Name == hostrun.AdminAccount {
+	if o.manager.Name == host.AdminAccount {
 		return nil, failure.Hint(errors.New("the manager runs with --as-admin, so its roles are never asked"), "run `ctrldev up` without that setting")
 	}
 	if err := recorder.Sync(ctx, w.Files, o.client); err != nil {

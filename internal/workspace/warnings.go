@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ctrldev/ctrldev/internal/rbac"
 	"github.com/ctrldev/ctrldev/internal/term"
 	"github.com/ctrldev/ctrldev/internal/trace"
+	"github.com/ctrldev/ctrldev/internal/trace/rbac"
 )
 
 // warnAgain is how long a warning is not repeated, as a manager retries all that it is refused.

@@ -6,25 +6,25 @@ import (
 	"context"
 
 	"github.com/ctrldev/ctrldev/internal/cluster"
+	"github.com/ctrldev/ctrldev/internal/cluster/local"
 	"github.com/ctrldev/ctrldev/internal/config"
 	"github.com/ctrldev/ctrldev/internal/doctor"
 	"github.com/ctrldev/ctrldev/internal/envtest"
-	"github.com/ctrldev/ctrldev/internal/forward"
-	"github.com/ctrldev/ctrldev/internal/hostrun"
 	"github.com/ctrldev/ctrldev/internal/kindcluster"
-	"github.com/ctrldev/ctrldev/internal/localcluster"
+	"github.com/ctrldev/ctrldev/internal/kube/forward"
 	"github.com/ctrldev/ctrldev/internal/loop"
-	"github.com/ctrldev/ctrldev/internal/manager"
-	"github.com/ctrldev/ctrldev/internal/podrun"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/project"
+	"github.com/ctrldev/ctrldev/internal/runner/host"
+	"github.com/ctrldev/ctrldev/internal/runner/manager"
+	"github.com/ctrldev/ctrldev/internal/runner/pod"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/term"
 )
 
 // Workspace is one project's cluster and managers.
 type Workspace struct {
-	Files  *state.Project
+	Files  *state.Files
 	Config config.Config
 	Store  *envtest.Store
 	UI     *term.UI
@@ -47,7 +47,7 @@ func (w *Workspace) repair(ctx context.Context) (state.Record, error) {
 func (w *Workspace) cluster(choice string) Cluster {
 	pinned, _ := project.KubernetesVersion(w.Files.Root)
 	if choice == cluster.Local {
-		return localcluster.New(w.Files, w.UI, w.Store, localcluster.Options{K8s: cmp.Or(w.Config.K8s, pinned)})
+		return local.New(w.Files, w.UI, w.Store, local.Options{K8s: cmp.Or(w.Config.K8s, pinned)})
 	}
 	return kindcluster.New(w.Files, w.UI, kindcluster.Options{
 		NodeImage: w.Config.NodeImage, K8s: w.Config.K8s, DefaultK8s: pinned, KindConfig: w.Config.KindConfig, Preflight: doctor.Preflight,
@@ -57,14 +57,14 @@ func (w *Workspace) cluster(choice string) Cluster {
 // runner returns nil for --run none. p is nil for a runner that will start nothing.
 func (w *Workspace) runner(choice string, c Cluster, p *project.Project, opts manager.Options) loop.Runner {
 	if reacher, ok := c.(hostReacher); ok && choice == manager.Host {
-		return hostrun.New(w.Files, w.UI, reacher.Host, hostrun.Options{Options: opts, Root: w.Files.Root, AsAdmin: w.Config.AsAdmin})
+		return host.New(w.Files, w.UI, reacher.Host, host.Options{Options: opts, Root: w.Files.Root, AsAdmin: w.Config.AsAdmin})
 	}
 	if nodes, ok := c.(*kindcluster.Cluster); ok && choice == manager.Pod {
-		options := podrun.Options{Options: opts, HelpersRegistry: w.Config.DebugHelpersRegistry, BaseImage: w.Config.BaseImage, Dockerfile: w.Config.Dockerfile}
+		options := pod.Options{Options: opts, HelpersRegistry: w.Config.DebugHelpersRegistry, BaseImage: w.Config.BaseImage, Dockerfile: w.Config.Dockerfile}
 		if p != nil && w.Config.SkaffoldBuild {
 			options.SkaffoldConfig, options.SkaffoldImage = p.Skaffold, p.SkaffoldImage
 		}
-		return podrun.New(w.Files, w.UI, nodes, options)
+		return pod.New(w.Files, w.UI, nodes, options)
 	}
 	return nil
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ctrldev/ctrldev/internal/readiness"
+	"github.com/ctrldev/ctrldev/internal/trace/readiness"
 	"github.com/ctrldev/ctrldev/internal/workspace"
 	"github.com/ctrldev/ctrldev/test/harness"
 )

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ctrldev/ctrldev/internal/testpool"
+	"github.com/ctrldev/ctrldev/internal/envtest/pool"
 	"github.com/ctrldev/ctrldev/internal/testrun"
 	"github.com/ctrldev/ctrldev/test/harness"
 	"github.com/ctrldev/ctrldev/test/harness/debugclient"
@@ -55,16 +55,16 @@ func runTests(t *testing.T, p *harness.Project, code int, args ...string) (map[s
 // wantStarts checks how a package's control planes were started: "warm", or part of the reason for a cold start.
 func wantStarts(t *testing.T, pkg *testrun.Package, want ...string) {
 	t.Helper()
-	if !slices.EqualFunc(pkg.ControlPlanes, want, func(start testpool.Start, want string) bool {
+	if !slices.EqualFunc(pkg.ControlPlanes, want, func(start pool.Start, want string) bool {
 		return start.Warm == (want == "warm") && (start.Warm || strings.Contains(start.Reason, want))
 	}) {
 		t.Errorf("%s: want control planes %q, got %+v", pkg.Name, want, pkg.ControlPlanes)
 	}
 }
 
-func poolStatus(t *testing.T, p *harness.Project) testpool.Status {
+func poolStatus(t *testing.T, p *harness.Project) pool.Status {
 	t.Helper()
-	var status struct{ TestPool testpool.Status }
+	var status struct{ TestPool pool.Status }
 	p.JSON(t, &status, "status")
 	return status.TestPool
 }

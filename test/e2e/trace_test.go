@@ -15,10 +15,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ctrldev/ctrldev/internal/proc"
-	"github.com/ctrldev/ctrldev/internal/rbac"
-	"github.com/ctrldev/ctrldev/internal/recorder"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/trace"
+	"github.com/ctrldev/ctrldev/internal/trace/rbac"
+	"github.com/ctrldev/ctrldev/internal/trace/recorder"
 	"github.com/ctrldev/ctrldev/test/harness"
 )
 
@@ -104,7 +104,7 @@ func TestTrace(t *testing.T) {
 	})
 }
 
-func (p *traced) files() *state.Project { return state.HomeAt(p.Home).Project(p.Dir) }
+func (p *traced) files() *state.Files { return state.HomeAt(p.Home).Project(p.Dir) }
 
 func (p *traced) recorder(t *testing.T) proc.ID {
 	t.Helper()

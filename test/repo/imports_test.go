@@ -32,18 +32,21 @@ func layers(t *testing.T) map[string]int {
 	table, _, _ = strings.Cut(table, "\n\n")
 	rows := map[string]int{}
 	for row, line := range strings.Split(table, "\n")[1:] {
-		for _, name := range regexp.MustCompile("`([a-z]+)`").FindAllStringSubmatch(strings.Split(line, "|")[2], -1) {
+		for _, name := range regexp.MustCompile("`([a-z/]+)`").FindAllStringSubmatch(strings.Split(line, "|")[2], -1) {
 			rows[name[1]] = row
 		}
 	}
 	return rows
 }
 
-// topPackage returns the directory right below internal that holds a path, if one does.
-func topPackage(name string) (top string, internal bool) {
-	name, internal = strings.CutPrefix(name, "internal/")
-	top, _, _ = strings.Cut(name, "/")
-	return top, internal
+// rowOf returns the row of the nearest listed directory that holds a path of the repository.
+func rowOf(rows map[string]int, name string) (row int, listed bool) {
+	for ; name != "." && !listed; name = path.Dir(name) {
+		if below, internal := strings.CutPrefix(name, "internal/"); internal {
+			row, listed = rows[below]
+		}
+	}
+	return row, listed
 }
 
 func TestImportsPointDown(t *testing.T) {
@@ -57,9 +60,9 @@ func TestImportsPointDown(t *testing.T) {
 		if err != nil || path.Ext(file) != ".go" || strings.HasSuffix(file, "_test.go") || strings.Contains(file, "/testdata/") {
 			return err
 		}
-		from, _ := topPackage(file)
-		if _, listed := rows[from]; !listed {
-			t.Errorf("docs/architecture.md does not list internal/%s", from)
+		from, listed := rowOf(rows, file)
+		if !listed {
+			t.Errorf("docs/architecture.md does not list %s", path.Dir(file))
 			return fs.SkipDir
 		}
 		parsed, err := parser.ParseFile(token.NewFileSet(), file, read(t, file), parser.ImportsOnly)
@@ -68,9 +71,8 @@ func TestImportsPointDown(t *testing.T) {
 		}
 		for _, spec := range parsed.Imports {
 			imported, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), module)
-			to, internal := topPackage(imported)
-			row, listed := rows[to]
-			if ours && (internal && listed && row < rows[from] || to == "tools" || !internal && to != "templates") {
+			to, listed := rowOf(rows, imported)
+			if ours && (listed && to < from || imported == "internal/tools" || !listed && imported != "templates") {
 				t.Errorf("%s imports %s, which is above it in docs/architecture.md", file, imported)
 			}
 		}

@@ -9,16 +9,16 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/ctrldev/ctrldev/internal/cluster/standin/issuing"
 	"github.com/ctrldev/ctrldev/internal/config"
 	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/download"
-	"github.com/ctrldev/ctrldev/internal/kinds"
 	"github.com/ctrldev/ctrldev/internal/kube"
-	"github.com/ctrldev/ctrldev/internal/manager"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/project"
-	"github.com/ctrldev/ctrldev/internal/source"
-	"github.com/ctrldev/ctrldev/internal/standin/issuing"
+	"github.com/ctrldev/ctrldev/internal/project/gosource"
+	"github.com/ctrldev/ctrldev/internal/project/kinds"
+	"github.com/ctrldev/ctrldev/internal/runner/manager"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/term"
 )
@@ -26,7 +26,7 @@ import (
 // Options say what is installed, and where.
 type Options struct {
 	UI      *term.UI
-	Files   *state.Project
+	Files   *state.Files
 	Project *project.Project
 	Config  config.Up
 	Finder  *kinds.Finder
@@ -47,7 +47,7 @@ type Installer struct {
 	ahead    *searches
 	keys     issuing.Spares
 	// tree is the code as it was last scanned.
-	tree *source.Tree
+	tree *gosource.Tree
 	// newKinds is true until the cluster has been told of a new CRD.
 	newKinds bool
 	// answered are the kinds whose absence has been acted on.

@@ -8,10 +8,10 @@ import (
 	"sync"
 
 	"github.com/ctrldev/ctrldev/internal/deploy"
-	"github.com/ctrldev/ctrldev/internal/kinds"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/project"
-	"github.com/ctrldev/ctrldev/internal/source"
+	"github.com/ctrldev/ctrldev/internal/project/gosource"
+	"github.com/ctrldev/ctrldev/internal/project/kinds"
 )
 
 // searches look for CRDs as soon as they are known to be wanted, beside the compile and the boot.
@@ -31,7 +31,7 @@ func newSearches(ctx context.Context) *searches {
 
 // surveyKinds reads the code as it is now.
 func (i *Installer) surveyKinds(ctx context.Context, rendered *project.Rendered) (*kinds.Survey, error) {
-	tree, err := source.Scan(ctx, i.Project.Root, i.tree)
+	tree, err := gosource.Scan(ctx, i.Project.Root, i.tree)
 	if err != nil {
 		return nil, err
 	}

@@ -6,8 +6,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ctrldev/ctrldev/internal/deploy"
-	"github.com/ctrldev/ctrldev/internal/hook"
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/proc/hook"
 )
 
 // FirstSamples is Samples as the last step of coming up.

@@ -1,0 +1,33 @@
+package host
+
+import (
+	"context"
+	"net"
+	"time"
+
+	"github.com/ctrldev/ctrldev/internal/proc"
+	"github.com/ctrldev/ctrldev/internal/proc/relay"
+)
+
+const redialWait = 10 * time.Millisecond
+
+// relayWebhooks passes connections from one address to another until ctx ends. While expected says that
+// the manager is on its way, a connection waits for it, so that a reload fails no write.
+func relayWebhooks(ctx context.Context, from, to string, expected func() bool) error {
+	socket, err := net.Listen("tcp", from)
+	if err != nil {
+		return err
+	}
+	relay.Serve(ctx, socket, func(ctx context.Context, caller net.Conn) {
+		for {
+			if callee, err := new(net.Dialer).DialContext(ctx, "tcp", to); err == nil {
+				_ = relay.Join(ctx, caller, caller, callee)
+				return
+			}
+			if !expected() || proc.Sleep(ctx, redialWait) != nil {
+				return
+			}
+		}
+	})
+	return nil
+}

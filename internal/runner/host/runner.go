@@ -1,0 +1,263 @@
+// Package host runs the manager as a process of the host, and gives it the world of its pod:
+// ServiceAccount, arguments, variables, mounted files and webhook calls.
+//
+// A Runner turns the plan into a spec and hands it to a supervisor, a background ctrldev that outlives
+// the command. The supervisor owns the manager's process, its log, its files and the relay for its webhooks.
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/ctrldev/ctrldev/internal/build"
+	"github.com/ctrldev/ctrldev/internal/cluster"
+	"github.com/ctrldev/ctrldev/internal/kube"
+	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/proc"
+	"github.com/ctrldev/ctrldev/internal/proc/logfile"
+	"github.com/ctrldev/ctrldev/internal/runner/host/fixedpath"
+	"github.com/ctrldev/ctrldev/internal/runner/manager"
+	"github.com/ctrldev/ctrldev/internal/state"
+	"github.com/ctrldev/ctrldev/internal/term"
+)
+
+// swapLimit is how long Reload waits for a manager that is slow to get ready.
+const swapLimit = 3 * time.Second
+
+// Options say how the manager is run on the host.
+type Options struct {
+	manager.Options
+	// Root is the project's directory, in which the manager starts.
+	Root string
+	// AsAdmin lifts the limits of the manager's roles.
+	AsAdmin bool
+	// Server, if set, is the URL of a proxy that the manager takes for the API server.
+	Server string
+	// SparePorts leaves the manager's usual ports to another copy of it.
+	SparePorts bool
+}
+
+// Runner runs the manager on the host. It is safe for concurrent use.
+type Runner struct {
+	project *state.Files
+	dir     dir
+	ui      *term.UI
+	host    func(context.Context) (cluster.Host, error)
+	opts    Options
+
+	// mu is held by whatever changes the manager.
+	mu     sync.Mutex
+	client *kube.Client
+	// plan is that of the last Run, and spec what came of it.
+	plan *manifest.Plan
+	spec *spec
+	// session is the connection by which Dev and Debug attend the manager.
+	session *conversation
+	// told is the number of the last process whose exit OnExit has heard of in this session.
+	told int
+	once term.Once
+}
+
+// New returns a Runner. The cluster need not exist before Adapt, which is the first to call host.
+func New(project *state.Files, ui *term.UI, host func(context.Context) (cluster.Host, error), opts Options) *Runner {
+	return &Runner{project: project, dir: dirOf(project), ui: ui, host: host, opts: opts}
+}
+
+func (r *Runner) connect() (_ *kube.Client, err error) {
+	if r.client == nil {
+		r.client, err = kube.Connect(r.project.Kubeconfig())
+	}
+	return r.client, err
+}
+
+// Prepare builds the launcher for fixed paths ahead of Run, which can do without it.
+func (r *Runner) Prepare(ctx context.Context, _ build.Binary) error {
+	_, _ = fixedpath.Launcher(ctx, r.project.Home)
+	return ctx.Err()
+}
+
+// Run makes the manager run this plan, which Adapt has seen, and this binary, and waits until it is ready.
+// Under Dev and Debug a crash goes to OnExit, and is no error.
+func (r *Runner) Run(ctx context.Context, plan *manifest.Plan, binary build.Binary) (changed bool, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	step := r.ui.Step("Starting the manager on the host")
+	defer step.Close()
+	r.plan = plan
+	changed, err = r.start(ctx, binary)
+	return changed, r.tellOfCrash(err)
+}
+
+// Reload restarts the manager with a new binary, under Dev. A crash goes to OnExit, and is no error.
+func (r *Runner) Reload(ctx context.Context, binary build.Binary) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err := r.replace(ctx, binary); err != nil {
+		return err
+	}
+	run, err := ask(ctx, r.project, request{Op: opReport})
+	switch {
+	case err != nil:
+		return fmt.Errorf("the manager cannot start: %w", err)
+	case run.Exit != "":
+		r.tellOfExit(run)
+	case run.Missing != "":
+		return errors.New("the manager cannot start: " + run.Missing)
+	}
+	return nil
+}
+
+// Stage puts a binary where Delve's next restart finds it, and frees the old manager's Leases.
+func (r *Runner) Stage(ctx context.Context, binary build.Binary) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.replace(ctx, binary)
+}
+
+// replace leaves the restart to Delve if that has the manager.
+func (r *Runner) replace(ctx context.Context, binary build.Binary) (err error) {
+	if r.plan == nil {
+		return errors.New("the manager has not been started")
+	}
+	swappable := r.session != nil && r.spec.Diverted == binary.Diverted
+	if swappable {
+		err = r.swap(ctx, binary)
+	}
+	if !swappable || curableByRefit(err) {
+		_, err = r.start(ctx, binary)
+	} else if errors.As(err, new(*notReadyError)) {
+		return nil
+	}
+	return r.tellOfCrash(err)
+}
+
+func (r *Runner) swap(ctx context.Context, binary build.Binary) error {
+	if err := r.dir.install(binary.Path); err != nil {
+		return err
+	}
+	run, err := ask(ctx, r.project, request{Op: opSwap, Binary: binary.ID})
+	if err != nil || run.Delve || len(r.spec.servingPorts()) == 0 {
+		return err
+	}
+	return r.await(ctx, r.spec, run, swapLimit)
+}
+
+// Crash kills the manager without warning, under Dev, and starts it again. It returns once that is ready.
+func (r *Runner) Crash(ctx context.Context) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	run, err := ask(ctx, r.project, request{Op: opCrash})
+	if err != nil || len(r.spec.servingPorts()) == 0 {
+		return err
+	}
+	return r.await(ctx, r.spec, run, readyLimit)
+}
+
+// Process returns the manager's process, if it runs.
+func (r *Runner) Process() (proc.ID, bool) { return r.dir.child().Running() }
+
+// LastOutput returns the lines of a manager that has ended which are most likely to say why.
+func (r *Runner) LastOutput() string { return excerpt(proc.TailFile(r.dir.log(), searchedLines)) }
+
+// Close ends Dev or Debug. The manager carries on as under Up, without Delve.
+func (r *Runner) Close() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.endSession()
+}
+
+// Stop is Remove, and also takes the manager's workload out of the cluster and frees its Leases.
+func (r *Runner) Stop(ctx context.Context) error {
+	last, _ := loadSpec(r.dir) // only the Leases need it
+	if err := r.Remove(ctx); err != nil {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	client, err := r.connect()
+	if err != nil {
+		return err
+	}
+	if last.Pod != nil {
+		if err := releaseLeases(ctx, client, last); err != nil {
+			r.ui.Debugf("The manager's Leases were not freed: %v", err)
+		}
+	}
+	return presence{client}.withdraw(ctx)
+}
+
+// Remove ends the manager and its supervisor, and removes its credentials. Its log stays. It needs no cluster.
+func (r *Runner) Remove(ctx context.Context) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err := r.shutDown(ctx); err != nil {
+		return err
+	}
+	return errors.Join(os.RemoveAll(r.dir.spec()), os.RemoveAll(r.dir.tree()), os.RemoveAll(r.dir.kubeconfig()), os.RemoveAll(r.dir.credentials()))
+}
+
+// DialDelve connects to Delve, under Debug.
+func (r *Runner) DialDelve(ctx context.Context) (net.Conn, error) {
+	return dialSocket(ctx, r.project, delveSocket)
+}
+
+// Logs copies the output of the current manager, and with follow that of its successors, until ctx ends.
+func (r *Runner) Logs(ctx context.Context, to io.Writer, follow bool) error {
+	return logfile.Copy(ctx, to, r.dir.log(), follow)
+}
+
+// Status describes the manager.
+func (r *Runner) Status(ctx context.Context) (manager.Status, error) {
+	status := manager.Status{Run: manager.Host, State: manager.Stopped}
+	s, err := loadSpec(r.dir)
+	if err != nil || s.Pod == nil {
+		return status, err
+	}
+	if _, running := r.dir.supervisor().Running(); !running {
+		status.Reason = "its supervisor has ended"
+		return status, nil
+	}
+	run, err := ask(ctx, r.project, request{Op: opReport})
+	status.Restarts, status.LastExit = run.Restarts, run.LastExit
+	switch {
+	case err != nil:
+		status.State, status.Reason = manager.Failing, err.Error()
+	case run.Exit != "":
+		status.State, status.Reason = manager.Failing, r.exitReason(s, run)
+	case run.Missing != "":
+		status.State, status.Reason = manager.Failing, run.Missing
+	case run.PID == 0:
+		status.State = manager.Starting
+	default:
+		r.describe(ctx, s, run, &status)
+	}
+	return status, ctx.Err()
+}
+
+func (r *Runner) describe(ctx context.Context, s *spec, run report, status *manager.Status) {
+	status.State, status.Where = manager.Ready, fmt.Sprintf("process %d", run.PID)
+	status.Ports = map[string]int{}
+	for name, port := range s.Names {
+		status.Ports[name] = s.hostPort(port)
+	}
+	if run.Delve {
+		found := proc.Find(r.dir.binary())
+		if len(found) == 0 {
+			status.State, status.Reason = manager.Failing, "it has ended under Delve"
+			return
+		}
+		status.Where = fmt.Sprintf("process %d, under Delve", found[0].PID)
+	}
+	if err := probe(ctx, s, run.Started); err != nil {
+		status.State, status.Reason = manager.Starting, err.Error()
+		if run.Delve {
+			status.Reason = "it does not answer, and may be paused in the debugger"
+		}
+	}
+}

@@ -1,0 +1,173 @@
+package pod
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ctrldev/ctrldev/internal/build"
+	"github.com/ctrldev/ctrldev/internal/cluster"
+	"github.com/ctrldev/ctrldev/internal/kube"
+	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/runner/manager"
+	"github.com/ctrldev/ctrldev/internal/term"
+)
+
+// session keeps the newest binary running in the manager's pod, whichever pod and container that is by now.
+type session struct {
+	client *kube.Client
+	ref    manifest.Ref
+	host   cluster.Host
+	ui     *term.UI
+	opts   manager.Options
+	close  func()
+
+	mu     sync.Mutex
+	binary build.Binary
+	// control is nil while no supervisor answers.
+	control *control
+	// instance is the supervisor that was last given binary.
+	instance string
+	// exit says how the manager ended, if it has.
+	exit string
+	// hostUnreachable is true once the pod has failed to fetch a binary.
+	hostUnreachable bool
+}
+
+// start follows the manager's pods until close is called.
+func (s *session) start(ctx context.Context) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var following sync.WaitGroup
+	s.close = func() { cancel(); following.Wait() }
+	following.Go(func() {
+		for ctx.Err() == nil {
+			s.followPod(ctx)
+			select {
+			case <-ctx.Done():
+			case <-time.After(retryInterval):
+			}
+		}
+	})
+}
+
+// followPod attends to the current pod's supervisor until the connection is lost.
+func (s *session) followPod(ctx context.Context) {
+	pod, err := newestPod(ctx, s.client, s.ref)
+	// The kubelet reports a started container up to a second late, so the supervisor is asked instead.
+	if err != nil || pod.Status.PodIP == "" {
+		return
+	}
+	control := dialSupervisor(s.client.Config, pod)
+	defer control.close()
+	defer func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.control = nil
+	}()
+	for state := range control.states(ctx) {
+		if err := s.observe(ctx, control, state); err != nil {
+			s.ui.Debugf("Giving the pod its binary: %v", err)
+			return
+		}
+	}
+}
+
+func (s *session) observe(ctx context.Context, control control, state supervisorState) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.control = &control
+	switch {
+	case state.Instance != s.instance:
+		if err := s.restart(ctx); err != nil {
+			return err
+		}
+		s.instance = state.Instance
+	case state.Exit == "":
+		s.exit = ""
+	case s.opts.Mode == manager.Debug:
+		// It is Delve that has ended, and no session goes on without it.
+		time.Sleep(time.Second)
+		return errors.Join(s.client.ReleaseLeases(ctx, s.ref.Deployment), control.start(ctx))
+	case s.exit == "":
+		s.exit = state.Exit
+		s.opts.OnExit(state.Exit)
+	}
+	return nil
+}
+
+// restart runs s.binary in place of whatever runs. The old manager stops while the new one is on its way.
+func (s *session) restart(ctx context.Context) error {
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.Go(func() error { return s.deliver(groupCtx) })
+	group.Go(func() error {
+		if err := s.control.stop(groupCtx); err != nil {
+			return err
+		}
+		return s.client.ReleaseLeases(groupCtx, s.ref.Deployment)
+	})
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	s.exit = ""
+	return s.control.start(ctx)
+}
+
+func (s *session) needs(binary build.Binary) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.binary.ID != binary.ID || s.exit != ""
+}
+
+// swap replaces the binary now or, between two pods, as soon as the next one answers.
+// With delveRestarts it stops and starts nothing.
+func (s *session) swap(ctx context.Context, binary build.Binary, delveRestarts bool) (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.binary = binary
+	switch {
+	case s.control == nil:
+		s.instance, s.exit = "", ""
+		return manager.ErrPostponed
+	case delveRestarts:
+		err = errors.Join(s.deliver(ctx), s.client.ReleaseLeases(ctx, s.ref.Deployment))
+	default:
+		err = s.restart(ctx)
+	}
+	if err != nil {
+		s.instance = ""
+	}
+	return err
+}
+
+// awaitReady waits until the manager serves or has exited or, under Debug, until Delve has it.
+func (s *session) awaitReady(ctx context.Context, progress func(string)) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	available := make(chan error, 1)
+	go func() { available <- s.client.AwaitDeployment(ctx, s.ref.Namespace, s.ref.Deployment, progress) }()
+
+	const deliveryLimit = 2 * time.Minute
+	var overdue <-chan time.Time
+	for ready := s.opts.Mode == manager.Debug; ; {
+		select {
+		case err := <-available:
+			if err != nil {
+				return err
+			}
+			ready, overdue = true, time.After(deliveryLimit)
+		case <-overdue:
+			return fmt.Errorf("the manager's pod is up, but it did not take the binary within %s; -v shows why", deliveryLimit)
+		case <-time.After(20 * time.Millisecond):
+		}
+		s.mu.Lock()
+		delivered, exit := s.instance != "", s.exit
+		s.mu.Unlock()
+		if exit != "" || delivered && ready {
+			return nil
+		}
+	}
+}
