@@ -30,13 +30,19 @@ func (f *Fleet) Converge(ctx context.Context, release Release) (changed bool, er
 		if f.mode == manager.Up && f.Installer.SupplyKinds(ctx, release.Sources, f.recentLog(ctx, m), true) {
 			return f.Converge(ctx, release)
 		}
-		for _, gap := range f.Gaps(err.Error()) {
-			err = failure.Hint(err, "%s", gap)
-		}
+		err = f.WithGaps(err)
 		break
 	}
 	kinds.Wait()
 	return changed, cmp.Or(kindsErr, err)
+}
+
+// WithGaps adds to a manager's failure what it lacks here.
+func (l *Loop) WithGaps(err error) error {
+	for _, gap := range l.Gaps(err.Error()) {
+		err = failure.Hint(err, "%s", gap)
+	}
+	return err
 }
 
 // start brings unattended managers up, until their webhooks answer.

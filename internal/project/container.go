@@ -75,6 +75,7 @@ func (r *renderer) findContainer() error {
 	r.result.Image = chosen.Image
 	r.find(Finding{Subject: "image", Value: chosen.Image, Evidence: "the manager's container names it"})
 	r.offerWholeInstallers(chosen)
+	r.completeWorkingDir(chosen)
 	if err := r.completeEnv(chosen); err != nil {
 		return err
 	}
@@ -187,8 +188,7 @@ func (r *renderer) completeEnv(c container) error {
 	var env []any
 	var added []string
 	for _, variable := range r.dockerfile.env {
-		// A variable of the container's would hide one that envFrom gives, where the image's would not.
-		if len(c.EnvFrom) == 0 && !slices.ContainsFunc(c.Env, func(own corev1.EnvVar) bool { return own.Name == variable.Name }) {
+		if !slices.ContainsFunc(c.Env, func(own corev1.EnvVar) bool { return own.Name == variable.Name }) {
 			env = append(env, map[string]any{"name": variable.Name, "value": strings.ReplaceAll(variable.Value, "$", "$$")})
 			added = append(added, variable.Name)
 		}
@@ -196,9 +196,25 @@ func (r *renderer) completeEnv(c container) error {
 	if len(env) == 0 {
 		return nil
 	}
+	if len(c.EnvFrom) > 0 {
+		// A variable of the container's would hide one that envFrom gives, where the image's would not.
+		r.notef("%s sets %s, which the manager gets here only from its envFrom, or by --env", r.dockerfile.name, list(added))
+		return nil
+	}
 	r.find(Finding{Subject: "image variables", Value: list(added), Evidence: r.dockerfile.name + " sets them", Setting: "env"})
 	own, _, _ := unstructured.NestedSlice(c.fields(), "env")
 	return unstructured.SetNestedSlice(c.fields(), append(own, env...), "env")
+}
+
+// completeWorkingDir follows the image into a mount. Any other directory of the image's does not exist here.
+func (r *renderer) completeWorkingDir(c container) {
+	dir := r.dockerfile.workDir
+	holds := func(mount corev1.VolumeMount) bool {
+		return strings.HasPrefix(dir+"/", path.Clean(mount.MountPath)+"/")
+	}
+	if c.WorkingDir == "" && slices.ContainsFunc(c.VolumeMounts, holds) {
+		c.fields()["workingDir"] = dir
+	}
 }
 
 // fields are the container's in its Deployment.

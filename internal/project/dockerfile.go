@@ -18,7 +18,7 @@ import (
 )
 
 // imageOnly matches the variables that describe an image's own files and user, or its Go toolchain.
-var imageOnly = regexp.MustCompile(`^(PATH|HOME|USER\w*|TMPDIR|SSL_CERT_\w+|LD_\w+|CGO_\w+|GO(OS|ARCH|PATH|ROOT|FLAGS|PROXY|CACHE|111MODULE|TOOLCHAIN))$`)
+var imageOnly = regexp.MustCompile(`^(PATH|HOME|USER(_?(NAME|U?ID))?|TMPDIR|SSL_CERT_\w+|LD_\w+|CGO_\w+|GO(OS|ARCH|PATH|ROOT|FLAGS|PROXY|CACHE|111MODULE|TOOLCHAIN))$`)
 
 // dockerfile is what a Dockerfile says of the manager.
 type dockerfile struct {

@@ -12,8 +12,9 @@ import (
 )
 
 var (
-	rewritesManifests = regexp.MustCompile(`\|\s*\S*\b(sed|yq|awk|perl|jq)\b`)
-	missingFile       = regexp.MustCompile(`no such file or directory|executable file not found|matches no files`)
+	rewritesManifests   = regexp.MustCompile(`\|\s*\S*\b(sed|yq|awk|perl|jq)\b`)
+	missingRelativePath = regexp.MustCompile(`\b(open|stat) [^/\s]\S*: no such file or directory`)
+	missingFile         = regexp.MustCompile(`no such file or directory|executable file not found|matches no files`)
 )
 
 // Gaps names what the project's own build or deploy step gives the manager and ctrldev does not, for one that has failed with this output.
@@ -25,6 +26,9 @@ func (p *Project) Gaps(output string) (gaps []string) {
 			if slices.ContainsFunc(strings.Split(output, "\n"), func(line string) bool { return missingFile.MatchString(line) && mentioned.MatchString(line) }) {
 				gaps = append(gaps, fmt.Sprintf("%s puts %s in the image, which the manager does not have here; %s", file.name, copied, useIt))
 			}
+		}
+		if file.workDir != "" && len(gaps) == 0 && missingRelativePath.MatchString(output) {
+			gaps = append(gaps, fmt.Sprintf("%s starts the manager in %s, and here it may start elsewhere; %s", file.name, file.workDir, useIt))
 		}
 		if file.wrapped() {
 			gaps = append(gaps, fmt.Sprintf("%s starts the manager through %s, which does not run here; pass what that sets up with --env, or after --",

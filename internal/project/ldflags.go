@@ -103,23 +103,33 @@ func (p *Project) projectFlags(ctx context.Context) string {
 	if len(l.ko) == 0 && !l.inDockerfile && l.makeTarget == "" {
 		return ""
 	}
-	sources := []string{l.dir, string(p.dockerfile.text), strings.Join(p.makefile.recipe(l.makeTarget), "\n")}
-	sources = append(sources, environ(p.dockerfile.buildArgs)...)
-	for _, variable := range p.makefile.variables {
-		sources = append(sources, variable.name, variable.value, os.Getenv(variable.name))
-	}
+	sources := []string{l.dir, strings.Join(p.makefile.recipe(l.makeTarget), "\n")}
 	for _, build := range l.ko {
 		sources = append(append(sources, build.text), environ(build.variables)...)
 	}
-	kept := filepath.Join(p.CacheDir, "ldflags-"+state.Digest(sources...))
-	if text, err := os.ReadFile(kept); err == nil && p.CacheDir != "" {
-		return string(text)
-	}
+	return kept(ctx, p, "ldflags", sources, func() string {
+		scripts := slices.Clone(l.ko)
+		if l.inDockerfile {
+			scripts = append(scripts, parseDockerfile(p.dockerfile.name, p.dockerfile.text, p.Module, p.BuildArgs(ctx)).runs...)
+		}
+		var all []string
+		for _, s := range append(scripts, p.dryRun(ctx, l.makeTarget)) {
+			for _, command := range s.calls(ctx, p.Root, goCommandPattern) {
+				if command.builds(l.dir, p.Module) {
+					all = slices.Concat(all, command.values("ldflags"), inGoFlags(command.variables["GOFLAGS"]))
+				}
+			}
+		}
+		return linkerVariables(all)
+	})
+}
 
-	scripts := slices.Clone(l.ko)
-	if l.inDockerfile {
+// BuildArgs returns those that the project's Makefile or Skaffold set-up gives its Dockerfile.
+func (p *Project) BuildArgs(ctx context.Context) map[string]string {
+	target := p.imageTarget()
+	return kept(ctx, p, "build-args", p.makefile.recipe(target), func() map[string]string {
 		buildArgs := map[string]string{}
-		for _, build := range p.dryRun(ctx, p.imageTarget()).calls(ctx, p.Root, takesArgs) {
+		for _, build := range p.dryRun(ctx, target).calls(ctx, p.Root, takesArgs) {
 			for _, arg := range build.values("build-arg") {
 				if name, value, stated := strings.Cut(arg, "="); stated {
 					buildArgs[name] = value
@@ -127,22 +137,28 @@ func (p *Project) projectFlags(ctx context.Context) string {
 			}
 		}
 		maps.Copy(buildArgs, p.dockerfile.buildArgs)
-		scripts = append(scripts, parseDockerfile(p.dockerfile.name, p.dockerfile.text, p.Module, buildArgs).runs...)
+		return buildArgs
+	})
+}
+
+// kept works a value out once for these sources and the project's build files, so that a date in it stays the same.
+func kept[T any](ctx context.Context, p *Project, name string, sources []string, workOut func() T) T {
+	if p.CacheDir == "" {
+		return workOut()
 	}
-	var all []string
-	for _, s := range append(scripts, p.dryRun(ctx, l.makeTarget)) {
-		for _, command := range s.calls(ctx, p.Root, goCommandPattern) {
-			if command.builds(l.dir, p.Module) {
-				all = slices.Concat(all, command.values("ldflags"), inGoFlags(command.variables["GOFLAGS"]))
-			}
+	sources = slices.Concat(sources, []string{string(p.dockerfile.text)}, environ(p.dockerfile.buildArgs))
+	for _, variable := range p.makefile.variables {
+		sources = append(sources, variable.name, variable.value, os.Getenv(variable.name))
+	}
+	path := filepath.Join(p.CacheDir, name+"-"+state.Digest(sources...))
+	var value *T
+	if state.Load(path, 1, &value) != nil || value == nil {
+		if value = new(workOut()); ctx.Err() == nil {
+			// Without it, the value is only worked out again.
+			_ = state.Save(path, 1, value)
 		}
 	}
-	flags := linkerVariables(all)
-	if p.CacheDir != "" && ctx.Err() == nil {
-		// Without it, they are only worked out again.
-		_ = state.WriteFile(kept, []byte(flags), 0o600)
-	}
-	return flags
+	return *value
 }
 
 // dryRun has make print a target's own commands, with its functions and conditions worked out.

@@ -1,6 +1,7 @@
 package project_test
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -154,6 +155,7 @@ func TestGaps(t *testing.T) {
 	for name, c := range map[string]struct{ files, output, want string }{
 		"a copied file":     {image, "open templates/a.yaml: no such file or directory", "puts /app/templates in the image"},
 		"another file":      {image, "templates: loaded\nopen /etc/x: no such file or directory", ""},
+		"a relative path":   {image, "open conf/a.yaml: no such file or directory", "starts the manager in /app"},
 		"an entrypoint":     {image + `ENTRYPOINT ["/start.sh"]`, "", "through /start.sh"},
 		"sed":               {"-- Makefile --\ndeploy:\n\tkustomize build x | sed s/A/b/ | kubectl apply -f -\n", "", "with sed"},
 		"kodata":            {"-- cmd/kodata/a --\n", "", "KO_DATA_PATH="},
@@ -181,5 +183,32 @@ func TestAWholeInstallerIsOffered(t *testing.T) {
 		if notes := strings.Join(rendered.Notes, "\n"); offered != (strings.Contains(notes, "ConfigMap settings") && strings.Contains(notes, "--chart charts/m")) {
 			t.Errorf("%s: the notes are %q", use, notes)
 		}
+	}
+}
+
+func TestWhatTheImageGivesAContainerWithMountsAndEnvFrom(t *testing.T) {
+	const image = "\n-- Dockerfile --\nFROM scratch\nENV USER=me USER_AGENT=m\nWORKDIR /etc/m/conf\n"
+	for container, want := range map[string]struct{ dir, note string }{
+		"          volumeMounts: [{name: c, mountPath: /etc/m/}]":     {dir: "/etc/m/conf"},
+		"          volumeMounts: [{name: c, mountPath: /etc/m/co}]":   {},
+		"          envFrom: [{secretRef: {name: s, optional: true}}]": {note: "Dockerfile sets USER_AGENT, which"},
+	} {
+		rendered, err := load(t, t.TempDir(), managerDeployment+container+image, config.Operator{}).Render(t.Context())
+		must(t, err)
+		deployment, err := manifest.Decode[appsv1.Deployment](rendered.Objects.Find("Deployment", "", "m"))
+		must(t, err)
+		dir, notes := deployment.Spec.Template.Spec.Containers[0].WorkingDir, strings.Join(rendered.Notes, "\n")
+		if dir != want.dir || !strings.Contains(notes, want.note) {
+			t.Errorf("%s: the directory is %q, and the notes are %q", container, dir, notes)
+		}
+	}
+}
+
+func TestBuildArgsStayTheSame(t *testing.T) {
+	p := load(t, t.TempDir(), "-- Makefile --\ndocker-build:\n\tdocker build --build-arg 'MOTTO=a b' --build-arg RUN=$(shell echo $$$$) .\n", config.Operator{})
+	p.CacheDir = t.TempDir()
+	first, second := p.BuildArgs(t.Context()), p.BuildArgs(t.Context())
+	if first["MOTTO"] != "a b" || first["RUN"] == "" || !maps.Equal(first, second) {
+		t.Errorf("got %v, and then %v", first, second)
 	}
 }

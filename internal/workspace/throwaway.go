@@ -94,7 +94,7 @@ func (t *Throwaway) Start(ctx context.Context, samples manifest.Set) error {
 	if _, err := t.fleet.Converge(ctx, t.release); err != nil {
 		return err
 	} else if t.exited.Load() {
-		return fmt.Errorf("the manager exited as it started\n%s", proc.Indent(t.Manager.LastOutput()))
+		return t.fleet.WithGaps(fmt.Errorf("the manager exited as it started\n%s", proc.Indent(t.Manager.LastOutput())))
 	}
 	if err := t.site.installer.AwaitWebhooks(ctx, t.release.Plan); err != nil {
 		return err

@@ -61,6 +61,9 @@ func (w *Workspace) runner(choice string, c Cluster, p *project.Project, opts ma
 	}
 	if nodes, ok := c.(*kindcluster.Cluster); ok && choice == manager.Pod {
 		options := pod.Options{Options: opts, HelpersRegistry: w.Config.DebugHelpersRegistry, BaseImage: w.Config.BaseImage, Dockerfile: w.Config.Dockerfile}
+		if p != nil {
+			options.BuildArgs = p.BuildArgs
+		}
 		if p != nil && w.Config.SkaffoldBuild {
 			options.SkaffoldConfig, options.SkaffoldImage = p.Skaffold, p.SkaffoldImage
 		}

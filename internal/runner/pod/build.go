@@ -141,7 +141,12 @@ func (r *Runner) buildFromSource(ctx context.Context, step *term.Step, name stri
 	}
 	built := r.repository() + ":built"
 	if r.opts.Dockerfile != "" {
-		err = r.runBuilder(ctx, step, built, r.project.Root, `"$ENGINE" build --file "$DOCKERFILE" --tag "$IMAGE" .`, "DOCKERFILE="+r.opts.Dockerfile)
+		script, env := `"$ENGINE" build --file "$DOCKERFILE" --tag "$IMAGE"`, []string{"DOCKERFILE=" + r.opts.Dockerfile}
+		for name, value := range r.opts.BuildArgs(ctx) {
+			script += fmt.Sprintf(` --build-arg "$BUILD_ARG_%d"`, len(env))
+			env = append(env, fmt.Sprintf("BUILD_ARG_%d=%s=%s", len(env), name, value))
+		}
+		err = r.runBuilder(ctx, step, built, r.project.Root, script+" .", env...)
 	} else {
 		built, err = r.skaffold(step).buildProject(ctx, eng, r.opts.SkaffoldConfig, r.opts.SkaffoldImage, platform)
 	}

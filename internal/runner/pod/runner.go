@@ -26,6 +26,8 @@ type Options struct {
 	BaseImage string
 	// Dockerfile builds the whole image instead.
 	Dockerfile string
+	// BuildArgs returns the Dockerfile's.
+	BuildArgs func(context.Context) map[string]string
 	// SkaffoldConfig builds the whole image instead, as its artifact SkaffoldImage.
 	SkaffoldConfig, SkaffoldImage string
 	// HelpersRegistry has a published duct-tape image, to use in place of ctrldev's own.
