@@ -14,8 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// leaderAnnotation holds the lock of managers built on controller-runtime before v0.12, alone or beside a Lease.
-const leaderAnnotation = "control-plane.alpha.kubernetes.io/leader"
+// LeaderAnnotation holds the lock of managers built on controller-runtime before v0.12, alone or beside a Lease.
+// LeaderAnnotation makes a ConfigMap a lock, as older managers have it.
+const LeaderAnnotation = "control-plane.alpha.kubernetes.io/leader"
 
 // randomName is how leaders call themselves: a UUID, which controller-runtime puts after the host's name.
 var randomName = regexp.MustCompile(`^(.*)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
@@ -75,18 +76,27 @@ func (t *TakenLeases) heldByManager(lease *coordinationv1.Lease, hostPrefix stri
 	})
 }
 
+func (t *TakenLeases) lockedByManager(configMap metav1.ObjectMeta, hostPrefix string) bool {
+	_, taken := t.takers[configMap.Namespace+"/"+ConfigMapLock(configMap.Name)]
+	return (taken || t.takers == nil) && strings.Contains(configMap.Annotations[LeaderAnnotation], `"holderIdentity":"`+hostPrefix)
+}
+
+// ConfigMapLock returns the name under which such a lock is noted, which no Lease can have.
+func ConfigMapLock(name string) string { return "configmap/" + name }
+
 func (c *Client) releaseConfigMaps(ctx context.Context, hostPrefix string) error {
 	configMaps := c.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("configmaps"))
 	list, err := configMaps.List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return err
 	}
+	taken := c.takenLeases()
 	return Each(ctx, list.Items, func(ctx context.Context, lock metav1.PartialObjectMetadata) error {
-		if !strings.Contains(lock.Annotations[leaderAnnotation], `"holderIdentity":"`+hostPrefix) {
+		if !taken.lockedByManager(lock.ObjectMeta, hostPrefix) {
 			return nil
 		}
 		_, err := configMaps.Namespace(lock.Namespace).Patch(ctx, lock.Name, types.MergePatchType,
-			[]byte(`{"metadata":{"annotations":{"`+leaderAnnotation+`":null}}}`), metav1.PatchOptions{})
+			[]byte(`{"metadata":{"annotations":{"`+LeaderAnnotation+`":null}}}`), metav1.PatchOptions{})
 		return IgnoreNotFound(err)
 	})
 }

@@ -63,3 +63,13 @@ func TestTakenLeasesFollowTheLastWriter(t *testing.T) {
 		}
 	}
 }
+
+func TestLockedByManager(t *testing.T) {
+	lock := metav1.ObjectMeta{Namespace: "system", Name: "lock", Annotations: map[string]string{LeaderAnnotation: `{"holderIdentity":"laptop_1"}`}}
+	for noted, want := range map[string]bool{ConfigMapLock("lock"): true, "lock": false, ConfigMapLock("other"): false} {
+		note := TakenLeases{takers: map[string]taker{"system/" + noted: {}}}
+		if got := note.lockedByManager(lock, "laptop"); got != want {
+			t.Errorf("with %s noted: got %v", noted, got)
+		}
+	}
+}
