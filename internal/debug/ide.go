@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/ctrldev/ctrldev/internal/proc"
+	"github.com/ctrldev/ctrldev/internal/project/gosource"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -72,7 +73,7 @@ func linkedRoot(root string) string {
 
 func (f ideFile) write(ctx context.Context, root string, updateTracked bool) (written bool, err error) {
 	path := filepath.Join(root, f.name)
-	current, err := os.ReadFile(path)
+	current, err := gosource.ReadRegular(path)
 	isNew := errors.Is(err, fs.ErrNotExist)
 	if err != nil && !isNew {
 		return false, err

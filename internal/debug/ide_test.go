@@ -128,7 +128,7 @@ func TestWorkspaceBehindALinkIsMapped(t *testing.T) {
 	equal(t, "through the link", rules(link), "["+ours+"]")
 	withRules(`[{"from": "${workspaceFolder}", "to": "/by/hand"}]`)
 	equal(t, "the user's rule", rules(root), "[{${workspaceFolder} /by/hand}]")
-	equal(t, "a rule that is out of date", rules(link), "["+ours+"]")
+	equal(t, "before the user's rule", rules(link), "["+ours+" {${workspaceFolder} /by/hand}]")
 	withRules(`[{"from": "/a", "to": "/b"}]`)
 	rules(link)
 	equal(t, "beside the user's rule, twice", rules(link), "[{/a /b} "+ours+"]")

@@ -106,15 +106,15 @@ func (l layout) setMembers(entry *hujson.Value, want attachConfiguration) error 
 
 // setRule puts a rule, which is also given as parsed, among the user's own.
 func (l layout) setRule(rules *hujson.Array, want pathRule, parsed hujson.Value) {
-	for i := range rules.Elements {
-		if rule := decode[pathRule](plainJSON(&rules.Elements[i])); rule == want {
-			return
-		} else if rule.From == want.From {
-			rules.Elements[i].Value = parsed.Value
-			return
-		}
+	first := slices.IndexFunc(rules.Elements, func(rule hujson.Value) bool { return decode[pathRule](plainJSON(&rule)).From == want.From })
+	if first >= 0 && decode[pathRule](plainJSON(&rules.Elements[first])) == want {
+		return
 	}
-	l.addElement(rules, 4, parsed)
+	if l.addElement(rules, 4, parsed); first >= 0 {
+		// Delve takes the first rule that matches.
+		ours, theirs := &rules.Elements[len(rules.Elements)-1], &rules.Elements[first]
+		ours.Value, theirs.Value = theirs.Value, ours.Value
+	}
 }
 
 // plainJSON returns a value without its comments and spaces.

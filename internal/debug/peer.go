@@ -30,6 +30,7 @@ func checkPeer(ctx context.Context, conn net.Conn) error {
 			break
 		}
 	}
+	// Every user's socket is listed while it is open. Under WSL, a client on Windows has none.
 	return nil
 }
 

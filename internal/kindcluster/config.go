@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -30,6 +31,9 @@ const (
 
 // readConfig reads a user's kind configuration. Its digest ignores comments and layout.
 func readConfig(path, root string) (config v1alpha4.Cluster, digest string, err error) {
+	if info, err := os.Stat(path); err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
+		return config, "", failure.Usage("--kind-config: %s is not a regular file", path)
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return config, "", failure.Usage("--kind-config: %w", err)
