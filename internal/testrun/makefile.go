@@ -1,13 +1,14 @@
 package testrun
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
+	"go/ast"
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,8 +17,6 @@ import (
 	"github.com/ctrldev/ctrldev/internal/project/gosource"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
-
-var downloadsAssets = regexp.MustCompile(`(\bDownloadBinaryAssets\s*[:=]\s*)true\b`)
 
 func mentions(tree *gosource.Tree, variable string) bool {
 	return slices.ContainsFunc(tree.Own(), func(pkg *gosource.Package) bool {
@@ -64,11 +63,12 @@ func (r *Runner) withoutDownloads(tree *gosource.Tree) (goFlags, error) {
 	}
 	for _, pkg := range tree.Own() {
 		for _, file := range pkg.Files {
-			if !file.Contains("DownloadBinaryAssets") || !downloadsAssets.Match(file.Text) {
+			text := neverDownloading(file)
+			if bytes.Equal(text, file.Text) {
 				continue
 			}
 			changed := filepath.Join(dir, state.Digest(file.Path)+".go")
-			if err := state.WriteFile(changed, downloadsAssets.ReplaceAll(file.Text, []byte("${1}false")), 0o600); err != nil {
+			if err := state.WriteFile(changed, text, 0o600); err != nil {
 				return goFlags{}, err
 			}
 			overlay.Replace[file.Path] = changed
@@ -83,4 +83,31 @@ func (r *Runner) withoutDownloads(tree *gosource.Tree) (goFlags, error) {
 	}
 	file := filepath.Join(dir, "overlay.json")
 	return parseGoFlags([]string{"-overlay=" + file}), state.WriteFile(file, text, 0o600)
+}
+
+// neverDownloading returns a file's text with each value of the option made false, on the same lines and using the same names.
+func neverDownloading(file *gosource.File) []byte {
+	const option = "DownloadBinaryAssets"
+	if !file.Contains(option) {
+		return file.Text
+	}
+	syntax, err := file.Syntax()
+	if err != nil {
+		return file.Text
+	}
+	var text []byte
+	copied := 0
+	for node := range ast.Preorder(syntax) {
+		var value ast.Expr
+		if field, ok := node.(*ast.KeyValueExpr); ok && file.Source(field.Key) == option {
+			value = field.Value
+		} else if set, ok := node.(*ast.AssignStmt); ok && len(set.Lhs) == 1 && strings.HasSuffix(file.Source(set.Lhs[0]), "."+option) {
+			value = set.Rhs[0]
+		}
+		if value != nil && int(value.Pos()) > copied {
+			text = fmt.Appendf(text, "%sfalse && (%s)", file.Text[copied:value.Pos()-1], file.Source(value))
+			copied = int(value.End()) - 1
+		}
+	}
+	return append(text, file.Text[copied:]...)
 }

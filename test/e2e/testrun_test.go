@@ -204,7 +204,7 @@ func TestDownload(t *testing.T) {
 	if os.Getenv("ENVTEST_VERSION") != "1.35.4-x" || os.Getenv("FLAVOUR") != "mint" || !filepath.IsAbs(os.Getenv("PLACE")) || os.Getenv("USE_EXISTING_CLUSTER") != "" {
 		t.Fatal(os.Environ())
 	}
-	env := &envtest.Environment{DownloadBinaryAssets: true, DownloadBinaryAssetsIndexURL: "file:///none", BinaryAssetsDirectory: os.Getenv("PLACE")}
+	env := &envtest.Environment{DownloadBinaryAssets: os.Getenv("OFFLINE") == "", DownloadBinaryAssetsIndexURL: "file:///none", BinaryAssetsDirectory: os.Getenv("PLACE")}
 	if _, err := env.Start(); err != nil {
 		t.Fatal(err)
 	}
