@@ -42,7 +42,8 @@ type History struct {
 type past struct {
 	// handled is the manager's last write or line of log, and edited someone else's last change to the spec.
 	handled, edited time.Time
-	wrote           time.Time
+	// wrote is its last write, and reassured the last Event that is no warning.
+	wrote, reassured time.Time
 
 	failure, refusal streak
 	loop, event      *trace.Entry
@@ -84,6 +85,8 @@ func (h *History) Add(e trace.Entry) {
 			if p.event == nil || !e.Time.Before(p.event.Time) {
 				p.event = &e
 			}
+		} else if e.Time.After(p.reassured) {
+			p.reassured = e.Time
 		}
 	case e.Notice != nil && e.Notice.Type == trace.HotLoop:
 		h.of(e.Object.Ref).loop = &e
@@ -153,6 +156,10 @@ func (h *History) addLog(e trace.Entry) {
 		// A create is refused unread, so only the reconcile's error tells whose child it was.
 		if missing := trace.MissingPermissions(e.Log.Message); len(missing) > 0 && endsReconcile(&e) {
 			p.refusal.add(trace.Entry{Time: e.Time, Request: &trace.Request{Missing: missing}})
+			if last := h.general.refusal.last; p != &h.general && last != nil && last.Request.Verb == "create" && slices.Contains(last.Request.Missing, missing[0]) {
+				// It explains no other object, then.
+				h.general.refusal = streak{}
+			}
 		}
 	}
 	// The rest of a reconcile that has failed, however slow, is no sign of recovery.

@@ -36,7 +36,7 @@ func (w *World) Judge(ref trace.Ref) Verdict {
 	}
 	f := w.familyOf(o)
 	v := w.judge(o, f)
-	v.HasReadiness = slices.ContainsFunc(f.members, func(member *Object) bool { return member.Own.State != "" })
+	v.HasReadiness = f.hasReadiness()
 	if v.State == Progressing && w.Now.Sub(f.changed) > w.patience() {
 		v.State = Stuck
 	}
@@ -90,6 +90,8 @@ func (w *World) judge(o *Object, f family) Verdict {
 			v.State = Stuck
 		}
 	case waits:
+	case !o.builtIn() && !f.hasReadiness() && f.lastWordIsWarning(w.Now):
+		v = progressing("the manager warns of it, and has done nothing since: %s", f.event.Event.Message)
 	case o.Own.State == "" && !o.builtIn() && !o.Passive && w.Now.Sub(f.changed) < calm:
 		return progressing("the manager has only just worked on it")
 	default:

@@ -2,6 +2,7 @@ package readiness_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -100,6 +101,15 @@ func TestJudge(t *testing.T) {
 	write := trace.Request{Verb: "update", Manager: true, Outcome: trace.Changed}
 	edit := trace.Request{Verb: "patch", Outcome: trace.Changed, Changes: []trace.Change{{Path: "spec.size"}}}
 	loop := []trace.Entry{{Object: trace.Object{Ref: subject()}, Time: at(1), Notice: &trace.Notice{Type: trace.HotLoop, Message: "hot loop"}}}
+	warned := append(logged("info", "checking", 1), trace.Entry{Object: trace.Object{Ref: subject()}, Time: at(1), Event: &trace.Event{Type: "Warning", Message: "no image"}})
+	const mayNotCreate = `User "m" cannot create resource "services" in API group ""`
+	var othersRefusals []trace.Entry
+	for _, second := range []float64{1, 2, 4} {
+		other := failed(mayNotCreate, second)
+		other[0].Object.Name = "other"
+		create := trace.Request{Verb: "create", Manager: true, Outcome: trace.Refused, Missing: trace.MissingPermissions(mayNotCreate)}
+		othersRefusals = slices.Concat(othersRefusals, request(trace.Ref{Kind: "Service"}, create, second), other)
+	}
 
 	for name, c := range map[string]struct {
 		objects []string
@@ -147,19 +157,23 @@ func TestJudge(t *testing.T) {
 		},
 		"owners in a circle": {objects: []string{strings.Replace(ready, "metadata", "owner: Database, metadata", 1)}, want: "ready"},
 
-		"reconciles fail":          {objects: []string{notReady}, history: failed("no licence", 1, 2, 4), now: 5, want: "stuck: its last reconcile failed: no licence"},
-		"one failure":              {objects: []string{notReady}, history: failed("no licence", 1), now: 2, want: "progressing: its last reconcile failed"},
-		"failures beside Ready":    {objects: []string{ready}, history: failed("no licence", 1, 2, 4), now: 5, want: "stuck: its last reconcile failed"},
-		"a silent retry":           {objects: []string{ready}, history: failed("no licence", 1, 2, 4), now: 15, want: "ready"},
-		"a later clean reconcile":  {objects: []string{ready}, history: append(failed("no licence", 1, 9), logged("info", "done", 11)...), now: 11, want: "ready"},
-		"an error in passing":      {objects: []string{ready}, history: logged("error", "no metrics", 1, 2, 4), now: 5, want: "ready"},
-		"conflicts":                {objects: []string{ready}, history: failed("the object has been modified; try again", 1, 2, 4), now: 5, want: "ready"},
-		"an earlier object failed": {objects: []string{notReady}, history: failed("no licence", -5, -4, -2), want: "progressing: Database db has Ready=False"},
-		"a refusal":                {objects: []string{ready}, history: append(request(subject(), write, 0), request(subject(), refusal, 1)...), now: 2, want: "stuck: the manager may not list secrets"},
-		"a refused create":         {objects: []string{ready}, history: failed(`User "m" cannot create resource "services" in API group ""`, 1, 2), now: 3, want: "stuck: the manager may not create services"},
-		"a refused informer":       {objects: []string{database("{}")}, history: request(trace.Ref{Kind: "Secret"}, refusal, 1, 2, 4), now: 5, want: "stuck: the manager may not list secrets"},
-		"a hot loop":               {objects: []string{ready}, history: append(loop, request(subject(), write, 9)...), now: 10, want: "stuck: hot loop"},
-		"a hot loop has ended":     {objects: []string{ready}, history: append(loop, request(subject(), write, 2)...), now: 10, want: "ready"},
+		"reconciles fail":                       {objects: []string{notReady}, history: failed("no licence", 1, 2, 4), now: 5, want: "stuck: its last reconcile failed: no licence"},
+		"one failure":                           {objects: []string{notReady}, history: failed("no licence", 1), now: 2, want: "progressing: its last reconcile failed"},
+		"failures beside Ready":                 {objects: []string{ready}, history: failed("no licence", 1, 2, 4), now: 5, want: "stuck: its last reconcile failed"},
+		"a silent retry":                        {objects: []string{ready}, history: failed("no licence", 1, 2, 4), now: 15, want: "ready"},
+		"a later clean reconcile":               {objects: []string{ready}, history: append(failed("no licence", 1, 9), logged("info", "done", 11)...), now: 11, want: "ready"},
+		"an error in passing":                   {objects: []string{ready}, history: logged("error", "no metrics", 1, 2, 4), now: 5, want: "ready"},
+		"conflicts":                             {objects: []string{ready}, history: failed("the object has been modified; try again", 1, 2, 4), now: 5, want: "ready"},
+		"an earlier object failed":              {objects: []string{notReady}, history: failed("no licence", -5, -4, -2), want: "progressing: Database db has Ready=False"},
+		"a refusal":                             {objects: []string{ready}, history: append(request(subject(), write, 0), request(subject(), refusal, 1)...), now: 2, want: "stuck: the manager may not list secrets"},
+		"a refused create":                      {objects: []string{ready}, history: failed(`User "m" cannot create resource "services" in API group ""`, 1, 2), now: 3, want: "stuck: the manager may not create services"},
+		"another's refused create":              {objects: []string{notReady}, history: othersRefusals, now: 5, want: "progressing"},
+		"only a warning":                        {objects: []string{database("{}")}, history: warned, now: 30, want: "stuck: the manager warns of it, and has done nothing since: no image"},
+		"a warning, and then a quiet reconcile": {objects: []string{database("{}")}, history: slices.Concat(warned, logged("info", "done", 9)), now: 30, want: "ready, as far"},
+		"a warning about what says it is ready": {objects: []string{ready}, history: warned, now: 30, want: "ready"},
+		"a refused informer":                    {objects: []string{database("{}")}, history: request(trace.Ref{Kind: "Secret"}, refusal, 1, 2, 4), now: 5, want: "stuck: the manager may not list secrets"},
+		"a hot loop":                            {objects: []string{ready}, history: append(loop, request(subject(), write, 9)...), now: 10, want: "stuck: hot loop"},
+		"a hot loop has ended":                  {objects: []string{ready}, history: append(loop, request(subject(), write, 2)...), now: 10, want: "ready"},
 
 		"an operand": {
 			objects: []string{notReady, statefulSet(1), pod("", running)}, history: failed("dial tcp: i/o timeout", 1, 2, 4), now: 5,

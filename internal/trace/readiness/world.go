@@ -93,6 +93,20 @@ func (f family) has(kind string) bool {
 	return slices.ContainsFunc(f.members, func(o *Object) bool { return o.Kind == kind })
 }
 
+func (f family) hasReadiness() bool {
+	return slices.ContainsFunc(f.members, func(o *Object) bool { return o.Own.State != "" })
+}
+
+// lastWordIsWarning reports that no change, Event or quiet reconcile has followed a warning about the root.
+func (f family) lastWordIsWarning(now time.Time) bool {
+	if f.event == nil || f.reassured.After(f.event.Time) {
+		return false
+	}
+	// An Event's time is in whole seconds.
+	end := f.event.Time.Add(passLength + time.Second)
+	return f.changed.Before(end) && (f.handled.Before(end) || f.stands(f.failure, now))
+}
+
 // trouble is why an object is not ready, as its own status and those below it tell.
 type trouble struct {
 	Verdict
