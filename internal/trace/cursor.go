@@ -34,7 +34,9 @@ type cursor struct {
 type file struct {
 	*os.File
 	header header
-	// start is where the entries begin, and 0 until the header is read.
+	// live is true of a segment, and begun once the header has been looked for.
+	live, begun bool
+	// start is where the entries begin.
 	start, offset int64
 }
 
@@ -78,7 +80,7 @@ func (c *cursor) openNew() error {
 		if number > c.next {
 			c.dropped, c.lost = true, true
 		}
-		c.files, c.next = append(c.files, &file{File: opened}), number+1
+		c.files, c.next = append(c.files, &file{File: opened, live: true}), number+1
 	}
 	return nil
 }
@@ -142,13 +144,19 @@ func (f *file) readHeader() error {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return fmt.Errorf("opening the trace: %w", err)
 	}
-	f.start, f.offset = int64(len(line)), int64(len(line))
-	return f.header.parse(f.Name(), line)
+	f.begun = true
+	if err = f.header.parse(f.Name(), line); err == nil {
+		f.start, f.offset = int64(len(line)), int64(len(line))
+	} else if f.live && f.header.Version <= formatVersion {
+		// A segment has lost its first lines, and the recorder carries on with it.
+		return nil
+	}
+	return err
 }
 
 // read reports whether an unfinished line is left.
 func (f *file) read(line func([]byte) error) (rest bool, err error) {
-	if f.start == 0 {
+	if !f.begun {
 		if err := f.readHeader(); err != nil {
 			return false, err
 		}

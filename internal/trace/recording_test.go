@@ -224,3 +224,17 @@ func FuzzSavedTrace(f *testing.F) {
 		}
 	})
 }
+
+func TestRecordingOutlastsADamagedSegment(t *testing.T) {
+	for _, damaged := range []string{"", `{"format":"ctrl`, "\x00\xff{not a header\n"} {
+		dir := t.TempDir()
+		store, err := trace.OpenStore(dir, trace.Limit)
+		must(t, err)
+		must(t, store.Append(numbered(1)))
+		must(t, os.WriteFile(filepath.Join(dir, "00000001.jsonl"), []byte(damaged), 0o600))
+		must(t, errors.Join(store.Append(numbered(2), numbered(3)), store.Close()))
+		if got := printed(t, trace.Live(dir), trace.Query{}); !strings.Contains(got, "log line 3.") {
+			t.Errorf("after %q, the recording is\n%s", damaged, got)
+		}
+	}
+}
