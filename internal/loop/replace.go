@@ -25,17 +25,18 @@ func (s *Session) replaceManagers(ctx context.Context, binaries []build.Binary, 
 		// A failure may have removed the webhooks, which the next install puts back.
 		outcome, todo.manifests = "redeployed", true
 		changed, err = s.redeploy(ctx, binaries)
-	} else if changed, err = s.restartOutdated(ctx, binaries, todo.code || todo.manifests); err == nil && todo.manifests {
-		err = s.Installer.AnnounceKinds(ctx)
+	} else {
+		changed, err = s.restartOutdated(ctx, binaries, todo.code || todo.manifests)
 	}
 	switch {
-	case err != nil || !changed:
+	case err != nil:
 		return err
-	case s.exits.pending():
+	case changed && s.exits.pending():
 		return errExited
+	case changed:
+		did(outcome)
 	}
-	did(outcome)
-	return nil
+	return s.Installer.AnnounceKinds(ctx)
 }
 
 // restartOutdated restarts the managers that have a new binary and, with revive, those that are down.
@@ -96,7 +97,10 @@ func (s *Session) restart(ctx context.Context, i int, binary build.Binary) (err 
 		_, err = runner.Run(ctx, s.release.Plan, binary)
 	}
 	if err != nil && !errors.Is(err, manager.ErrPostponed) {
-		s.down[i] = true
+		// Some failures come before the old process is stopped.
+		status, statusErr := runner.Status(ctx)
+		s.down[i] = statusErr != nil || status.State != manager.Ready && status.State != manager.Paused
+		s.release.Binaries[i].ID = ""
 		return err
 	}
 	s.release.Binaries[i] = binary

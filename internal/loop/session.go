@@ -122,8 +122,9 @@ func (s *Session) serve(ctx context.Context) error {
 	return s.follow(ctx, missed)
 }
 
-// showLogs prints the managers' output until ctx ends, and sends to missed their complaints of missing kinds.
-func (s *Session) showLogs(ctx context.Context, missed chan<- string) (wait func()) {
+// showLogs prints the managers' output, and sends to missed their complaints of missing kinds.
+func (s *Session) showLogs(ctx context.Context, missed chan<- string) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
 	var following sync.WaitGroup
 	for _, m := range s.members {
 		following.Go(func() {
@@ -133,6 +134,7 @@ func (s *Session) showLogs(ctx context.Context, missed chan<- string) (wait func
 		})
 	}
 	return func() {
+		cancel()
 		following.Wait()
 		_ = s.Log.Close()
 	}

@@ -56,20 +56,19 @@ func (s Service[Spec]) Ensure(ctx context.Context, spec Spec) error {
 
 // Resume starts it if it has ended by any means but Remove.
 func (s Service[Spec]) Resume(ctx context.Context) error {
-	killed := func() bool {
-		spec, _ := s.Spec()
-		return spec != nil && !s.Alive()
-	}
+	killed := func() bool { return s.wanted() && !s.Alive() }
 	return s.changeIf(ctx, killed, func() error { return s.launch(ctx) })
 }
 
 // Remove ends it until the next Ensure.
 func (s Service[Spec]) Remove(ctx context.Context) error {
-	present := func() bool {
-		_, err := os.Stat(s.SpecFile())
-		return err == nil || s.Alive()
-	}
+	present := func() bool { return s.wanted() || s.Alive() }
 	return s.changeIf(ctx, present, func() error { return errors.Join(os.RemoveAll(s.SpecFile()), s.Stop(ctx, stopGrace)) })
+}
+
+func (s Service[Spec]) wanted() bool {
+	_, err := os.Stat(s.SpecFile())
+	return err == nil
 }
 
 func (s Service[Spec]) launch(ctx context.Context) error {

@@ -44,11 +44,14 @@ func (w *Workspace) open(ctx context.Context, command string, p *project.Project
 	if err == nil {
 		choice, err = w.choose(ctx, had)
 	}
+	s := &site{Workspace: w, project: p, had: had, choice: choice, cluster: w.cluster(choice.Cluster)}
+	if err == nil && choice.Run != manager.None && w.runner(choice.Run, s.cluster, nil, manager.Options{}) == nil {
+		err = failure.Usage("--run %s does not work on a %s cluster", choice.Run, choice.Cluster)
+	}
 	if err != nil {
 		unlock()
 		return nil, choice, nil, err
 	}
-	s := &site{Workspace: w, project: p, had: had, choice: choice, cluster: w.cluster(choice.Cluster)}
 	l = s.assemble(ctx, func(opts manager.Options) loop.Runner { return w.runner(choice.Run, s.cluster, p, opts) })
 	s.installer.Installed = func(ctx context.Context, plan *manifest.Plan) { w.record(ctx, choice.Run, plan) }
 	return l, choice, func() { s.installer.Close(); unlock() }, nil

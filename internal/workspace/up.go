@@ -50,9 +50,10 @@ func (w *Workspace) Dev(ctx context.Context, p *project.Project, mode manager.Mo
 
 	var page *web.Server
 	var forwards []forward.Forward
-	// Once either of these has started, a session returns only when ctx has ended, which ends them too.
 	var watching sync.WaitGroup
 	defer watching.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	a.Installed = func(ctx context.Context) (err error) {
 		if forwards, err = w.forwards(ctx, choice); err == nil {
 			since := time.Now()

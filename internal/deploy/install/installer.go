@@ -50,6 +50,8 @@ type Installer struct {
 	tree *gosource.Tree
 	// newKinds is true until the cluster has been told of a new CRD.
 	newKinds bool
+	// announced is true once the cluster's controllers have been seen at work.
+	announced bool
 	// answered are the kinds whose absence has been acted on.
 	answered []schema.GroupVersionKind
 }

@@ -60,11 +60,13 @@ func (i *Installer) Resurvey(ctx context.Context, sources Sources) (_ Sources, c
 
 // AnnounceKinds returns when the cluster's own controllers are at work on every kind that is installed.
 func (i *Installer) AnnounceKinds(ctx context.Context) error {
-	if i.KindsInstalled == nil {
+	if i.KindsInstalled == nil || i.announced && !i.newKinds {
 		return nil
 	}
 	err := i.KindsInstalled(ctx, i.newKinds)
-	i.newKinds = i.newKinds && err != nil
+	if err == nil {
+		i.announced, i.newKinds = true, false
+	}
 	return err
 }
 

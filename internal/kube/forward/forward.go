@@ -76,7 +76,8 @@ func Ensure(ctx context.Context, project *state.Files, texts []string) ([]Forwar
 	}
 	listening := func() bool { return strings.Contains(proc.TailFile(service(project).Log(), 10), listeningLine) }
 	for attempt := 1; ; attempt++ {
-		if err := Stop(ctx, project); err != nil {
+		// The spec stays, with the ports that it remembers.
+		if err := service(project).Stop(ctx, 0); err != nil {
 			return nil, err
 		}
 		entries, err := assignPorts(project.Name, specs, previous)
