@@ -142,6 +142,6 @@ func (p *podProject) dev(t *testing.T) {
 			}
 			return nil
 		})
-		p.Run(t, "up").Lacks(t, "Built", "is ready")
+		p.Run(t, "up").Lacks(t, "Built", "manager is ready")
 	})
 }

@@ -29,7 +29,7 @@ func rerun(t *testing.T, needed []string) {
 	}
 	goDirs := strings.Split(strings.TrimSpace(string(text)), "\n")
 	view := privateView{scratch: t.TempDir(), cache: goDirs[0], needed: slices.Concat(needed, goDirs, []string{self})}
-	home := filepath.Join(view.scratch, "home")
+	home := filepath.Join(view.scratch, "my home")
 	view.needed = append(view.needed, home)
 	if err := mkdirOwned(home); err != nil {
 		t.Fatal(err)

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -106,7 +107,10 @@ func TestPods(t *testing.T) {
 	plane.Must(t, admin.Create(t.Context(), web))
 	plane.Eventually(t, func() error {
 		if err := admin.Get(t.Context(), client.ObjectKeyFromObject(web), web); err != nil || web.Status.AvailableReplicas != 1 {
-			return fmt.Errorf("%+v: %v", web.Status, err)
+			pods, nodes := &corev1.PodList{}, &corev1.NodeList{}
+			err = errors.Join(err, admin.List(t.Context(), pods), admin.List(t.Context(), nodes), admin.Get(t.Context(), client.ObjectKeyFromObject(claim), claim))
+			state, _ := json.Marshal([]any{claim, pods, nodes})
+			return fmt.Errorf("%+v: %v\n%s", web.Status, err, state)
 		}
 		return nil
 	})
