@@ -103,6 +103,18 @@ func TestNothingIsLost(t *testing.T) {
 		p.Run(t, "doctor").Lacks(t, "damaged", "has lost its record")
 	})
 
+	t.Run("a running manager's credentials are damaged", func(t *testing.T) {
+		for _, name := range []string{"credentials/token", "root/var/run/secrets/kubernetes.io/serviceaccount/token"} {
+			path := files.Path("host", name)
+			harness.Must(t, os.WriteFile(path, []byte("garbage"), 0o600))
+			p.Run(t, "up").Contains(t, "The manager is ready")
+			if p.Read(t, path) == "garbage" {
+				t.Errorf("%s stays damaged", name)
+			}
+		}
+		p.Run(t, "up").Lacks(t, "The manager is ready")
+	})
+
 	t.Run("another repository's file does not reach this cluster", func(t *testing.T) {
 		other := p.In(t.TempDir())
 		other.Write(t, "go.mod", "module example.com/other\n")

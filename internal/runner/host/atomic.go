@@ -86,3 +86,13 @@ func linkDirectory(path, target string) error {
 	}
 	return nil
 }
+
+// intact reports whether root still holds the files.
+func intact(root string, files contents) bool {
+	for name, file := range files {
+		if data, err := os.ReadFile(filepath.Join(root, name)); err != nil || string(data) != file.data {
+			return false
+		}
+	}
+	return true
+}

@@ -35,7 +35,7 @@ type mirror struct {
 	tokens *tokens
 	mounts *mounts
 	// credentials are those of the kubeconfig, which works whatever the pod mounts.
-	credentials contents
+	credentials, kubeconfig contents
 	// complete is true once nothing has been missing.
 	complete bool
 }
@@ -62,7 +62,22 @@ func newMirror(d dir, pod *corev1.Pod, server string, client *kube.Client) (*mir
 	m := &mirror{dir: d, pod: pod, client: client, mounts: newMounts(d), tokens: &tokens{
 		accounts: client.Core.CoreV1().ServiceAccounts(pod.Namespace), account: pod.Spec.ServiceAccountName, pod: pod.Name, held: map[tokenRequest]token{},
 	}}
-	return m, state.WriteFile(d.kubeconfig(), kubeconfig, 0o600)
+	m.kubeconfig = contents{"/": {string(kubeconfig), 0o600}}
+	return m, writeFiles(d.kubeconfig(), m.kubeconfig)
+}
+
+// restore writes damaged files again. It reports whether there were any, which the manager may have read.
+func (m *mirror) restore() (damaged bool) {
+	// What cannot be written shows as the manager's own failure.
+	for root, files := range map[string]contents{m.dir.kubeconfig(): m.kubeconfig, m.dir.credentials(): m.credentials} {
+		if !intact(root, files) {
+			damaged, _ = true, writeFiles(root, files)
+		}
+	}
+	if m.mounts.forgetDamaged() {
+		damaged, _ = true, m.mounts.write(false)
+	}
+	return damaged
 }
 
 // watch signals changed whenever the Pod, or a mounted Secret or ConfigMap, does, until ctx ends.

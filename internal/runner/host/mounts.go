@@ -51,6 +51,17 @@ func (m *mounts) update(in volumeInputs) error {
 // rebind is for the start of a process, the only time when a mount with a subPath sees a change.
 func (m *mounts) rebind() error { return m.write(true) }
 
+// forgetDamaged has the next write make anew the mounts that a pod could not have changed, and that have changed.
+func (m *mounts) forgetDamaged() (found bool) {
+	for at, content := range m.written {
+		if content.projected && !intact(filepath.Join(m.dir.tree(), at), content.files) {
+			delete(m.written, at)
+			found = true
+		}
+	}
+	return found
+}
+
 func (m *mounts) write(starting bool) error {
 	// Sorted, so that a mount comes after the one that it is in.
 	for _, at := range slices.Sorted(maps.Keys(m.latest)) {

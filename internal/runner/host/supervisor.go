@@ -163,7 +163,7 @@ func (s *supervisor) handle(ctx context.Context, c call) {
 	case opAttend:
 		s.attendee = c.conn
 	case opRun:
-		same := s.process != nil && c.Binary == s.wanted.Binary && slices.Equal(c.Delve, s.wanted.Delve)
+		same := !s.mirror.restore() && s.process != nil && c.Binary == s.wanted.Binary && slices.Equal(c.Delve, s.wanted.Delve)
 		s.repairs = repairAttempts
 		if s.wanted = c.request; s.repair(ctx) || !same {
 			s.backoff, s.report.LastExit = 0, manager.Exit{}
