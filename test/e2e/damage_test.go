@@ -115,6 +115,11 @@ func TestNothingIsLost(t *testing.T) {
 		p.Run(t, "up").Lacks(t, "The manager is ready")
 	})
 
+	t.Run("the controller manager's log is lost", func(t *testing.T) {
+		harness.Must(t, os.Truncate(files.Path("local", "kube-controller-manager.log"), 0))
+		p.Run(t, "up")
+	})
+
 	t.Run("another repository's file does not reach this cluster", func(t *testing.T) {
 		other := p.In(t.TempDir())
 		other.Write(t, "go.mod", "module example.com/other\n")

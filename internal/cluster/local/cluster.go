@@ -5,6 +5,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,8 @@ const (
 	loopback = "127.0.0.1"
 	// supervisorGrace is how long the supervisor has to end its servers before they are swept.
 	supervisorGrace = 3 * time.Second
+	// controllersPatience is how long a running controller manager has to show that it works, before it is restarted.
+	controllersPatience = 10 * time.Second
 )
 
 // Options describe a cluster that is yet to be created.
@@ -55,15 +58,16 @@ func (c *Cluster) KindsInstalled(ctx context.Context, added bool) error {
 	if running && !added && c.dir.collecting() {
 		return nil
 	}
-	if running && !added {
-		// It is starting, and will find every kind.
-		old = proc.ID{}
-	} else if err := c.restartControllers(); err != nil {
-		return err
-	}
-
 	step := c.ui.Step("Starting the cluster's controllers")
 	defer step.Close()
+	// One that is starting will find every kind. One whose log has lost its first lines never seems to have started.
+	started := func(context.Context) (bool, error) { return c.dir.collecting(), nil }
+	if running && !added && wait.PollUntilContextTimeout(ctx, pollInterval, controllersPatience, false, started) == nil {
+		return c.awaitDefaultAccount(ctx)
+	}
+	if err := cmp.Or(ctx.Err(), c.restartControllers()); err != nil {
+		return err
+	}
 	err := c.await(ctx, controllerManager, func(context.Context) error {
 		if current, ok := c.dir.server(controllerManager).Running(); !ok || current == old || !c.dir.collecting() {
 			return errors.New("the garbage collector has not started")
