@@ -36,12 +36,20 @@ func newYard(refill bool) *yard {
 
 // settle ends every boot, and those that follow from it, with err. It returns their number.
 func (y *yard) settle(err error) (boots int) {
-	for ; len(y.boots) > 0; boots++ {
-		boot := y.boots[0]
-		y.boots = y.boots[1:]
-		boot(err)
+	for {
+		// The stock's timers begin boots too.
+		y.mu.Lock()
+		begun := y.boots
+		y.boots = nil
+		y.mu.Unlock()
+		if len(begun) == 0 {
+			return boots
+		}
+		for _, boot := range begun {
+			boot(err)
+		}
+		boots += len(begun)
 	}
-	return boots
 }
 
 func (y *yard) expect(dirs ...string) { y.update(func(d *demand) { d.expect("run", dirs, recipe{}) }) }
