@@ -15,7 +15,6 @@ import (
 )
 
 // LeaderAnnotation holds the lock of managers built on controller-runtime before v0.12, alone or beside a Lease.
-// LeaderAnnotation makes a ConfigMap a lock, as older managers have it.
 const LeaderAnnotation = "control-plane.alpha.kubernetes.io/leader"
 
 // randomName is how leaders call themselves: a UUID, which controller-runtime puts after the host's name.

@@ -5,7 +5,6 @@
 package local
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,7 +64,10 @@ func (c *Cluster) KindsInstalled(ctx context.Context, added bool) error {
 	if running && !added && wait.PollUntilContextTimeout(ctx, pollInterval, controllersPatience, false, started) == nil {
 		return c.awaitDefaultAccount(ctx)
 	}
-	if err := cmp.Or(ctx.Err(), c.restartControllers()); err != nil {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := c.restartControllers(); err != nil {
 		return err
 	}
 	err := c.await(ctx, controllerManager, func(context.Context) error {
