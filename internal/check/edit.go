@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -52,23 +53,11 @@ func isContent(key string) bool {
 
 // setIn gives the leaf's value to an object, if that has a value at its path.
 func (l leaf) setIn(object *unstructured.Unstructured) {
-	var parent any = object.Object
-	for i, key := range l.path {
-		last := i == len(l.path)-1
-		switch container := parent.(type) {
-		case map[string]any:
-			if parent = container[key]; last {
-				container[key] = l.value
-			}
-		case []any:
-			index, err := strconv.Atoi(key)
-			if err != nil || index >= len(container) {
-				return
-			}
-			if parent = container[index]; last {
-				container[index] = l.value
-			}
-		}
+	// Both came from JSON.
+	text, _ := object.MarshalJSON()
+	patch, _ := jsonpatch.DecodePatch(patchOf(l))
+	if edited, err := patch.Apply(text); err == nil {
+		_ = object.UnmarshalJSON(edited)
 	}
 }
 

@@ -150,11 +150,7 @@ func kindChecks(ctx context.Context, find func(context.Context) (*engine.Engine,
 	if err != nil {
 		return nil, err
 	}
-	info, err := eng.Info(ctx)
-	if err != nil {
-		return nil, err
-	}
-	host, err := nodeChecks(ctx, eng)
+	host, info, err := nodeChecks(ctx, eng)
 	if err != nil {
 		return nil, err
 	}

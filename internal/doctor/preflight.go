@@ -14,7 +14,7 @@ import (
 
 // Preflight runs the checks that bear on a new kind cluster. It shows their warnings and returns the first failure.
 func Preflight(ctx context.Context, eng *engine.Engine, ui *term.UI) error {
-	checks, err := nodeChecks(ctx, eng)
+	checks, _, err := nodeChecks(ctx, eng)
 	if err != nil {
 		return err
 	}
@@ -45,15 +45,15 @@ func UsableEngine(ctx context.Context) (*engine.Engine, error) {
 }
 
 // nodeChecks ask whether the engine's host has room for one more node.
-func nodeChecks(ctx context.Context, eng *engine.Engine) ([]Check, error) {
+func nodeChecks(ctx context.Context, eng *engine.Engine) ([]Check, engine.Info, error) {
 	info, err := eng.Info(ctx)
 	if err != nil {
-		return nil, err
+		return nil, info, err
 	}
 	checks := []Check{checkCgroups(info), checkMemory(info)}
 	// An engine in a virtual machine has a directory, and limits, that cannot be seen from here.
 	if _, err := os.Stat(info.DataDir); os.IsNotExist(err) {
-		return checks, nil
+		return checks, info, nil
 	}
 	if free, err := machine.FreeSpace(info.DataDir); err == nil {
 		checks = append(checks, checkDisk(info.DataDir, free, fmt.Sprintf("free some space; `%s system df` shows what the engine holds", eng.Name)))
@@ -61,7 +61,7 @@ func nodeChecks(ctx context.Context, eng *engine.Engine) ([]Check, error) {
 	if limits, ok := machine.InotifyLimits(); ok {
 		nodes, err := eng.Containers(ctx, kindcluster.NameLabel)
 		if err != nil {
-			return nil, err
+			return nil, info, err
 		}
 		running := 0
 		for _, node := range nodes {
@@ -71,5 +71,5 @@ func nodeChecks(ctx context.Context, eng *engine.Engine) ([]Check, error) {
 		}
 		checks = append(checks, checkInotify(limits, running))
 	}
-	return checks, nil
+	return checks, info, nil
 }

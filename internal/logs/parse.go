@@ -52,21 +52,17 @@ func parseObject(text string) ([]field, bool) {
 		return nil, false
 	}
 	decoder := json.NewDecoder(strings.NewReader(text))
-	if _, err := decoder.Token(); err != nil {
-		return nil, false
-	}
+	// No step can fail, as the text is valid.
+	_, _ = decoder.Token()
 	var fields []field
 	for decoder.More() {
-		token, err := decoder.Token()
-		key, isKey := token.(string)
+		key, _ := decoder.Token()
 		var raw json.RawMessage
-		if err != nil || !isKey || decoder.Decode(&raw) != nil {
-			return nil, false
-		}
-		f := field{key: key}
+		_ = decoder.Decode(&raw)
+		f := field{key: key.(string)}
 		if raw[0] != '"' || json.Unmarshal(raw, &f.value) != nil {
 			var compact bytes.Buffer
-			_ = json.Compact(&compact, raw) // raw is valid
+			_ = json.Compact(&compact, raw)
 			f.value = compact.String()
 		}
 		fields = append(fields, f)

@@ -3,6 +3,7 @@
 package trace
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strings"
@@ -38,6 +39,11 @@ type Ref struct {
 // String is "Kind namespace/name", without the parts that are empty.
 func (r Ref) String() string {
 	return strings.TrimSpace(r.Kind + " " + strings.Trim(r.Namespace+"/"+r.Name, "/"))
+}
+
+// Compare orders by kind, and then by name.
+func (r Ref) Compare(other Ref) int {
+	return cmp.Or(cmp.Compare(r.Kind, other.Kind), cmp.Compare(r.Group, other.Group), cmp.Compare(r.Namespace, other.Namespace), cmp.Compare(r.Name, other.Name))
 }
 
 // Object is what an entry is about. It has no name if that is a collection, or a create that was refused unread.

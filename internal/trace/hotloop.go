@@ -2,6 +2,7 @@ package trace
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -113,9 +114,5 @@ func (d *loopDetector) sweep(now time.Time) {
 		return
 	}
 	d.swept = now
-	for ref, s := range d.objects {
-		if now.Sub(s.last) > LoopWindow {
-			delete(d.objects, ref)
-		}
-	}
+	maps.DeleteFunc(d.objects, func(_ Ref, s *loopState) bool { return now.Sub(s.last) > LoopWindow })
 }

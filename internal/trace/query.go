@@ -40,7 +40,7 @@ func ParseObject(text string) (Query, error) {
 // selection applies a query to stored lines. It decodes the head of each object once, and the rest only of lines that pass.
 type selection struct {
 	Query
-	tree *tree
+	tree tree
 	// plurals has the resource of each group and kind.
 	plurals map[Ref]string
 	heads   map[string]*head
@@ -57,7 +57,7 @@ type head struct {
 }
 
 func newSelection(q Query) *selection {
-	return &selection{Query: q, tree: newTree(), plurals: map[Ref]string{}, heads: map[string]*head{}}
+	return &selection{Query: q, tree: tree{}, plurals: map[Ref]string{}, heads: map[string]*head{}}
 }
 
 // learn notes the object of a line. It returns nil if the line is damaged.

@@ -2,7 +2,6 @@ package trace
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -128,9 +127,7 @@ func showValue(value any) string { return term.Shorten(ValueText(value), valueLi
 // ValueText is the old or the new value of a Change as JSON.
 func ValueText(value any) string {
 	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	if err := NewEncoder(&text).Encode(value); err != nil {
 		return fmt.Sprint(value)
 	}
 	return strings.TrimSuffix(text.String(), "\n")

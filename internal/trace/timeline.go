@@ -19,7 +19,7 @@ const (
 
 // timeline takes stored entries in order, and adds what can be concluded from them.
 type timeline struct {
-	tree *tree
+	tree tree
 	// showAll keeps the entries that concern only the cluster itself.
 	showAll     bool
 	showRoutine bool
@@ -62,7 +62,7 @@ type pass struct {
 	altered *Entry
 }
 
-func newTimeline(t *tree, showAll bool) *timeline {
+func newTimeline(t tree, showAll bool) *timeline {
 	return &timeline{tree: t, showAll: showAll, families: map[Ref]*family{}, loops: newLoopDetector()}
 }
 

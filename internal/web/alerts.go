@@ -112,7 +112,7 @@ func (in *incidents) loopAlert(now time.Time) []alert {
 	if len(in.loops) == 0 {
 		return nil
 	}
-	first := slices.MinFunc(slices.Collect(maps.Keys(in.loops)), compareReferences)
+	first := slices.MinFunc(slices.Collect(maps.Keys(in.loops)), reference.Compare)
 	message := strings.TrimPrefix(in.loops[first].Notice.Message, "hot loop: ")
 	return []alert{{Tone: bad, Title: "Hot loop on " + first.String() + andMore(len(in.loops)-1), Problem: Problem{Message: message}, Object: first}}
 }

@@ -1,14 +1,16 @@
 package web
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ctrldev/ctrldev/internal/mask"
+	"github.com/ctrldev/ctrldev/internal/trace/readiness"
 )
 
 // objects holds a summary of every object in the cluster.
@@ -23,28 +25,30 @@ type objects struct {
 type shelf struct {
 	trouble
 	kind kind
+	stop func()
 	mu   sync.Mutex
 	// items is nil until the first list. An item is replaced, never changed.
-	items map[types.UID]*object
+	items map[types.UID]*readiness.Object
 	// secrets are kept only to mask them in what others say.
 	secrets mask.Collector
 }
 
-// track makes kinds the only ones that have a shelf.
-func (o *objects) track(kinds []kind) {
+// track makes kinds the only ones that have a shelf. fill is called for each new one.
+func (o *objects) track(kinds []kind, fill func(*shelf) (stop func())) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	shelves := map[kind]*shelf{}
+	old := o.shelves
+	o.shelves = map[kind]*shelf{}
 	for _, k := range kinds {
-		shelves[k] = cmp.Or(o.shelves[k], &shelf{kind: k})
+		if o.shelves[k] = old[k]; old[k] == nil {
+			o.shelves[k] = &shelf{kind: k}
+			o.shelves[k].stop = fill(o.shelves[k])
+		}
+		delete(old, k)
 	}
-	o.shelves = shelves
-}
-
-func (o *objects) shelfOf(k kind) *shelf {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.shelves[k]
+	for _, s := range old {
+		s.stop()
+	}
 }
 
 func (o *objects) allShelves() []*shelf {
@@ -56,33 +60,26 @@ func (o *objects) allShelves() []*shelf {
 func (s *shelf) Add(item any) error { return s.Update(item) }
 
 func (s *shelf) Update(item any) error {
-	summary, err := s.summarize(item)
-	if err == nil {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.items[summary.UID] = summary
-	}
-	return err
+	summary := s.summarize(item)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.items[summary.UID] = summary
+	return nil
 }
 
 func (s *shelf) Delete(item any) error {
-	summary, err := s.summarize(item)
-	if err == nil {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.secrets.Remove(summary.UID)
-		delete(s.items, summary.UID)
-	}
-	return err
+	uid := s.summarize(item).UID
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.secrets.Remove(uid)
+	delete(s.items, uid)
+	return nil
 }
 
 func (s *shelf) Replace(list []any, _ string) error {
-	items := make(map[types.UID]*object, len(list))
+	items := make(map[types.UID]*readiness.Object, len(list))
 	for _, item := range list {
-		summary, err := s.summarize(item)
-		if err != nil {
-			return err
-		}
+		summary := s.summarize(item)
 		items[summary.UID] = summary
 	}
 	s.report(nil)
@@ -99,13 +96,21 @@ func (s *shelf) Replace(list []any, _ string) error {
 
 func (s *shelf) Resync() error { return nil }
 
+// summarize returns all that the page learns of an object: no spec, data, labels or annotations.
+func (s *shelf) summarize(item any) *readiness.Object {
+	if whole, ok := item.(*unstructured.Unstructured); ok {
+		s.secrets.AddObject(whole)
+	}
+	return s.kind.Read(item.(metav1.Object))
+}
+
 func (s *shelf) listed() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.items != nil
 }
 
-func (s *shelf) snapshot() (items []*object, listed bool) {
+func (s *shelf) snapshot() (items []*readiness.Object, listed bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Collect(maps.Values(s.items)), s.items != nil

@@ -27,7 +27,7 @@ func decode(t *testing.T, text string) *unstructured.Unstructured {
 	return object
 }
 
-var things = kind{name: "Thing", resource: schema.GroupVersionResource{Group: "example.com"}, custom: true, hasStatus: true}
+var things = kind{readiness.Kind{Name: "Thing", Resource: schema.GroupVersionResource{Group: "example.com"}, HasStatus: true}, true}
 
 func thing(t *testing.T, text string) any {
 	t.Helper()
@@ -40,17 +40,19 @@ func selecting(name string) url.Values {
 	return url.Values{"group": {"example.com"}, "kind": {"Thing"}, "name": {name}}
 }
 
-var secrets = kind{name: "Secret", resource: schema.GroupVersionResource{Resource: "secrets"}}
+var secrets = kind{Kind: readiness.Kind{Name: "Secret", Resource: schema.GroupVersionResource{Resource: "secrets"}}}
+
+func byHand(*shelf) (stop func()) { return func() {} }
 
 // sceneOf has the things, and no Secret.
 func sceneOf(t *testing.T, items ...any) scene {
 	t.Helper()
 	s := scene{objects: &objects{}, past: &readiness.History{}, Circumstances: readiness.Circumstances{Now: time.Now()}}
-	s.track([]kind{things, secrets})
+	s.track([]kind{things, secrets}, byHand)
 	if !s.list().Loading {
 		t.Error("a kind that has not been listed counts as empty")
 	}
-	if err := errors.Join(s.shelfOf(things).Replace(items, ""), s.shelfOf(secrets).Replace(nil, "")); err != nil {
+	if err := errors.Join(s.shelves[things].Replace(items, ""), s.shelves[secrets].Replace(nil, "")); err != nil {
 		t.Fatal(err)
 	}
 	return s
@@ -110,7 +112,7 @@ func TestTree(t *testing.T) {
 		items = append(items, owned(fmt.Sprint("child", i), "many"))
 	}
 	s := sceneOf(t, items...)
-	if err := errors.Join(s.shelfOf(things).Delete(owned("gone", "a")), s.shelfOf(things).Add(owned("e", "c"))); err != nil {
+	if err := errors.Join(s.shelves[things].Delete(owned("gone", "a")), s.shelves[things].Add(owned("e", "c"))); err != nil {
 		t.Fatal(err)
 	}
 
@@ -133,7 +135,7 @@ func TestTree(t *testing.T) {
 
 func TestPresentAndFormerSecretValuesAreMasked(t *testing.T) {
 	o := scene{objects: &objects{}, past: &readiness.History{}}
-	o.track([]kind{things, secrets})
+	o.track([]kind{things, secrets}, byHand)
 	secret := func(uid, value string) any {
 		return decode(t, fmt.Sprintf(`{apiVersion: v1, kind: Secret, metadata: {uid: %s}, data: {word: %q}}`, uid, base64.StdEncoding.EncodeToString([]byte(value))))
 	}
@@ -145,14 +147,14 @@ func TestPresentAndFormerSecretValuesAreMasked(t *testing.T) {
 		return string(text)
 	}
 
-	early := shown(o.shelfOf(things).Replace([]any{
+	early := shown(o.shelves[things].Replace([]any{
 		thing(t, `{metadata: {name: a, uid: a}, status: {conditions: [{type: Ready, status: "False", reason: hush-changed, message: hush-deleted hush-missed}]}}`),
 		thing(t, `{metadata: {name: b, uid: b, ownerReferences: [{uid: a}]}, status: {phase: hush-present}}`),
 	}, ""))
 	if strings.Contains(early, "hush") {
 		t.Errorf("before the Secrets are listed, the page gets %s", early)
 	}
-	shelf := o.shelfOf(secrets)
+	shelf := o.shelves[secrets]
 	later := shown(
 		shelf.Replace([]any{secret("s1", "hush-changed"), secret("s2", "hush-deleted"), secret("s3", "hush-missed")}, ""),
 		shelf.Update(secret("s1", "hush-present")),

@@ -27,21 +27,15 @@ type scene struct {
 }
 
 // survey returns every object, and the world that they make.
-func (s scene) survey() (all []*object, world *readiness.World) {
+func (s scene) survey() (all []*readiness.Object, world *readiness.World) {
 	var listedKinds []string
 	for _, shelf := range s.allShelves() {
 		items, listed := shelf.snapshot()
 		if all = append(all, items...); listed {
-			listedKinds = append(listedKinds, shelf.kind.name)
+			listedKinds = append(listedKinds, shelf.kind.Name)
 		}
 	}
-	summaries := make([]*readiness.Object, len(all))
-	for i, o := range all {
-		summaries[i] = o.Object
-	}
-	world = readiness.NewWorld(summaries, s.past, s.Circumstances)
-	world.Knows(listedKinds...)
-	return all, world
+	return all, readiness.NewWorld(all, listedKinds, s.past, s.Circumstances)
 }
 
 type resourcesView struct {
@@ -57,7 +51,7 @@ func (s scene) progress() (view resourcesView, custom map[reference]bool) {
 	view, custom = resourcesView{Rows: []headline{}, Loading: len(shelves) == 0, Problem: s.problem()}, map[reference]bool{}
 	for _, shelf := range shelves {
 		if shelf.kind.custom {
-			custom[reference{Group: shelf.kind.resource.Group, Kind: shelf.kind.name}] = true
+			custom[reference{Group: shelf.kind.Resource.Group, Kind: shelf.kind.Name}] = true
 			view.Loading, view.Problem = view.Loading || !shelf.listed(), cmp.Or(view.Problem, shelf.problem())
 		}
 	}
@@ -71,7 +65,7 @@ func (s scene) list() resourcesView {
 	all, world := s.survey()
 	for _, o := range all {
 		if custom[reference{Group: o.Group, Kind: o.Kind}] {
-			view.Rows = append(view.Rows, o.judgedHeadline(world.Judge(o.Ref)).concealed(masker))
+			view.Rows = append(view.Rows, judgedHeadline(o, world.Judge(o.Ref)).concealed(masker))
 		}
 	}
 	slices.SortFunc(view.Rows, headline.compare)
@@ -115,14 +109,14 @@ type treeView struct {
 func (s scene) tree(query url.Values) treeView {
 	masker, wanted := s.masker(), referenceIn(query)
 	all, world := s.survey()
-	i := slices.IndexFunc(all, func(o *object) bool { return o.Ref == wanted })
-	if masker == nil || i < 0 {
+	o := world.Object(wanted)
+	if masker == nil || o == nil {
 		list, _ := s.progress()
 		return treeView{Loading: masker == nil || list.Loading, Problem: list.Problem}
 	}
-	o, verdict := all[i], world.Judge(wanted)
-	root := &trunk{branch: grow(o, all, masker), Generation: o.Generation, Observed: o.Observed, Finalizers: o.Finalizers}
-	root.headline = o.judgedHeadline(verdict).concealed(masker)
+	verdict := world.Judge(wanted)
+	root := &trunk{branch: grow(o, world, masker), Generation: o.Generation, Observed: o.Observed, Finalizers: o.Finalizers}
+	root.headline = judgedHeadline(o, verdict).concealed(masker)
 	if verdict.Cause != "" {
 		root.Cause = &Problem{Message: term.Shorten(masker.Text(verdict.Cause), causeLimit)}
 		if verdict.Hint != "" {
@@ -135,7 +129,7 @@ func (s scene) tree(query url.Values) treeView {
 	}
 	for _, owner := range all {
 		if slices.Contains(o.Owners, owner.UID) {
-			root.Owners = append(root.Owners, &branch{headline: owner.judgedHeadline(world.Judge(owner.Ref)).concealed(masker), UID: owner.UID})
+			root.Owners = append(root.Owners, &branch{headline: judgedHeadline(owner, world.Judge(owner.Ref)).concealed(masker), UID: owner.UID})
 		}
 	}
 	slices.SortFunc(root.Owners, func(a, b *branch) int { return a.compare(b.headline) })
@@ -143,27 +137,19 @@ func (s scene) tree(query url.Values) treeView {
 }
 
 // grow goes level by level, so that a cut costs the most distant objects. Owner references may form a circle.
-func grow(from *object, all []*object, masker *mask.Masker) *branch {
-	owned := map[types.UID][]*object{}
-	for _, o := range all {
-		for _, owner := range o.Owners {
-			owned[owner] = append(owned[owner], o)
-		}
-	}
-	root := &branch{headline: from.ownHeadline().concealed(masker), UID: from.UID}
+func grow(from *readiness.Object, world *readiness.World, masker *mask.Masker) *branch {
+	root := &branch{headline: ownHeadline(from).concealed(masker), UID: from.UID}
 	placed := map[types.UID]bool{root.UID: true}
 	for queue := []*branch{root}; len(queue) > 0; queue = queue[1:] {
 		parent := queue[0]
-		children := owned[parent.UID]
-		slices.SortFunc(children, func(a, b *object) int { return compareReferences(a.Ref, b.Ref) })
-		for _, child := range children {
+		for _, child := range world.Owned(parent.UID) {
 			switch {
 			case placed[child.UID]:
 			case len(parent.Children) == maxChildren || len(placed) == maxBranches:
 				parent.Omitted++
 			default:
 				placed[child.UID] = true
-				parent.Children = append(parent.Children, &branch{headline: child.ownHeadline().concealed(masker), UID: child.UID})
+				parent.Children = append(parent.Children, &branch{headline: ownHeadline(child).concealed(masker), UID: child.UID})
 			}
 		}
 		queue = append(queue, parent.Children...)

@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/ctrldev/ctrldev/internal/mask"
 	"github.com/ctrldev/ctrldev/internal/trace/readiness"
 )
@@ -21,16 +18,7 @@ const (
 )
 
 func toneOf(state readiness.State) tone {
-	switch state {
-	case readiness.Ready:
-		return good
-	case readiness.Progressing:
-		return pending
-	case readiness.Stuck:
-		return bad
-	default:
-		return ""
-	}
+	return map[readiness.State]tone{readiness.Ready: good, readiness.Progressing: pending, readiness.Stuck: bad}[state]
 }
 
 // headline is an object in one line.
@@ -40,12 +28,7 @@ type headline struct {
 	Tone  tone   `json:"tone,omitempty"`
 }
 
-func compareReferences(a, b reference) int {
-	return cmp.Or(strings.Compare(a.Kind, b.Kind), strings.Compare(a.Group, b.Group),
-		strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))
-}
-
-func (h headline) compare(other headline) int { return compareReferences(h.reference, other.reference) }
+func (h headline) compare(other headline) int { return h.Compare(other.reference) }
 
 // concealed masks the state, which may be a reason or a phase in a controller's own words. With no masker it is held back.
 func (h headline) concealed(masker *mask.Masker) headline {
@@ -57,33 +40,13 @@ func (h headline) concealed(masker *mask.Masker) headline {
 	return h
 }
 
-// object is all that the page learns of one: no spec, data, labels or annotations.
-type object struct{ *readiness.Object }
-
-func (s *shelf) summarize(item any) (*object, error) {
-	k := s.kind
-	metadata, err := meta.Accessor(item)
-	if err != nil {
-		return nil, err
-	}
-	whole, isWhole := item.(*unstructured.Unstructured)
-	if isWhole && !k.isSecret() {
-		o := readiness.Read(whole)
-		o.Passive = !k.hasStatus
-		return &object{Object: o}, nil
-	}
-	o := &object{Object: readiness.ReadMetadata(k.resource.Group, k.name, metadata)}
-	if o.Passive = true; isWhole {
-		s.secrets.AddObject(whole)
-	}
-	return o, nil
+// ownHeadline is what the object says of itself.
+func ownHeadline(o *readiness.Object) headline {
+	return headline{o.Ref, o.Own.Label, toneOf(o.Own.State)}
 }
 
-// ownHeadline is what the object says of itself.
-func (o *object) ownHeadline() headline { return headline{o.Ref, o.Own.Label, toneOf(o.Own.State)} }
-
 // judgedHeadline keeps the object's own word only where the verdict agrees with it.
-func (o *object) judgedHeadline(v readiness.Verdict) headline {
+func judgedHeadline(o *readiness.Object, v readiness.Verdict) headline {
 	h := headline{o.Ref, o.Own.Label, toneOf(v.State)}
 	switch agrees := o.Own.State == v.State; {
 	case v.State == readiness.Stuck && agrees:

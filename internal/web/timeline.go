@@ -5,9 +5,10 @@ import (
 	"context"
 	"errors"
 	"net/url"
-	"slices"
 	"sync"
 	"time"
+
+	"k8s.io/utils/lru"
 
 	"github.com/ctrldev/ctrldev/internal/trace"
 )
@@ -27,18 +28,18 @@ type timelines struct {
 	mu sync.Mutex
 	// begin is nil unless serve is running.
 	begin   func(reference) *strand
-	strands []*strand // the one that was asked for last is last
+	strands *lru.Cache
 }
 
 // strand is the end of the timeline of an object and what it owns, or of all objects.
 type strand struct {
 	trouble
-	of       reference
 	stop     context.CancelFunc
 	caughtUp chan struct{}
 	// cut is set before caughtUp is closed, if the recording goes back further than what was read.
-	cut   bool
-	asked time.Time // guarded by the timelines
+	cut bool
+	// expiry drops it once no page asks.
+	expiry *time.Timer
 
 	mu      sync.Mutex
 	entries []entryRow
@@ -51,31 +52,25 @@ type strand struct {
 func (t *timelines) serve(ctx context.Context, recording *trace.Recording) {
 	var reading sync.WaitGroup
 	t.mu.Lock()
+	strands := lru.NewWithEvictionFunc(keptStrands, func(_ lru.Key, s any) { s.(*strand).stop() })
+	t.strands = strands
 	t.begin = func(of reference) *strand {
-		ctx, stop := context.WithCancel(ctx)
-		s := &strand{of: of, stop: stop, caughtUp: make(chan struct{})}
-		reading.Go(func() { s.read(ctx, recording) })
+		ctx, cancel := context.WithCancel(ctx)
+		s := &strand{caughtUp: make(chan struct{}), expiry: time.AfterFunc(linger, func() { strands.Remove(of) })}
+		s.stop = func() {
+			s.expiry.Stop()
+			cancel()
+		}
+		strands.Add(of, s)
+		reading.Go(func() { s.read(ctx, recording, of) })
 		return s
 	}
 	t.mu.Unlock()
-
-	every(ctx, linger, func() {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		for len(t.strands) > 0 && time.Since(t.strands[0].asked) > linger {
-			t.dropOldest()
-		}
-	})
-
+	<-ctx.Done()
 	t.mu.Lock()
 	t.begin = nil
 	t.mu.Unlock()
 	reading.Wait()
-}
-
-func (t *timelines) dropOldest() {
-	t.strands[0].stop()
-	t.strands = slices.Delete(t.strands, 0, 1)
 }
 
 // strandOf returns nil unless serve is running.
@@ -85,31 +80,22 @@ func (t *timelines) strandOf(object reference) *strand {
 	if t.begin == nil {
 		return nil
 	}
-	var s *strand
-	for i, other := range slices.Backward(t.strands) {
-		if other.of == object {
-			s, t.strands = other, slices.Delete(t.strands, i, i+1)
-		}
+	if s, found := t.strands.Get(object); found {
+		s.(*strand).expiry.Reset(linger)
+		return s.(*strand)
 	}
-	if s == nil {
-		if len(t.strands) == keptStrands {
-			t.dropOldest()
-		}
-		s = t.begin(object)
-	}
-	s.asked, t.strands = time.Now(), append(t.strands, s)
-	return s
+	return t.begin(object)
 }
 
-func (s *strand) read(ctx context.Context, recording *trace.Recording) {
+func (s *strand) read(ctx context.Context, recording *trace.Recording, of reference) {
 	caughtUp := sync.OnceFunc(func() { close(s.caughtUp) })
 	defer caughtUp()
 	query := trace.Query{Last: keptEntries, Follow: true, CaughtUp: func(cut bool) {
 		s.cut = cut
 		caughtUp()
 	}}
-	if s.of.Name != "" {
-		query.Kind, query.Namespace, query.Name = s.of.Kind+"."+s.of.Group, s.of.Namespace, s.of.Name
+	if of.Name != "" {
+		query.Kind, query.Namespace, query.Name = of.Kind+"."+of.Group, of.Namespace, of.Name
 	}
 	err := recording.Read(ctx, query, s.add)
 	if ctx.Err() == nil && !errors.Is(err, trace.ErrNotRecorded) {

@@ -92,7 +92,7 @@ func TestTimelines(t *testing.T) {
 		following := func() int {
 			timelines.mu.Lock()
 			defer timelines.mu.Unlock()
-			return len(timelines.strands)
+			return timelines.strands.Len()
 		}
 		for i := range 2 * keptStrands {
 			expect(fmt.Sprint("kind=ConfigMap&name=unknown", i))

@@ -10,15 +10,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/state"
+	"github.com/ctrldev/ctrldev/internal/trace/readiness"
 )
 
 // discoveryPeriod is how long a new kind may take to be noticed.
@@ -29,42 +28,28 @@ var unwatched = []string{"events", "events.events.k8s.io", "customresourcedefini
 
 // kind is a resource to watch.
 type kind struct {
-	resource schema.GroupVersionResource
-	name     string
+	readiness.Kind
 	// custom marks the project's own kinds.
-	custom    bool
-	hasStatus bool
+	custom bool
 }
 
 // whole is false for a kind of which only the metadata is asked for.
-func (k kind) whole() bool { return k.custom || k.hasStatus || k.isSecret() }
+func (k kind) whole() bool { return k.custom || k.HasStatus || k.isSecret() }
 
-func (k kind) isSecret() bool { return k.resource.GroupResource() == corev1.Resource("secrets") }
+func (k kind) isSecret() bool { return k.Resource.GroupResource() == corev1.Resource("secrets") }
 
 // watch follows every kind, because a custom resource may own an object of any.
 func (o *objects) watch(ctx context.Context, client *kube.Client, files *state.Files) {
 	var watching sync.WaitGroup
 	defer watching.Wait()
-	stops := map[kind]context.CancelFunc{}
 	every(ctx, discoveryPeriod, func() {
 		kinds, err := discoverKinds(ctx, client, files)
-		if o.report(err); err != nil {
-			return
-		}
-		o.track(kinds)
-		for old, stop := range stops {
-			if !slices.Contains(kinds, old) {
-				stop()
-				delete(stops, old)
-			}
-		}
-		for _, k := range kinds {
-			if stops[k] == nil {
-				var kindCtx context.Context
-				kindCtx, stops[k] = context.WithCancel(ctx)
-				store := o.shelfOf(k)
-				watching.Go(func() { cache.NewReflector(store.listWatch(client), nil, store, 0).RunWithContext(kindCtx) })
-			}
+		if o.report(err); err == nil {
+			o.track(kinds, func(s *shelf) (stop func()) {
+				ctx, stop := context.WithCancel(ctx)
+				watching.Go(func() { cache.NewReflector(s.listWatch(client), nil, s, 0).RunWithContext(ctx) })
+				return stop
+			})
 		}
 	})
 }
@@ -74,37 +59,21 @@ func discoverKinds(ctx context.Context, client *kube.Client, files *state.Files)
 	if err != nil {
 		return nil, err
 	}
-	groups, lists, err := client.Core.Discovery().ServerGroupsAndResourcesWithContext(ctx)
-	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
+	served, err := readiness.Kinds(ctx, client)
+	if err != nil {
 		return nil, failure.Hint(fmt.Errorf("the cluster does not answer: %w", err), "see `ctrldev status`")
 	}
-	served := map[string][]metav1.APIResource{}
-	for _, list := range lists {
-		served[list.GroupVersion] = list.APIResources
-	}
 	var kinds []kind
-	seen := map[schema.GroupResource]bool{}
-	for _, group := range groups {
-		// The preferred version comes first, but need not have all of a group's kinds.
-		for _, version := range group.Versions {
-			resources := served[version.GroupVersion]
-			for _, resource := range resources {
-				name := schema.GroupResource{Group: group.Name, Resource: resource.Name}
-				if seen[name] || !slices.Contains(resource.Verbs, "watch") || slices.Contains(unwatched, name.String()) {
-					continue
-				}
-				seen[name] = true
-				k := kind{resource: name.WithVersion(version.Version), name: resource.Kind, custom: slices.Contains(custom, name)}
-				k.hasStatus = slices.ContainsFunc(resources, func(sub metav1.APIResource) bool { return sub.Name == resource.Name+"/status" })
-				kinds = append(kinds, k)
-			}
+	for _, k := range served {
+		if name := k.Resource.GroupResource(); !slices.Contains(unwatched, name.String()) {
+			kinds = append(kinds, kind{k, slices.Contains(custom, name)})
 		}
 	}
 	return kinds, nil
 }
 
 func (s *shelf) listWatch(client *kube.Client) cache.ListerWatcher {
-	whole, metadata := client.Dynamic.Resource(s.kind.resource), client.Metadata.Resource(s.kind.resource)
+	whole, metadata := client.Dynamic.Resource(s.kind.Resource), client.Metadata.Resource(s.kind.Resource)
 	return &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (list runtime.Object, err error) {
 			if s.kind.whole() {
@@ -113,7 +82,7 @@ func (s *shelf) listWatch(client *kube.Client) cache.ListerWatcher {
 				list, err = metadata.List(ctx, options)
 			}
 			if err != nil {
-				s.report(fmt.Errorf("listing %s: %w", s.kind.resource.GroupResource(), err))
+				s.report(fmt.Errorf("listing %s: %w", s.kind.Resource.GroupResource(), err))
 			}
 			return list, err
 		},

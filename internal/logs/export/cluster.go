@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -63,20 +64,15 @@ func (e *exporter) readCluster(ctx context.Context, kubeconfig string) snapshot 
 
 	s := snapshot{client: client.Core, objects: map[string][]unstructured.Unstructured{}}
 	var mu sync.Mutex
-	var group errgroup.Group
-	group.SetLimit(parallelRequests)
-	for resource := range resources {
+	_ = kube.Each(ctx, slices.Collect(maps.Keys(resources)), func(ctx context.Context, resource schema.GroupVersionResource) error {
 		if name := resource.GroupResource().String(); !slices.Contains(unexported, name) {
-			group.Go(func() error {
-				items := e.list(ctx, client.Dynamic, resource)
-				mu.Lock()
-				defer mu.Unlock()
-				s.objects[name] = items
-				return nil
-			})
+			items := e.list(ctx, client.Dynamic, resource)
+			mu.Lock()
+			defer mu.Unlock()
+			s.objects[name] = items
 		}
-	}
-	_ = group.Wait()
+		return nil
+	})
 	return s
 }
 

@@ -3,9 +3,9 @@ package rbac
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/component-helpers/auth/rbac/validation"
 
 	"github.com/ctrldev/ctrldev/internal/trace"
 )
@@ -29,9 +29,9 @@ func unused(grants []Grant, used map[trace.Permission]bool) []Unused {
 	needed := map[key]bool{}
 	for _, grant := range grants {
 		for _, rule := range grant.Rules {
-			for _, granted := range permissionsOf(rule) {
-				k := key{grant.Role, granted}
-				needed[k] = needed[k] || anyCovered(granted, grant.Namespace, rule.ResourceNames, used)
+			for _, single := range validation.BreakdownRule(rule) {
+				k := key{grant.Role, permissionOf(single)}
+				needed[k] = needed[k] || anyCovered(single, grant.Namespace, used)
 			}
 		}
 	}
@@ -51,37 +51,22 @@ func unused(grants []Grant, used map[trace.Permission]bool) []Unused {
 	return rows
 }
 
-func permissionsOf(rule rbacv1.PolicyRule) (permissions []trace.Permission) {
-	for _, verb := range rule.Verbs {
-		for _, url := range rule.NonResourceURLs {
-			permissions = append(permissions, trace.Permission{Verb: verb, URL: url})
-		}
-		for _, group := range rule.APIGroups {
-			for _, resource := range rule.Resources {
-				permissions = append(permissions, trace.Permission{Verb: verb, Group: group, Resource: resource})
-			}
-		}
+func permissionOf(single rbacv1.PolicyRule) trace.Permission {
+	if len(single.NonResourceURLs) > 0 {
+		return trace.Permission{Verb: single.Verbs[0], URL: single.NonResourceURLs[0]}
 	}
-	return permissions
+	return trace.Permission{Verb: single.Verbs[0], Group: single.APIGroups[0], Resource: single.Resources[0]}
 }
 
-func anyCovered(granted trace.Permission, namespace string, names []string, used map[trace.Permission]bool) bool {
+func anyCovered(granted rbacv1.PolicyRule, namespace string, used map[trace.Permission]bool) bool {
 	for p := range used {
-		if covers(granted, p) && (namespace == "" || namespace == p.Namespace) && (len(names) == 0 || slices.Contains(names, p.Name)) {
+		asked := rbacv1.PolicyRule{Verbs: []string{p.Verb}, NonResourceURLs: []string{p.URL}}
+		if p.URL == "" {
+			asked = rbacv1.PolicyRule{Verbs: asked.Verbs, APIGroups: []string{p.Group}, Resources: []string{p.Resource}, ResourceNames: []string{p.Name}}
+		}
+		if covers, _ := validation.Covers([]rbacv1.PolicyRule{granted}, []rbacv1.PolicyRule{asked}); covers && (namespace == "" || namespace == p.Namespace) {
 			return true
 		}
 	}
 	return false
-}
-
-func covers(granted, p trace.Permission) bool {
-	matches := func(pattern, value string) bool { return pattern == value || pattern == rbacv1.VerbAll }
-	if !matches(granted.Verb, p.Verb) || (granted.URL == "") != (p.URL == "") {
-		return false
-	}
-	if prefix, wild := strings.CutSuffix(granted.URL, "*"); granted.URL != "" {
-		return granted.URL == p.URL || wild && strings.HasPrefix(p.URL, prefix)
-	}
-	_, subresource, _ := strings.Cut(p.Resource, "/")
-	return matches(granted.Group, p.Group) && (matches(granted.Resource, p.Resource) || granted.Resource == "*/"+subresource)
 }

@@ -203,8 +203,7 @@ func TestJudge(t *testing.T) {
 			for _, e := range c.history {
 				history.Add(e)
 			}
-			world := readiness.NewWorld(objects(t, c.objects), &history, readiness.Circumstances{Now: at(c.now), SimulatedPods: !c.real, ManagerDown: c.down})
-			world.Knows("Secret")
+			world := readiness.NewWorld(objects(t, c.objects), []string{"Secret"}, &history, readiness.Circumstances{Now: at(c.now), SimulatedPods: !c.real, ManagerDown: c.down})
 			if got := world.Judge(subject()).String(); !strings.HasPrefix(got, c.want) || c.want == "ready" && got != c.want {
 				t.Errorf("got  %s\nwant %s", got, c.want)
 			}

@@ -57,8 +57,7 @@ type Standing struct {
 	hint   string
 }
 
-// ReadMetadata summarises an object whose status does not matter.
-func ReadMetadata(group, kind string, metadata metav1.Object) *Object {
+func readMetadata(group, kind string, metadata metav1.Object) *Object {
 	o := &Object{
 		Ref: trace.Ref{Group: group, Kind: kind, Namespace: metadata.GetNamespace(), Name: metadata.GetName()},
 		UID: metadata.GetUID(), Created: metadata.GetCreationTimestamp().Time, Generation: metadata.GetGeneration(),
@@ -84,7 +83,10 @@ func ReadMetadata(group, kind string, metadata metav1.Object) *Object {
 
 // Read summarises an object of any kind, with any shape of status.
 func Read(object *unstructured.Unstructured) *Object {
-	o := ReadMetadata(object.GroupVersionKind().Group, object.GetKind(), object)
+	return Kind{Resource: object.GroupVersionKind().GroupVersion().WithResource(""), Name: object.GetKind(), HasStatus: true}.Read(object)
+}
+
+func (o *Object) readStatus(object *unstructured.Unstructured) {
 	status, _ := object.Object["status"].(map[string]any)
 	if word, ok := object.Object["status"].(string); ok {
 		status = map[string]any{"status": word}
@@ -105,7 +107,6 @@ func Read(object *unstructured.Unstructured) *Object {
 	default:
 		o.Own.Label, _ = status["phase"].(string)
 	}
-	return o
 }
 
 func (o *Object) builtIn() bool { return scheme.Scheme.IsGroupRegistered(o.Group) }

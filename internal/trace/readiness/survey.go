@@ -7,9 +7,11 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -18,53 +20,18 @@ import (
 	"github.com/ctrldev/ctrldev/internal/trace"
 )
 
-const (
-	concurrency = 8
-	// everything, as a limit, has a list answered at once even while the API server's cache of a new kind is filling.
-	everything = 1 << 20
-)
+// everything, as a limit, has a list answered at once even while the API server's cache of a new kind is filling.
+const everything = 1 << 20
 
-// kind is a resource to list.
-type kind struct {
-	resource  schema.GroupVersionResource
-	name      string
-	hasStatus bool
+// Kind is a resource that can be watched.
+type Kind struct {
+	Resource  schema.GroupVersionResource
+	Name      string
+	HasStatus bool
 }
 
-// Survey lists what bears on the judgement of the given objects: every custom resource, the workloads and what
-// pods need. It adds the cluster's Events to history.
-func Survey(ctx context.Context, client *kube.Client, subjects []trace.Ref, history *History, circumstances Circumstances) (*World, error) {
-	kinds, err := relevantKinds(ctx, client, subjects)
-	if err != nil {
-		return nil, err
-	}
-	var mu sync.Mutex
-	var objects []*Object
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(concurrency)
-	group.Go(func() error { return readEvents(ctx, client, history) })
-	for _, k := range kinds {
-		group.Go(func() error {
-			listed, err := k.list(ctx, client)
-			// Another project's kind may lack its conversion webhook.
-			if err != nil && (scheme.Scheme.IsGroupRegistered(k.resource.Group) || k.isOf(subjects)) {
-				return fmt.Errorf("listing %s: %w", k.resource.GroupResource(), err)
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			objects = append(objects, listed...)
-			return nil
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	world := NewWorld(objects, history, circumstances)
-	world.Knows(kindClaim, "Secret", "ConfigMap")
-	return world, nil
-}
-
-func relevantKinds(ctx context.Context, client *kube.Client, subjects []trace.Ref) ([]kind, error) {
+// Kinds returns each that the cluster serves, in one version.
+func Kinds(ctx context.Context, client *kube.Client) ([]Kind, error) {
 	groups, lists, err := client.Core.Discovery().ServerGroupsAndResourcesWithContext(ctx)
 	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
 		return nil, err
@@ -73,52 +40,85 @@ func relevantKinds(ctx context.Context, client *kube.Client, subjects []trace.Re
 	for _, list := range lists {
 		served[list.GroupVersion] = list.APIResources
 	}
-	builtIn := []string{kindPod, kindClaim, "Secret", "ConfigMap", "Service", "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job"}
-	var kinds []kind
+	var kinds []Kind
 	seen := map[schema.GroupResource]bool{}
 	for _, group := range groups {
-		custom := !scheme.Scheme.IsGroupRegistered(group.Name) && group.Name != "apiextensions.k8s.io" && group.Name != "apiregistration.k8s.io"
 		// The preferred version comes first, but need not have all of a group's kinds.
 		for _, version := range group.Versions {
 			resources := served[version.GroupVersion]
 			for _, resource := range resources {
-				k := kind{resource: schema.GroupVersionResource{Group: group.Name, Version: version.Version, Resource: resource.Name}, name: resource.Kind}
-				if seen[k.resource.GroupResource()] || !slices.Contains(resource.Verbs, "watch") || !custom && !slices.Contains(builtIn, k.name) && !k.isOf(subjects) {
+				name := schema.GroupResource{Group: group.Name, Resource: resource.Name}
+				if seen[name] || !slices.Contains(resource.Verbs, "watch") {
 					continue
 				}
-				k.hasStatus = slices.ContainsFunc(resources, func(sub metav1.APIResource) bool { return sub.Name == resource.Name+"/status" })
-				seen[k.resource.GroupResource()], kinds = true, append(kinds, k)
+				hasStatus := slices.ContainsFunc(resources, func(sub metav1.APIResource) bool { return sub.Name == resource.Name+"/status" })
+				seen[name], kinds = true, append(kinds, Kind{name.WithVersion(version.Version), resource.Kind, hasStatus})
 			}
 		}
 	}
 	return kinds, nil
 }
 
-func (k kind) isOf(subjects []trace.Ref) bool {
-	return slices.ContainsFunc(subjects, func(ref trace.Ref) bool { return ref.Group == k.resource.Group && ref.Kind == k.name })
+// Read summarises an object of this kind, which is whole or only metadata.
+func (k Kind) Read(item metav1.Object) *Object {
+	o := readMetadata(k.Resource.Group, k.Name, item)
+	if whole, ok := item.(*unstructured.Unstructured); ok {
+		o.readStatus(whole)
+	}
+	o.Passive = !k.HasStatus
+	return o
 }
 
-func (k kind) list(ctx context.Context, client *kube.Client) (objects []*Object, err error) {
-	options := metav1.ListOptions{Limit: everything}
-	if !k.hasStatus && scheme.Scheme.IsGroupRegistered(k.resource.Group) {
-		list, err := client.Metadata.Resource(k.resource).List(ctx, options)
-		if err != nil {
-			return nil, err
-		}
-		for i := range list.Items {
-			objects = append(objects, ReadMetadata(k.resource.Group, k.name, &list.Items[i]))
-		}
-		return objects, nil
-	}
-	list, err := client.Dynamic.Resource(k.resource).List(ctx, options)
+// Survey lists what bears on the judgement of the given objects: every custom resource, the workloads and what
+// pods need. It adds the cluster's Events to history.
+func Survey(ctx context.Context, client *kube.Client, subjects []trace.Ref, history *History, circumstances Circumstances) (*World, error) {
+	kinds, err := Kinds(ctx, client)
 	if err != nil {
 		return nil, err
 	}
-	for i := range list.Items {
-		o := Read(&list.Items[i])
-		o.Passive, objects = !k.hasStatus, append(objects, o)
+	kinds = slices.DeleteFunc(kinds, func(k Kind) bool { return !k.bearsOnAll() && !k.isOf(subjects) })
+	var mu sync.Mutex
+	var objects []*Object
+	err = kube.Each(ctx, kinds, func(ctx context.Context, k Kind) error {
+		list, err := k.list(ctx, client)
+		if err == nil {
+			mu.Lock()
+			defer mu.Unlock()
+			return meta.EachListItem(list, func(item runtime.Object) error {
+				objects = append(objects, k.Read(item.(metav1.Object)))
+				return nil
+			})
+		} else if k.builtIn() || k.isOf(subjects) {
+			return fmt.Errorf("listing %s: %w", k.Resource.GroupResource(), err)
+		}
+		// Another project's kind may lack its conversion webhook.
+		return nil
+	})
+	if err := cmp.Or(err, readEvents(ctx, client, history)); err != nil {
+		return nil, err
 	}
-	return objects, nil
+	return NewWorld(objects, []string{kindClaim, "Secret", "ConfigMap"}, history, circumstances), nil
+}
+
+func (k Kind) builtIn() bool { return scheme.Scheme.IsGroupRegistered(k.Resource.Group) }
+
+func (k Kind) bearsOnAll() bool {
+	if k.builtIn() {
+		return slices.Contains([]string{kindPod, kindClaim, "Secret", "ConfigMap", "Service", "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job"}, k.Name)
+	}
+	return k.Resource.Group != "apiextensions.k8s.io" && k.Resource.Group != "apiregistration.k8s.io"
+}
+
+func (k Kind) isOf(subjects []trace.Ref) bool {
+	return slices.ContainsFunc(subjects, func(ref trace.Ref) bool { return ref.Group == k.Resource.Group && ref.Kind == k.Name })
+}
+
+func (k Kind) list(ctx context.Context, client *kube.Client) (runtime.Object, error) {
+	options := metav1.ListOptions{Limit: everything}
+	if !k.HasStatus && k.builtIn() {
+		return client.Metadata.Resource(k.Resource).List(ctx, options)
+	}
+	return client.Dynamic.Resource(k.Resource).List(ctx, options)
 }
 
 func readEvents(ctx context.Context, client *kube.Client, history *History) error {

@@ -1,11 +1,11 @@
 package readiness
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/ctrldev/ctrldev/internal/trace"
 )
@@ -29,33 +29,34 @@ type World struct {
 	objects map[trace.Ref]*Object
 	owned   map[types.UID][]*Object
 	// kinds are those of which some object is known, and so presumably all.
-	kinds map[string]bool
+	kinds sets.Set[string]
 }
 
-// NewWorld indexes objects, which it does not change.
-func NewWorld(objects []*Object, history *History, circumstances Circumstances) *World {
+// NewWorld indexes objects, which it does not change. They are all that there are of the listed kinds, even if
+// that is none. Only then is one that a pod needs called missing.
+func NewWorld(objects []*Object, listed []string, history *History, circumstances Circumstances) *World {
 	w := &World{
 		Circumstances: circumstances, history: history,
-		objects: make(map[trace.Ref]*Object, len(objects)), owned: map[types.UID][]*Object{}, kinds: map[string]bool{},
+		objects: make(map[trace.Ref]*Object, len(objects)), owned: map[types.UID][]*Object{}, kinds: sets.New(listed...),
 	}
 	for _, o := range objects {
-		w.objects[o.Ref], w.kinds[o.Kind] = o, true
+		w.objects[o.Ref] = o
+		w.kinds.Insert(o.Kind)
 		for _, owner := range o.Owners {
 			w.owned[owner] = append(w.owned[owner], o)
 		}
 	}
 	for _, children := range w.owned {
-		slices.SortFunc(children, func(a, b *Object) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name)) })
+		slices.SortFunc(children, func(a, b *Object) int { return a.Compare(b.Ref) })
 	}
 	return w
 }
 
-// Knows says that the world has every object of these kinds, even if that is none. Only then is one that a pod needs called missing.
-func (w *World) Knows(kinds ...string) {
-	for _, kind := range kinds {
-		w.kinds[kind] = true
-	}
-}
+// Object returns nil if there is none of that name.
+func (w *World) Object(ref trace.Ref) *Object { return w.objects[ref] }
+
+// Owned returns the objects that name an owner, in order.
+func (w *World) Owned(owner types.UID) []*Object { return w.owned[owner] }
 
 // family is an object with all that it owns.
 type family struct {
@@ -179,7 +180,7 @@ func (w *World) lackOf(pod *Object) Verdict {
 	}
 	for _, ref := range pod.needs {
 		switch needed := w.objects[ref]; {
-		case needed == nil && w.kinds[ref.Kind]:
+		case needed == nil && w.kinds.Has(ref.Kind):
 			return progressing("%s: %s does not exist", subject, (&Object{Ref: ref}).name())
 		case needed != nil && needed.Own.State != Ready && needed.Own.State != "" && pending && !w.awaitsConsumer(needed):
 			lacking := w.ownAccount(needed)
