@@ -1,25 +1,19 @@
 package trace
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"math"
 	"os"
+	"slices"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
 )
 
-// maxLine is far more than any entry takes.
-const maxLine = 16 << 20
-
 // cursor is a reader's place in a recording. It holds its files open, so that none is dropped between two passes.
 type cursor struct {
-	dir   string
+	*Recording
 	files []*file
 	// next is the number of the segment after the last of files.
 	next int
@@ -33,16 +27,18 @@ type cursor struct {
 
 type file struct {
 	*os.File
-	header header
-	// live is true of a segment, and begun once the header has been looked for.
-	live, begun bool
-	// start is where the entries begin.
-	start, offset int64
+	// contents are guarded by the index.
+	*contents
+	// live is true of a segment.
+	live bool
+	// passed counts the lines that this reader is done with.
+	passed int
+	buffer []byte
 }
 
 func (r *Recording) open() (*cursor, error) {
 	if r.dir != "" {
-		c := &cursor{dir: r.dir, next: firstSegment}
+		c := &cursor{Recording: r, next: firstSegment}
 		return c, c.openNew()
 	}
 	// A trace is read twice, and opening a named pipe would wait for a writer.
@@ -53,7 +49,8 @@ func (r *Recording) open() (*cursor, error) {
 	if err != nil {
 		return nil, fmt.Errorf("opening the trace: %w", err)
 	}
-	return &cursor{files: []*file{{File: opened}}}, nil
+	f, err := r.index.attach(opened, false)
+	return &cursor{Recording: r, files: []*file{f}}, err
 }
 
 // openNew adds the segments that have been begun since the last look.
@@ -62,7 +59,7 @@ func (c *cursor) openNew() error {
 	if err != nil {
 		return err
 	}
-	if len(c.files) > 0 && !c.files[len(c.files)-1].exists() && (len(numbers) == 0 || numbers[0] < c.next) {
+	if last := len(c.files) - 1; last >= 0 && !c.files[last].isAt(c.files[last].Name()) && (len(numbers) == 0 || numbers[0] < c.next) {
 		// The cluster was removed, and the next one's recording starts over.
 		c.close()
 		c.files, c.next = nil, firstSegment
@@ -77,16 +74,20 @@ func (c *cursor) openNew() error {
 		} else if err != nil {
 			return err
 		}
+		f, err := c.index.attach(opened, true)
+		if err != nil {
+			return err
+		}
 		if number > c.next {
 			c.dropped, c.lost = true, true
 		}
-		c.files, c.next = append(c.files, &file{File: opened, live: true}), number+1
+		c.files, c.next = append(c.files, f), number+1
 	}
 	return nil
 }
 
-// read passes on the whole lines that are new. They are valid only during the call.
-func (c *cursor) read(ctx context.Context, line func([]byte) error) error {
+// read passes on the whole lines that are new.
+func (c *cursor) read(ctx context.Context, each func(*file, line) error) error {
 	// Look first and read after, so that a segment is left only once it is complete.
 	if c.dir != "" && c.surveyed {
 		if err := c.openNew(); err != nil {
@@ -97,9 +98,14 @@ func (c *cursor) read(ctx context.Context, line func([]byte) error) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		rest, err := f.read(line)
+		lines, rest, err := c.index.linesOf(f)
 		if err != nil {
 			return err
+		}
+		for ; f.passed < len(lines); f.passed++ {
+			if err := each(f, lines[f.passed]); err != nil {
+				return err
+			}
 		}
 		c.cut = c.dir == "" && rest
 	}
@@ -113,7 +119,7 @@ func (c *cursor) read(ctx context.Context, line func([]byte) error) error {
 func (c *cursor) rewind() {
 	c.surveyed = true
 	for _, f := range c.files {
-		f.offset = f.start
+		f.passed = 0
 	}
 }
 
@@ -132,55 +138,10 @@ func (c *cursor) close() {
 	}
 }
 
-func (f *file) exists() bool {
-	opened, openedErr := f.Stat()
-	current, err := os.Stat(f.Name())
-	return openedErr == nil && err == nil && os.SameFile(opened, current)
-}
-
-func (f *file) readHeader() error {
-	const longestHeader = 4 << 10
-	line, err := bufio.NewReader(io.NewSectionReader(f, 0, longestHeader)).ReadBytes('\n')
-	if err != nil && !errors.Is(err, io.EOF) {
-		return fmt.Errorf("opening the trace: %w", err)
+func (f *file) entryAt(l line) (Entry, error) {
+	f.buffer = slices.Grow(f.buffer[:0], l.size)[:l.size]
+	if _, err := f.ReadAt(f.buffer, l.offset); err != nil {
+		return Entry{}, err
 	}
-	f.begun = true
-	if err = f.header.parse(f.Name(), line); err == nil {
-		f.start, f.offset = int64(len(line)), int64(len(line))
-	} else if f.live && f.header.Version <= formatVersion {
-		// A segment has lost its first lines, and the recorder carries on with it.
-		return nil
-	}
-	return err
-}
-
-// read reports whether an unfinished line is left.
-func (f *file) read(line func([]byte) error) (rest bool, err error) {
-	if !f.begun {
-		if err := f.readHeader(); err != nil {
-			return false, err
-		}
-	}
-	if info, err := f.Stat(); err != nil || info.Size() == f.offset {
-		return false, err
-	}
-	lines := bufio.NewScanner(io.NewSectionReader(f, f.offset, math.MaxInt64-f.offset))
-	lines.Buffer(make([]byte, 128<<10), maxLine)
-	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		if end := bytes.IndexByte(data, '\n'); end >= 0 {
-			return end + 1, data[:end+1], nil
-		}
-		rest = atEOF && len(data) > 0
-		return 0, nil, nil
-	})
-	for lines.Scan() {
-		f.offset += int64(len(lines.Bytes()))
-		if err := line(lines.Bytes()); err != nil {
-			return false, err
-		}
-	}
-	if err := lines.Err(); err != nil {
-		return false, fmt.Errorf("reading %s: %w", f.Name(), err)
-	}
-	return rest, nil
+	return decode(f.buffer)
 }

@@ -1,11 +1,13 @@
 package trace
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"time"
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
@@ -30,14 +32,19 @@ func writeHeader(to io.Writer, saved time.Time) error {
 	return json.NewEncoder(to).Encode(header{formatName, formatVersion, saved.UTC()})
 }
 
-func (h *header) parse(path string, line []byte) error {
-	if json.Unmarshal(line, h) != nil || h.Format != formatName || h.Version < 1 {
-		return failure.Hint(fmt.Errorf("%s is not a saved trace", path), "make one with `ctrldev trace --save FILE`")
+// readHeader also returns where the entries begin, which is 0 after an error.
+func readHeader(from *os.File) (h header, size int64, err error) {
+	const longestHeader = 4 << 10
+	line, err := bufio.NewReader(io.NewSectionReader(from, 0, longestHeader)).ReadBytes('\n')
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		return h, 0, fmt.Errorf("opening the trace: %w", err)
+	case json.Unmarshal(line, &h) != nil || h.Format != formatName || h.Version < 1:
+		return h, 0, failure.Hint(fmt.Errorf("%s is not a saved trace", from.Name()), "make one with `ctrldev trace --save FILE`")
+	case h.Version > formatVersion:
+		return h, 0, failure.Hint(fmt.Errorf("%s has format %d, and this ctrldev reads up to %d", from.Name(), h.Version, formatVersion), "upgrade ctrldev")
 	}
-	if h.Version > formatVersion {
-		return failure.Hint(fmt.Errorf("%s has format %d, and this ctrldev reads up to %d", path, h.Version, formatVersion), "upgrade ctrldev")
-	}
-	return nil
+	return h, int64(len(line)), nil
 }
 
 // NewEncoder writes entries one to a line.

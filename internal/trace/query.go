@@ -1,7 +1,6 @@
 package trace
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 	"time"
@@ -37,13 +36,13 @@ func ParseObject(text string) (Query, error) {
 	return Query{Kind: kind, Name: name}, nil
 }
 
-// selection applies a query to stored lines. It decodes the head of each object once, and the rest only of lines that pass.
+// selection applies a query to stored lines. It judges each object once, and decodes only the lines of those that pass.
 type selection struct {
 	Query
 	tree tree
 	// plurals has the resource of each group and kind.
 	plurals map[Ref]string
-	heads   map[string]*head
+	heads   map[*Object]*head
 	// edition changes whenever a verdict might.
 	edition int
 	// found says that an object of the query's name has been seen.
@@ -51,38 +50,29 @@ type selection struct {
 }
 
 type head struct {
-	object  Object
+	object  *Object
 	edition int
 	passes  bool
 }
 
 func newSelection(q Query) *selection {
-	return &selection{Query: q, tree: tree{}, plurals: map[Ref]string{}, heads: map[string]*head{}}
+	return &selection{Query: q, tree: tree{}, plurals: map[Ref]string{}, heads: map[*Object]*head{}}
 }
 
-// learn notes the object of a line. It returns nil if the line is damaged.
-func (s *selection) learn(line []byte) *head {
-	text := headOf(line)
-	if known := s.heads[string(text)]; known != nil {
+// learn notes the object of a line. It returns nil if there is none.
+func (s *selection) learn(object *Object) *head {
+	if known := s.heads[object]; known != nil || object == nil {
 		return known
 	}
-	h := &head{}
-	if text == nil || json.Unmarshal(text, &h.object) != nil {
-		e, err := decode(line)
-		if err != nil {
-			return nil
-		}
-		h.object = e.Object
-	} else {
-		s.heads[string(text)] = h
-	}
+	h := &head{object: object}
+	s.heads[object] = h
 	s.edition++
-	s.tree.add(h.object)
+	s.tree.add(*object)
 	if h.object.Resource != "" {
 		s.plurals[Ref{Group: h.object.Group, Kind: h.object.Kind}] = h.object.Resource
 	}
 	if s.Name != "" && !s.found {
-		s.found = s.tree.within(h.object, s.names)
+		s.found = s.tree.within(*h.object, s.names)
 	}
 	return h
 }
@@ -109,7 +99,7 @@ func (s *selection) mayPass(h *head) bool {
 	if h.edition != s.edition {
 		h.edition, h.passes = s.edition, s.inNamespace(h.object.Ref)
 		if s.Name != "" {
-			h.passes = h.object.Name == "" && h.passes || s.tree.within(h.object, s.names)
+			h.passes = h.object.Name == "" && h.passes || s.tree.within(*h.object, s.names)
 		}
 	}
 	return h.passes

@@ -24,6 +24,7 @@ type Recording struct {
 	// One of the two is set.
 	dir, file string
 	saved     time.Time
+	index     index
 }
 
 // Live returns the recording that a Store keeps in dir, which need not exist yet.
@@ -37,8 +38,8 @@ func Open(path string) (*Recording, error) {
 		return nil, err
 	}
 	defer c.close()
-	err = c.files[0].readHeader()
-	r.saved = c.files[0].header.Saved
+	h, _, err := readHeader(c.files[0].File)
+	r.saved = h.Saved
 	return r, err
 }
 
@@ -188,8 +189,8 @@ func (s *selection) stored(ctx context.Context, c *cursor) (entries []Entry, cut
 // It returns how many lines come before the query's last ones.
 func (s *selection) survey(ctx context.Context, c *cursor) (skip int, err error) {
 	var heads []*head
-	err = c.read(ctx, func(line []byte) error {
-		heads = append(heads, s.learn(line))
+	err = c.read(ctx, func(_ *file, l line) error {
+		heads = append(heads, s.learn(l.object))
 		return nil
 	})
 	c.rewind()
@@ -208,14 +209,14 @@ func (s *selection) survey(ctx context.Context, c *cursor) (skip int, err error)
 func (s *selection) scan(ctx context.Context, c *cursor, skip int, emit func(Entry) error) error {
 	damaged := 0
 	var last time.Time
-	err := c.read(ctx, func(line []byte) error {
+	err := c.read(ctx, func(f *file, l line) error {
 		if skip--; skip >= 0 {
 			return nil
 		}
-		if h := s.learn(line); h != nil && !s.mayPass(h) {
+		if h := s.learn(l.object); h != nil && !s.mayPass(h) {
 			return nil
 		}
-		e, err := decode(line)
+		e, err := f.entryAt(l)
 		if err != nil {
 			damaged++
 			return nil

@@ -238,3 +238,25 @@ func TestRecordingOutlastsADamagedSegment(t *testing.T) {
 		}
 	}
 }
+
+func TestOneRecordingIsReadAgainAfterItsFileHasChanged(t *testing.T) {
+	dir := t.TempDir()
+	recording := trace.Live(dir)
+	record := func(numbers ...int) string {
+		store, err := trace.OpenStore(dir, trace.Limit)
+		must(t, err)
+		for _, n := range numbers {
+			must(t, store.Append(numbered(n)))
+		}
+		must(t, store.Close())
+		return printed(t, recording, trace.Query{})
+	}
+	record(1)
+	if got := record(2); got != "log line 1.\nlog line 2.\n" {
+		t.Errorf("after it has grown, it is\n%s", got)
+	}
+	must(t, os.RemoveAll(dir))
+	if got := record(300); got != "log line 300.\n" {
+		t.Errorf("after it has started over, it is\n%s", got)
+	}
+}
