@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/manifest/render"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/test/harness"
 )
@@ -100,7 +101,7 @@ func (e *editor) forPeer(t *testing.T, tune func(*corev1.PodSpec)) *harness.Proj
 
 	harness.Must(t, os.RemoveAll(p.Path(peerDir)))
 	harness.Must(t, os.CopyFS(p.Path(peerDir), os.DirFS("testdata/peers")))
-	objects, err := manifest.Read(p.Path("config/default"))
+	objects, err := render.Read(p.Path("config/default"))
 	harness.Must(t, err)
 	deployment, err := manifest.Decode[appsv1.Deployment](objects.Find("Deployment", harness.SampleNamespace, harness.SampleDeployment))
 	harness.Must(t, err)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/manifest/render"
 	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/term"
 	"github.com/ctrldev/ctrldev/internal/trace/readiness"
@@ -60,7 +61,7 @@ func readSamples(p *project.Project) (manifest.Set, error) {
 	if len(p.Samples) == 0 {
 		return nil, nil
 	}
-	objects, err := manifest.Read(p.Samples...)
+	objects, err := render.Read(p.Samples...)
 	if err != nil {
 		return nil, err
 	}

@@ -22,14 +22,14 @@ import (
 // Parse returns the objects in a stream of YAML or JSON documents, with the items of lists in
 // their place. It reads YAML as kubectl does. Errors start with name.
 func Parse(name string, data []byte) (Set, error) {
-	data, err := cleanText(name, data)
+	data, err := CleanText(name, data)
 	if err != nil {
 		return nil, err
 	}
 	documents, isJSON := jsonDocuments(data)
 	if !isJSON {
-		if documents, err = yamlDocuments(data); err != nil {
-			return nil, syntaxError(name, err)
+		if documents, err = YAMLDocuments(name, data); err != nil {
+			return nil, err
 		}
 	}
 	var objects Set
@@ -39,10 +39,6 @@ func Parse(name string, data []byte) (Set, error) {
 		}
 	}
 	return objects, nil
-}
-
-func syntaxError(name string, err error) error {
-	return failure.Hint(fmt.Errorf("%s: %s", name, strings.TrimPrefix(err.Error(), "yaml: ")), "correct the YAML")
 }
 
 // jsonDocuments reads JSON by its own rules: YAML lacks some of its escapes, and its streams.
@@ -61,14 +57,15 @@ func jsonDocuments(data []byte) (documents []any, ok bool) {
 	}
 }
 
-func yamlDocuments(data []byte) (documents []any, err error) {
+// YAMLDocuments decodes a stream, whatever its documents hold. Errors start with name.
+func YAMLDocuments(name string, data []byte) (documents []any, err error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	for {
 		var document any
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return documents, nil
 		} else if err != nil {
-			return nil, err
+			return nil, failure.Hint(fmt.Errorf("%s: %s", name, strings.TrimPrefix(err.Error(), "yaml: ")), "correct the YAML")
 		}
 		documents = append(documents, jsonValue(document))
 	}
@@ -163,3 +160,16 @@ func appendObjects(objects Set, document any) (Set, error) {
 	}
 	return objects, nil
 }
+
+// JoinStream turns several JSON objects, of which kustomize would quietly take the first, into one list.
+func JoinStream(data []byte) []byte {
+	if documents, isJSON := jsonDocuments(data); isJSON && len(documents) > 1 {
+		if _, err := appendObjects(nil, documents); err == nil {
+			data, _ = yaml.Marshal(map[string]any{"apiVersion": "v1", "kind": "List", "items": documents})
+		}
+	}
+	return data
+}
+
+// Append adds the object that decoded YAML holds, or the items of a list.
+func (s Set) Append(fields map[string]any) (Set, error) { return appendObjects(s, jsonValue(fields)) }

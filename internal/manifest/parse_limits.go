@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -36,13 +38,13 @@ func ReadFile(path string) ([]byte, error) {
 	}
 	defer func() { _ = file.Close() }()
 	if info, err := file.Stat(); err == nil && info.Size() > MaxFileSize {
-		return nil, tooLarge(path)
+		return nil, TooLarge(path)
 	} else if err == nil && !info.Mode().IsRegular() && !info.IsDir() && !isStream(path) {
 		return nil, failure.Hint(fmt.Errorf("%s is not a regular file", path), "put the text in an ordinary file, or leave it out")
 	}
 	data, err := io.ReadAll(io.LimitReader(file, MaxFileSize+1))
 	if len(data) > MaxFileSize {
-		return nil, tooLarge(path)
+		return nil, TooLarge(path)
 	}
 	return data, err
 }
@@ -58,10 +60,11 @@ func ReadText(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return cleanText(path, data)
+	return CleanText(path, data)
 }
 
-func tooLarge(name string) error {
+// TooLarge refuses something for exceeding MaxFileSize.
+func TooLarge(name string) error {
 	return failure.Hint(fmt.Errorf("%s is larger than the limit of %d MiB for a manifest", name, MaxFileSize>>20), "split it, or leave it out")
 }
 
@@ -73,24 +76,24 @@ func UTF8(data []byte) []byte {
 	return data
 }
 
-// cleanText returns YAML or JSON as UTF-8 without a byte order mark, if it is within the limits.
-func cleanText(name string, data []byte) ([]byte, error) {
+// CleanText returns YAML or JSON as UTF-8 without a byte order mark, if it is within the limits.
+func CleanText(name string, data []byte) ([]byte, error) {
 	if len(data) > MaxFileSize {
-		return nil, tooLarge(name)
+		return nil, TooLarge(name)
 	}
 	data = UTF8(data)
 	if !bytes.Contains(data, []byte("\n")) {
 		// YAML allows a carriage return alone, but kustomize would read only the first document.
 		data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
 	}
-	if err := checkShape(name, data); err != nil {
+	if err := CheckShape(name, data); err != nil {
 		return nil, err
 	}
 	return data, nil
 }
 
-// checkShape refuses short texts that would take long to work with.
-func checkShape(name string, data []byte) error {
+// CheckShape refuses short texts that would take long to work with.
+func CheckShape(name string, data []byte) error {
 	if tooDeep(data) {
 		return failure.Hint(fmt.Errorf("%s is nested deeper than the limit of %d levels", name, maxDepth), "flatten it, or leave it out")
 	}
@@ -172,4 +175,9 @@ func explodes(data []byte) bool {
 		measure(&document)
 	}
 	return true
+}
+
+// IsManifestName reports whether a file's name says that it is YAML or JSON.
+func IsManifestName(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
 }

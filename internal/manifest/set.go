@@ -1,4 +1,4 @@
-// Package manifest reads and renders Kubernetes objects, and adapts them for development.
+// Package manifest parses Kubernetes objects, and adapts them for development.
 package manifest
 
 import (

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/manifest/render"
 )
 
 const crdKind = "CustomResourceDefinition"
@@ -71,7 +72,7 @@ func (p *Project) searchCRDs() (originals []definition, rivals []string, broken 
 		if len(originals) > 0 && remoteness(file.path) > remoteness(originals[0].file) {
 			break
 		}
-		objects, err := manifest.Read(p.abs(file.path))
+		objects, err := render.Read(p.abs(file.path))
 		if broken == nil && remoteness(file.path) < remoteCopy && !p.isTemplate(file.path) {
 			broken = err
 		}

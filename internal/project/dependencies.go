@@ -6,6 +6,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/deploy/addon"
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/manifest/render"
 )
 
 // Dependencies are what a project's settings put in the cluster before its own manifests.
@@ -33,7 +34,7 @@ func (p *Project) Dependencies(ctx context.Context) (found Dependencies, err err
 	if err != nil {
 		return found, err
 	}
-	reader := &manifest.Reader{CacheDir: p.CacheDir, Kubernetes: p.chartKubernetes()}
+	reader := &render.Reader{CacheDir: p.CacheDir, Kubernetes: p.chartKubernetes()}
 	if found.Manifests, err = reader.ReadContext(ctx, p.Config.Manifests...); err != nil {
 		return found, err
 	}

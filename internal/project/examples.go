@@ -14,6 +14,7 @@ import (
 	"k8s.io/kube-openapi/pkg/validation/validate"
 
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/manifest/render"
 )
 
 var (
@@ -78,7 +79,7 @@ func (p *Project) examples() (examples []*example) {
 			continue
 		}
 		e := &example{yamlFile: file, flawed: patchName.MatchString(file.path)}
-		e.objects, _ = manifest.Read(p.abs(file.path))
+		e.objects, _ = render.Read(p.abs(file.path))
 		for _, object := range e.objects {
 			// A manager's configuration file has a kind too, but no name.
 			if slices.Contains(groups, object.GroupVersionKind().Group) && object.GetName() != "" {

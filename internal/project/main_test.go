@@ -3,7 +3,7 @@ package project_test
 import (
 	"testing"
 
-	"github.com/ctrldev/ctrldev/internal/manifest/manifesttest"
+	"github.com/ctrldev/ctrldev/internal/manifest/render/rendertest"
 )
 
-func TestMain(m *testing.M) { manifesttest.Main(m) }
+func TestMain(m *testing.M) { rendertest.Main(m) }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/manifest/render"
 )
 
 const defaultOverlay = "config/default"
@@ -28,9 +29,9 @@ var (
 
 // origin is where the objects that install the operator come from.
 type origin struct {
-	// paths are for manifest.Read.
+	// paths are for render.Read.
 	paths    []string
-	charts   []manifest.Chart
+	charts   []render.Chart
 	evidence string
 	// rivals are about as likely as this origin.
 	rivals []string
@@ -41,7 +42,7 @@ func (p *Project) chooseOrigin() (origin, error) {
 	case settings.Chart != "" && settings.Overlay != "":
 		return origin{}, failure.Hint(failure.Usage("both an overlay and a chart are set"), "keep one of --overlay and --chart")
 	case settings.Chart != "":
-		return origin{charts: []manifest.Chart{p.chart(skaffoldRelease{ChartPath: settings.Chart, ValuesFiles: settings.Values})}, evidence: bySetting}, nil
+		return origin{charts: []render.Chart{p.chart(skaffoldRelease{ChartPath: settings.Chart, ValuesFiles: settings.Values})}, evidence: bySetting}, nil
 	case len(settings.Values) > 0:
 		return origin{}, failure.Hint(failure.Usage("values are set, but no chart is"), "name the chart with --chart")
 	case settings.Overlay != "":
@@ -57,7 +58,7 @@ func (p *Project) chooseOrigin() (origin, error) {
 	if dirs := p.kustomizedBy("deploy"); len(dirs) == 1 || len(dirs) > 1 && !slices.Contains(dirs, defaultOverlay) {
 		return origin{paths: []string{p.abs(dirs[len(dirs)-1])}, evidence: "`make deploy` builds it", rivals: dirs[:len(dirs)-1]}, nil
 	}
-	if manifest.Kustomization(p.abs(defaultOverlay)) != "" {
+	if render.Kustomization(p.abs(defaultOverlay)) != "" {
 		return origin{paths: []string{p.abs(defaultOverlay)}, evidence: "it is kubebuilder's usual overlay"}, nil
 	}
 	if found := p.searchKustomizations(); found.paths != nil {
@@ -79,10 +80,10 @@ func (p *Project) skaffoldOrigin() origin {
 	return found
 }
 
-func (p *Project) chart(release skaffoldRelease) manifest.Chart {
-	chart := manifest.Chart{Source: p.abs(release.ChartPath)}
+func (p *Project) chart(release skaffoldRelease) render.Chart {
+	chart := render.Chart{Source: p.abs(release.ChartPath)}
 	for _, values := range release.ValuesFiles {
-		chart.Values = append(chart.Values, manifest.Values{File: p.abs(values)})
+		chart.Values = append(chart.Values, render.Values{File: p.abs(values)})
 	}
 	var metadata struct{ Name string }
 	if data, err := manifest.ReadFile(filepath.Join(chart.Source, "Chart.yaml")); err == nil {
@@ -99,7 +100,7 @@ func (p *Project) kustomizedBy(target string) (dirs []string) {
 	for _, line := range p.makefile.recipe(target) {
 		for _, match := range kustomizeCommand.FindAllStringSubmatch(line, -1) {
 			for _, word := range shellWords(match[1]) {
-				if dir := path.Clean(word); manifest.Kustomization(p.abs(dir)) != "" && !slices.Contains(dirs, dir) {
+				if dir := path.Clean(word); render.Kustomization(p.abs(dir)) != "" && !slices.Contains(dirs, dir) {
 					dirs = append(dirs, dir)
 				}
 			}
@@ -115,7 +116,7 @@ func (p *Project) overlays() (outermost []string) {
 	included := map[string]bool{}
 	var deploys func(name string, depth int) bool
 	deploys = func(name string, depth int) (found bool) {
-		file := manifest.Kustomization(p.abs(name))
+		file := render.Kustomization(p.abs(name))
 		data, _ := manifest.ReadFile(cmp.Or(file, p.abs(name)))
 		if file == "" || depth > 10 {
 			return yamlFile{kinds: mentioned(manifest.UTF8(data), "kind")}.has("Deployment")
@@ -153,7 +154,7 @@ func (p *Project) searchPlainYAML() origin {
 	for _, file := range p.yaml() {
 		if file.has("Deployment") && !asidePath.MatchString(file.path) && !samplesDir.MatchString(path.Dir(file.path)) {
 			// A broken file stays in, so that it is reported rather than passed over.
-			if objects, err := manifest.Read(p.abs(file.path)); len(containersOf(objects)) > 0 || err != nil && !p.isTemplate(file.path) {
+			if objects, err := render.Read(p.abs(file.path)); len(containersOf(objects)) > 0 || err != nil && !p.isTemplate(file.path) {
 				candidates = append(candidates, file)
 			}
 		}
@@ -181,7 +182,7 @@ func (p *Project) searchPlainYAML() origin {
 
 // installs tells a manifest of the operator from a sample or another tool's settings beside it.
 func (p *Project) installs(file yamlFile) bool {
-	objects, err := manifest.Read(p.abs(file.path))
+	objects, err := render.Read(p.abs(file.path))
 	if err != nil {
 		return len(file.kinds) > 0 && !p.isTemplate(file.path)
 	}
@@ -205,7 +206,7 @@ func (p *Project) overlaysHint(except string) string {
 	return ""
 }
 
-func (o origin) read(ctx context.Context, p *Project, reader *manifest.Reader) (manifest.Set, error) {
+func (o origin) read(ctx context.Context, p *Project, reader *render.Reader) (manifest.Set, error) {
 	reader.Kubernetes = p.chartKubernetes()
 	objects, err := reader.ReadContext(ctx, o.paths...)
 	if err != nil && o.evidence == bySetting {

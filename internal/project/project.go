@@ -19,7 +19,7 @@ type Project struct {
 	Root, Module string
 	Config       config.Operator
 	Manager      Manager
-	// Samples are paths for manifest.Read. Reading them one by one keeps a broken one from hiding the rest.
+	// Samples are paths for render.Read. Reading them one by one keeps a broken one from hiding the rest.
 	Samples []string
 	// Skaffold is the project's own skaffold.yaml, if it has one that builds the manager.
 	Skaffold string

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/manifest/render"
 )
 
 // Rendered is the project's own manifests, as objects.
@@ -25,7 +26,7 @@ type Rendered struct {
 // Render reads the manifests as they are now. Even with an error it returns the Inputs and the
 // Findings so far, so that a caller can watch for the repair.
 func (p *Project) Render(ctx context.Context) (*Rendered, error) {
-	r := &renderer{Project: p, reader: &manifest.Reader{CacheDir: p.CacheDir}}
+	r := &renderer{Project: p, reader: &render.Reader{CacheDir: p.CacheDir}}
 	err := r.render(ctx)
 	r.result.Inputs = r.reader.Inputs
 	return &r.result, err
@@ -33,7 +34,7 @@ func (p *Project) Render(ctx context.Context) (*Rendered, error) {
 
 type renderer struct {
 	*Project
-	reader *manifest.Reader
+	reader *render.Reader
 	result Rendered
 }
 

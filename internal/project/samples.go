@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/manifest/render"
 )
 
 const usualSamples = "config/samples"
@@ -24,7 +25,7 @@ func (p *Project) findSamples() {
 		finding.Evidence, finding.Setting = bySetting, "no-samples"
 	case len(p.Config.Samples) > 0:
 		p.Samples, finding.Evidence = p.Config.Samples, bySetting
-	case manifest.Kustomization(p.abs(usualSamples)) != "":
+	case render.Kustomization(p.abs(usualSamples)) != "":
 		p.Samples, finding.Evidence = []string{p.abs(usualSamples)}, "it is kubebuilder's usual place, and has a kustomization"
 	case len(files) > 0 && !slices.ContainsFunc(files, func(name string) bool { return path.Dir(name) != usualSamples }):
 		for _, name := range files {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/generate"
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/manifest/render"
 	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/project/gosource"
 	"github.com/ctrldev/ctrldev/internal/project/kinds"
@@ -50,7 +51,7 @@ func (r *Runner) mayNeedOtherCRDs(ctx context.Context, tree *gosource.Tree) bool
 	if settings := r.opts.Project; len(settings.Kinds)+len(settings.Manifests)+len(settings.Addons) > 0 {
 		return true
 	}
-	objects, err := manifest.Read(filepath.Join(r.project.Root, "config/crd/bases"), filepath.Join(r.project.Root, "config/rbac/role.yaml"))
+	objects, err := render.Read(filepath.Join(r.project.Root, "config/crd/bases"), filepath.Join(r.project.Root, "config/rbac/role.yaml"))
 	if err != nil {
 		return true
 	}

@@ -22,22 +22,23 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/manifest/render"
 )
 
 // helm renders one chart. It links Helm's loader, engine and registry client, and none of what
 // knows of clusters, plugins or the user's repositories.
 func helm() int {
-	var request manifest.ChartRequest
+	var request render.ChartRequest
 	if err := json.NewDecoder(os.Stdin).Decode(&request); err != nil {
 		fmt.Fprintln(os.Stderr, "ctrldev links only the part of Helm that renders charts, and has no helm command")
 		return failure.ExitMisuse
 	}
-	var response manifest.ChartResponse
+	var response render.ChartResponse
 	ctx, charts := context.Background(), &chartLoader{}
-	chart, err := charts.load(ctx, manifest.Chart(request))
+	chart, err := charts.load(ctx, render.Chart(request))
 	if err == nil {
 		if response.Documents, err = renderChart(ctx, chart, request); err != nil {
-			err = failure.Hint(fmt.Errorf("the chart %s does not render: %w", manifest.Chart(request), err), "correct the chart or its values")
+			err = failure.Hint(fmt.Errorf("the chart %s does not render: %w", render.Chart(request), err), "correct the chart or its values")
 		}
 	}
 	if response.Dirs = charts.dirs; err != nil {
@@ -46,7 +47,7 @@ func helm() int {
 	return exitStatus(json.NewEncoder(os.Stdout).Encode(response))
 }
 
-func renderChart(ctx context.Context, chart *chartv2.Chart, request manifest.ChartRequest) (documents []manifest.ChartDocument, err error) {
+func renderChart(ctx context.Context, chart *chartv2.Chart, request render.ChartRequest) (documents []render.ChartDocument, err error) {
 	if kind := chart.Metadata.Type; kind != "" && kind != "application" {
 		return nil, fmt.Errorf("a %s chart cannot be installed", kind)
 	}
@@ -59,7 +60,7 @@ func renderChart(ctx context.Context, chart *chartv2.Chart, request manifest.Cha
 	}
 	if !request.SkipCRDs {
 		for _, crd := range chart.CRDObjects() {
-			documents = append(documents, manifest.ChartDocument{File: crd.Filename, Text: crd.File.Data})
+			documents = append(documents, render.ChartDocument{File: crd.Filename, Text: crd.File.Data})
 			// One that is broken is reported with the other documents.
 			defined, _ := manifest.Parse(crd.Filename, crd.File.Data)
 			request.APIs = append(request.APIs, defined.APIs()...)
@@ -90,14 +91,14 @@ func renderChart(ctx context.Context, chart *chartv2.Chart, request manifest.Cha
 		order := slices.Collect(maps.Keys(parts))
 		sort.Sort(releaseutil.BySplitManifestsOrder(order))
 		for _, key := range order {
-			documents = append(documents, manifest.ChartDocument{File: name, Text: []byte(parts[key])})
+			documents = append(documents, render.ChartDocument{File: name, Text: []byte(parts[key])})
 		}
 	}
 	return documents, nil
 }
 
 // mergeValues returns the request's values as one, and puts its defaults below the chart's own.
-func mergeValues(chart *chartv2.Chart, request manifest.ChartRequest) (map[string]any, error) {
+func mergeValues(chart *chartv2.Chart, request render.ChartRequest) (map[string]any, error) {
 	defaults, err := loader.LoadValues(bytes.NewReader(request.Defaults))
 	if err != nil {
 		return nil, err
@@ -114,7 +115,7 @@ func mergeValues(chart *chartv2.Chart, request manifest.ChartRequest) (map[strin
 	return merged, nil
 }
 
-func capabilitiesFor(request manifest.ChartRequest) (*common.Capabilities, error) {
+func capabilitiesFor(request render.ChartRequest) (*common.Capabilities, error) {
 	capabilities := common.DefaultCapabilities.Copy()
 	if text := request.Kubernetes; text != "" {
 		if strings.Count(text, ".") == 1 {

@@ -23,6 +23,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/download"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/manifest/render"
 )
 
 const (
@@ -38,7 +39,7 @@ type chartLoader struct {
 	depth int
 }
 
-func (l *chartLoader) load(ctx context.Context, wanted manifest.Chart) (*chartv2.Chart, error) {
+func (l *chartLoader) load(ctx context.Context, wanted render.Chart) (*chartv2.Chart, error) {
 	if download.IsURL(wanted.Source) {
 		return fetchChart(ctx, wanted)
 	}
@@ -54,7 +55,7 @@ func (l *chartLoader) load(ctx context.Context, wanted manifest.Chart) (*chartv2
 		if slices.ContainsFunc(chart.Dependencies(), func(present *chartv2.Chart) bool { return present.Name() == needed.Name }) {
 			continue
 		}
-		next := manifest.Chart{Source: strings.TrimSuffix(needed.Repository, "/") + "/" + needed.Name, Version: lockedVersion(chart, needed)}
+		next := render.Chart{Source: strings.TrimSuffix(needed.Repository, "/") + "/" + needed.Name, Version: lockedVersion(chart, needed)}
 		if dir, local := strings.CutPrefix(needed.Repository, "file://"); local {
 			if next.Source = dir; !filepath.IsAbs(dir) {
 				next.Source = filepath.Join(wanted.Source, dir)
@@ -85,7 +86,7 @@ func lockedVersion(chart *chartv2.Chart, needed *chartv2.Dependency) string {
 	return needed.Version
 }
 
-func fetchChart(ctx context.Context, wanted manifest.Chart) (*chartv2.Chart, error) {
+func fetchChart(ctx context.Context, wanted render.Chart) (*chartv2.Chart, error) {
 	source, err := url.Parse(wanted.Source)
 	if err != nil {
 		return nil, failure.Hint(errors.New("the chart's URL is malformed"), "write it as https://REPOSITORY/NAME or oci://REGISTRY/NAME")
@@ -137,7 +138,7 @@ func pullChart(source *url.URL, version string) ([]byte, error) {
 		archive, err = pull(registry.ClientOptPlainHTTP())
 	}
 	if err != nil {
-		return nil, failure.Hint(fmt.Errorf("%s cannot be fetched: %w", manifest.Chart{Source: source.String(), Version: version}, err),
+		return nil, failure.Hint(fmt.Errorf("%s cannot be fetched: %w", render.Chart{Source: source.String(), Version: version}, err),
 			"check the URL, the version and the network; a private registry needs `docker login` or `helm registry login`")
 	}
 	return archive, nil

@@ -12,6 +12,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/deploy/install"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/manifest/render"
 	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/runner/manager"
 )
@@ -55,7 +56,7 @@ func (w *Workspace) Reset(ctx context.Context, p *project.Project) error {
 // checkSamples reads every sample.
 func (w *Workspace) checkSamples(p *project.Project) error {
 	for _, path := range p.CurrentSamples() {
-		objects, err := manifest.Read(path)
+		objects, err := render.Read(path)
 		if err == nil {
 			_, _, err = manifest.Normalize(objects, metav1.NamespaceDefault)
 		}

@@ -19,6 +19,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/download"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/manifest/render"
 )
 
 // maxName is Helm's limit for a release.
@@ -27,12 +28,12 @@ const maxName = 53
 // versionSuffix matches what follows a chart's name in that of its archive, or in an oci URL.
 var versionSuffix = regexp.MustCompile(`[:@].*$|(-v?\d+\.\d+.*)?\.(tgz|tar\.gz)$`)
 
-func shorthands() map[string]manifest.Chart {
-	return map[string]manifest.Chart{
+func shorthands() map[string]render.Chart {
+	return map[string]render.Chart{
 		"cert-manager": {
 			Source: "oci://quay.io/jetstack/charts/cert-manager", Version: "v1.21.3",
 			// Its start-up check is one more image to pull, for what ctrldev's wait for webhooks does.
-			Values: []manifest.Values{{Text: []byte("{crds: {enabled: true}, startupapicheck: {enabled: false}}")}},
+			Values: []render.Values{{Text: []byte("{crds: {enabled: true}, startupapicheck: {enabled: false}}")}},
 		},
 	}
 }
@@ -56,7 +57,7 @@ func With(addons []config.Addon, names []string) ([]config.Addon, error) {
 }
 
 // Charts returns the chart of each add-on of the project at root. Its Release is the add-on's name.
-func Charts(root string, addons []config.Addon) (charts []manifest.Chart, err error) {
+func Charts(root string, addons []config.Addon) (charts []render.Chart, err error) {
 	for _, addon := range addons {
 		chart, err := chartOf(root, addon)
 		if err != nil {
@@ -69,7 +70,7 @@ func Charts(root string, addons []config.Addon) (charts []manifest.Chart, err er
 		case len(validation.IsDNS1123Label(chart.Namespace)) > 0:
 			return nil, failure.Hint(failure.Usage("the add-on %s cannot have the namespace %q", chart.Release, chart.Namespace),
 				"use lower-case letters, digits and hyphens")
-		case slices.ContainsFunc(charts, func(other manifest.Chart) bool { return other.Release == chart.Release }):
+		case slices.ContainsFunc(charts, func(other render.Chart) bool { return other.Release == chart.Release }):
 			return nil, failure.Hint(failure.Usage("two add-ons have the name %s", chart.Release), "remove one, or give it another `name`")
 		}
 		charts = append(charts, chart)
@@ -77,7 +78,7 @@ func Charts(root string, addons []config.Addon) (charts []manifest.Chart, err er
 	return charts, nil
 }
 
-func chartOf(root string, addon config.Addon) (manifest.Chart, error) {
+func chartOf(root string, addon config.Addon) (render.Chart, error) {
 	chart, known := shorthands()[addon.Chart]
 	name := nameIn(addon.Chart)
 	switch {
@@ -101,7 +102,7 @@ func chartOf(root string, addon config.Addon) (manifest.Chart, error) {
 		if values.File != "" {
 			values.File = within(root, values.File)
 		}
-		chart.Values = append(chart.Values, manifest.Values(values))
+		chart.Values = append(chart.Values, render.Values(values))
 	}
 	return chart, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/manifest/render"
 	"github.com/ctrldev/ctrldev/internal/proc/hook"
 )
 
@@ -32,7 +33,7 @@ func (i *Installer) Samples(ctx context.Context, plan *manifest.Plan) (deploy.Ch
 	var samples manifest.Set
 	var unread []deploy.Sample
 	for _, path := range i.Project.CurrentSamples() {
-		objects, err := manifest.Read(path)
+		objects, err := render.Read(path)
 		if err != nil {
 			i.UI.Warnf("Left out a sample: %v", err)
 			unread = append(unread, deploy.Sample{Name: i.Project.Tree().Rel(path), Problem: "it cannot be read: " + err.Error()})

@@ -1,4 +1,5 @@
-package manifest
+// Package render reads objects from their sources: files, URLs, kustomizations and Helm charts.
+package render
 
 import (
 	"context"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/download"
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/manifest"
 )
 
 // Reader reads objects, and remembers where from.
@@ -30,16 +32,16 @@ type Reader struct {
 
 // Read returns the objects at paths. Each is a file, a directory with a kustomization, a plain
 // directory, which is read with all below it, a pattern such as examples/*.yaml, or a URL, which is fetched once.
-func Read(paths ...string) (Set, error) { return new(Reader).Read(paths...) }
+func Read(paths ...string) (manifest.Set, error) { return new(Reader).Read(paths...) }
 
 // Read is the function Read.
-func (r *Reader) Read(paths ...string) (Set, error) {
+func (r *Reader) Read(paths ...string) (manifest.Set, error) {
 	return r.ReadContext(context.Background(), paths...)
 }
 
 // ReadContext is Read that stops fetching and rendering charts when ctx ends.
-func (r *Reader) ReadContext(ctx context.Context, paths ...string) (Set, error) {
-	var objects Set
+func (r *Reader) ReadContext(ctx context.Context, paths ...string) (manifest.Set, error) {
+	var objects manifest.Set
 	for _, pattern := range paths {
 		if download.IsURL(pattern) {
 			more, err := readURL(ctx, pattern)
@@ -87,7 +89,7 @@ func expand(pattern string) ([]string, error) {
 	return matches, nil
 }
 
-func (r *Reader) read(ctx context.Context, path string) (Set, error) {
+func (r *Reader) read(ctx context.Context, path string) (manifest.Set, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
@@ -100,22 +102,22 @@ func (r *Reader) read(ctx context.Context, path string) (Set, error) {
 		return r.kustomize(ctx, filepath.Dir(path))
 	}
 	r.record(path)
-	data, err := ReadFile(path)
+	data, err := manifest.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	return Parse(path, data)
+	return manifest.Parse(path, data)
 }
 
-func (r *Reader) readDir(ctx context.Context, dir string) (Set, error) {
+func (r *Reader) readDir(ctx context.Context, dir string) (manifest.Set, error) {
 	r.record(dir)
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, err
 	}
-	var objects Set
+	var objects manifest.Set
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), ".") || !entry.IsDir() && !IsManifestName(entry.Name()) {
+		if strings.HasPrefix(entry.Name(), ".") || !entry.IsDir() && !manifest.IsManifestName(entry.Name()) {
 			continue
 		}
 		more, err := r.read(ctx, filepath.Join(dir, entry.Name()))
@@ -133,9 +135,4 @@ func (r *Reader) record(paths ...string) {
 			r.Inputs = append(r.Inputs, path)
 		}
 	}
-}
-
-// IsManifestName reports whether a file's name says that it is YAML or JSON.
-func IsManifestName(name string) bool {
-	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
 }

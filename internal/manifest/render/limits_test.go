@@ -1,15 +1,15 @@
-package manifest_test
+package render_test
 
 import (
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/manifest/render"
 )
 
 // nested returns a value of that depth: block sequences outside, and a mix of flow styles within.
@@ -41,7 +41,7 @@ func TestANamedPipeIsRefused(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, path := range []string{"overlay", "plain", "plain/pipe.yaml"} {
-		if _, err := manifest.Read(filepath.Join(dir, path)); !strings.Contains(fmt.Sprint(err), "pipe.yaml is not a regular file") {
+		if _, err := render.Read(filepath.Join(dir, path)); !strings.Contains(fmt.Sprint(err), "pipe.yaml is not a regular file") {
 			t.Errorf("%s: %v", path, err)
 		}
 	}
@@ -58,20 +58,5 @@ func TestAKindInTheWrongCaseIsRefused(t *testing.T) {
 				t.Errorf("%s: got %v, want %s", text, err, want)
 			}
 		})
-	}
-}
-
-func TestUsualAPIs(t *testing.T) {
-	for api, want := range map[string][2]bool{
-		"v1/Service":                     {true, true},
-		"policy/v1/PodDisruptionBudget":  {true, true},
-		"cert-manager.io/v1":             {true, true},
-		"resource.k8s.io/v1/DeviceClass": {false, true},
-		"policy/v1beta1":                 {false, false},
-		"v1/ServiceList":                 {false, false},
-	} {
-		if got := [2]bool{slices.Contains(manifest.UsualAPIs("30"), api), slices.Contains(manifest.UsualAPIs("34"), api)}; got != want {
-			t.Errorf("Kubernetes 1.30 and 1.34 have %s: got %v, want %v", api, got, want)
-		}
 	}
 }

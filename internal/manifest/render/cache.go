@@ -1,4 +1,4 @@
-package manifest
+package render
 
 import (
 	"encoding/json"
@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -21,10 +22,10 @@ type rendering struct {
 	// Settings digests what else went into it.
 	Settings string            `json:"settings,omitempty"`
 	Digests  map[string]string `json:"digests"`
-	Objects  Set               `json:"objects"`
+	Objects  manifest.Set      `json:"objects"`
 }
 
-func (r *Reader) cached(name, settings string) (Set, bool) {
+func (r *Reader) cached(name, settings string) (manifest.Set, bool) {
 	if r.CacheDir == "" {
 		return nil, false
 	}
@@ -43,7 +44,7 @@ func (r *Reader) cached(name, settings string) (Set, bool) {
 }
 
 // cache fails quietly, since that costs only time. The file is private: an overlay may hold Secrets.
-func (r *Reader) cache(name, settings string, digests map[string]string, objects Set) {
+func (r *Reader) cache(name, settings string, digests map[string]string, objects manifest.Set) {
 	if r.CacheDir == "" {
 		return
 	}
@@ -55,7 +56,7 @@ func (r *Reader) cache(name, settings string, digests map[string]string, objects
 // digestOf digests a file's content, or the names in a directory, which it also returns. What cannot be read has no digest.
 func digestOf(path string) (digest string, names []string) {
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		if data, err := ReadFile(path); err == nil {
+		if data, err := manifest.ReadFile(path); err == nil {
 			digest = state.Digest(string(data))
 		}
 		return digest, nil

@@ -1,4 +1,4 @@
-package manifest_test
+package render_test
 
 import (
 	"encoding/json"
@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/manifest/render"
 )
 
 const (
@@ -47,7 +48,7 @@ func readBothWays(t *testing.T, text string, check func(*testing.T, manifest.Set
 	}
 	for name, path := range map[string]string{"file": file, "kustomization": dir} {
 		t.Run(name, func(t *testing.T) {
-			objects, err := manifest.Read(path)
+			objects, err := render.Read(path)
 			check(t, objects, err)
 		})
 	}

@@ -1,4 +1,4 @@
-package manifest
+package render
 
 import (
 	"bytes"
@@ -14,6 +14,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/download"
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
@@ -73,7 +74,7 @@ func (c Chart) String() string {
 
 // Helm renders a chart without asking a cluster. Hooks that would run for a test, an upgrade or a removal
 // are left out. With a CacheDir, the keys and passwords that the chart makes up last until its inputs change.
-func (r *Reader) Helm(ctx context.Context, chart Chart) (Set, error) {
+func (r *Reader) Helm(ctx context.Context, chart Chart) (manifest.Set, error) {
 	request, err := r.chartRequest(chart)
 	if err != nil {
 		return nil, err
@@ -115,7 +116,7 @@ func (r *Reader) chartRequest(chart Chart) ([]byte, error) {
 			continue
 		}
 		r.record(values.File)
-		text, err := ReadText(values.File)
+		text, err := manifest.ReadText(values.File)
 		if err != nil {
 			return nil, failure.Hint(fmt.Errorf("reading the values for the chart %s: %w", chart, err), "name a YAML file of values")
 		}
@@ -141,13 +142,13 @@ func runHelm(ctx context.Context, request []byte) (response ChartResponse, err e
 	return response, err
 }
 
-func (c Chart) installed(documents []ChartDocument) (installed Set, err error) {
+func (c Chart) installed(documents []ChartDocument) (installed manifest.Set, err error) {
 	size := 0
 	for _, document := range documents {
-		if size += len(document.Text); size > MaxFileSize {
-			return nil, tooLarge("its rendering")
+		if size += len(document.Text); size > manifest.MaxFileSize {
+			return nil, manifest.TooLarge("its rendering")
 		}
-		objects, err := Parse("the output of "+document.File, document.Text)
+		objects, err := manifest.Parse("the output of "+document.File, document.Text)
 		if err != nil {
 			return nil, err
 		}

@@ -1,4 +1,4 @@
-package manifest
+package render
 
 import (
 	"context"
@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -41,7 +42,7 @@ func Kustomization(dir string) string {
 	return ""
 }
 
-func (r *Reader) kustomize(ctx context.Context, dir string) (Set, error) {
+func (r *Reader) kustomize(ctx context.Context, dir string) (manifest.Set, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
@@ -52,7 +53,7 @@ func (r *Reader) kustomize(ctx context.Context, dir string) (Set, error) {
 	}
 	files := &kustomizeFiles{
 		FileSystem: filesys.MakeFsOnDisk(), digests: map[string]string{}, rendered: map[string][]byte{},
-		renderChart: func(chart Chart) (Set, error) { return r.Helm(ctx, chart) }, mayWarn: r.mayWarn,
+		renderChart: func(chart Chart) (manifest.Set, error) { return r.Helm(ctx, chart) }, mayWarn: r.mayWarn,
 	}
 	objects, err := files.build(dir)
 	if files.wouldWarn {
@@ -77,7 +78,7 @@ type kustomizeFiles struct {
 	digests       map[string]string
 	// rendered holds the output of renderChart, by the path under which kustomize asks for it.
 	rendered    map[string][]byte
-	renderChart func(Chart) (Set, error)
+	renderChart func(Chart) (manifest.Set, error)
 	// namespace is that of the outermost kustomization.
 	namespace string
 	// refusal is kept because kustomize takes any error for a reason to try the path as a directory.
@@ -86,7 +87,7 @@ type kustomizeFiles struct {
 	mayWarn, wouldWarn bool
 }
 
-func (f *kustomizeFiles) build(dir string) (objects Set, err error) {
+func (f *kustomizeFiles) build(dir string) (objects manifest.Set, err error) {
 	kustomizeLock.Lock()
 	defer kustomizeLock.Unlock()
 	defer func() {
@@ -106,7 +107,7 @@ func (f *kustomizeFiles) build(dir string) (objects Set, err error) {
 	for _, resource := range resources.Resources() {
 		fields, err := resource.Map()
 		if err == nil {
-			objects, err = appendObjects(objects, jsonValue(fields))
+			objects, err = objects.Append(fields)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s %s: %w", resource.GetKind(), resource.GetName(), err)
@@ -120,7 +121,7 @@ func (f *kustomizeFiles) ReadFile(path string) ([]byte, error) {
 		return data, nil
 	}
 	isKustomization := slices.Contains(kustomizationNames, filepath.Base(path))
-	data, err := ReadFile(path)
+	data, err := manifest.ReadFile(path)
 	var pathErr *fs.PathError
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && !isKustomization:
@@ -134,16 +135,16 @@ func (f *kustomizeFiles) ReadFile(path string) ([]byte, error) {
 	}
 	f.read = append(f.read, path)
 	f.digests[path] = state.Digest(string(data))
-	if !isKustomization && !IsManifestName(path) && checkShape(path, data) == nil {
+	if !isKustomization && !manifest.IsManifestName(path) && manifest.CheckShape(path, data) == nil {
 		// The sources of ConfigMaps and Secrets stay as they are.
 		return data, nil
 	}
-	if data, err = cleanText(path, data); err != nil {
+	if data, err = manifest.CleanText(path, data); err != nil {
 		f.refusal = err
 		return nil, err
 	}
 	if !isKustomization {
-		return joinStream(data), nil
+		return manifest.JoinStream(data), nil
 	}
 	data = modernize(data)
 	var kustomization types.Kustomization
@@ -164,16 +165,6 @@ func (f *kustomizeFiles) ReadFile(path string) ([]byte, error) {
 		}
 	}
 	return data, nil
-}
-
-// joinStream turns several JSON objects, of which kustomize would quietly take the first, into one list.
-func joinStream(data []byte) []byte {
-	if documents, isJSON := jsonDocuments(data); isJSON && len(documents) > 1 {
-		if _, err := appendObjects(nil, documents); err == nil {
-			data, _ = yaml.Marshal(map[string]any{"apiVersion": "v1", "kind": "List", "items": documents})
-		}
-	}
-	return data
 }
 
 // modernize rewrites what earlier versions of kustomize accepted and this one refuses: a
@@ -221,9 +212,9 @@ func (f *kustomizeFiles) explain(dir string, err error) error {
 	}
 	if strings.Contains(strings.ToLower(message), "yaml: ") || strings.Contains(message, "MalformedYAML") {
 		for _, path := range slices.Backward(f.read) {
-			if data, readErr := ReadFile(path); readErr == nil && IsManifestName(path) {
-				if _, syntaxErr := yamlDocuments(data); syntaxErr != nil {
-					return syntaxError(path, syntaxErr)
+			if data, readErr := manifest.ReadFile(path); readErr == nil && manifest.IsManifestName(path) {
+				if _, syntaxErr := manifest.YAMLDocuments(path, data); syntaxErr != nil {
+					return syntaxErr
 				}
 			}
 		}

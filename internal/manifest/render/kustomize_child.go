@@ -1,4 +1,4 @@
-package manifest
+package render
 
 import (
 	"bytes"
@@ -9,6 +9,7 @@ import (
 	"io/fs"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/proc"
 )
 
@@ -26,7 +27,7 @@ type kustomizeRequest struct {
 }
 
 type kustomizeResponse struct {
-	Objects Set
+	Objects manifest.Set
 	Inputs  []string
 	Failure *childError
 }
@@ -41,7 +42,7 @@ type childError struct {
 func (e *childError) Error() string        { return e.Message }
 func (e *childError) Is(target error) bool { return e.NotExist && target == fs.ErrNotExist }
 
-func (r *Reader) kustomizeInChild(ctx context.Context, dir string) (Set, error) {
+func (r *Reader) kustomizeInChild(ctx context.Context, dir string) (manifest.Set, error) {
 	request, err := json.Marshal(kustomizeRequest{*r, dir})
 	if err != nil {
 		return nil, err

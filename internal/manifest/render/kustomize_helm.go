@@ -1,4 +1,4 @@
-package manifest
+package render
 
 import (
 	"cmp"
@@ -16,6 +16,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/download"
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/manifest"
 )
 
 // inflate replaces the helmCharts of the kustomization in dir with resources that exist only in memory.
@@ -44,7 +45,7 @@ func (f *kustomizeFiles) inflate(dir string, kustomization *types.Kustomization)
 			}
 		}
 		name := fmt.Sprintf("helmCharts-%d.rendered.yaml", i+1)
-		if f.rendered[filepath.Join(dir, name)], err = objects.yaml(); err != nil {
+		if f.rendered[filepath.Join(dir, name)], err = asYAML(objects); err != nil {
 			return err
 		}
 		kustomization.Resources = append(kustomization.Resources, name)
@@ -102,8 +103,8 @@ func chartOf(wanted types.HelmChart, dir, home string) (Chart, error) {
 	return chart, nil
 }
 
-func (s Set) yaml() (stream []byte, err error) {
-	for _, object := range s {
+func asYAML(objects manifest.Set) (stream []byte, err error) {
+	for _, object := range objects {
 		text, err := yaml.Marshal(object.Object)
 		if err != nil {
 			return nil, err

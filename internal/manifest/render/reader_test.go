@@ -1,4 +1,4 @@
-package manifest_test
+package render_test
 
 import (
 	"errors"
@@ -15,10 +15,11 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/manifest"
-	"github.com/ctrldev/ctrldev/internal/manifest/manifesttest"
+	"github.com/ctrldev/ctrldev/internal/manifest/render"
+	"github.com/ctrldev/ctrldev/internal/manifest/render/rendertest"
 )
 
-func TestMain(m *testing.M) { manifesttest.Main(m) }
+func TestMain(m *testing.M) { rendertest.Main(m) }
 
 const overlayArchive = `
 -- overlay/kustomization.yaml --
@@ -47,7 +48,7 @@ func TestReadPaths(t *testing.T) {
 		"plain/*.YML":                "second",
 		"*/below":                    "first",
 	} {
-		objects, err := manifest.Read(filepath.Join(dir, path))
+		objects, err := render.Read(filepath.Join(dir, path))
 		var names []string
 		for _, object := range objects {
 			names = append(names, object.GetName())
@@ -56,7 +57,7 @@ func TestReadPaths(t *testing.T) {
 			t.Errorf("%s: got %q, %v; want %q", path, got, err, want)
 		}
 	}
-	if _, err := manifest.Read(filepath.Join(dir, "plain/*.txt")); err == nil {
+	if _, err := render.Read(filepath.Join(dir, "plain/*.txt")); err == nil {
 		t.Error("a pattern that matches nothing is no error")
 	}
 }
@@ -65,7 +66,7 @@ func TestCacheFollowsEveryInput(t *testing.T) {
 	dir, cache := writeArchive(t, overlayArchive), t.TempDir()
 	base := filepath.Join(dir, "base/first.yaml")
 	read := func() (manifest.Set, error) {
-		reader := manifest.Reader{CacheDir: cache}
+		reader := render.Reader{CacheDir: cache}
 		objects, err := reader.Read(filepath.Join(dir, "overlay"))
 		if len(reader.Inputs) != 3 || !slices.Contains(reader.Inputs, base) {
 			t.Errorf("the inputs are %v", reader.Inputs)
@@ -95,7 +96,7 @@ func TestKustomizeLeavesTheLogAlone(t *testing.T) {
 	defer log.SetOutput(log.Writer())
 	log.SetOutput(&logged)
 	dir := writeArchive(t, strings.Replace(overlayArchive, "namePrefix: dev-", "sortOptions: {order: fifo}", 1))
-	objects, err := manifest.Read(filepath.Join(dir, "overlay"))
+	objects, err := render.Read(filepath.Join(dir, "overlay"))
 	if err != nil || len(objects) != 1 || logged.Len() > 0 || log.Writer() != &logged {
 		t.Errorf("got %v, %v; the log has %q, and now goes to a %T", objects, err, &logged, log.Writer())
 	}
