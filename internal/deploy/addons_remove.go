@@ -61,12 +61,7 @@ type retiree struct {
 // retireAddons deletes the objects of the named add-ons that wanted lacks, in the reverse of the order of applying.
 // So no webhook outlives its server, and a controller can still finalize its own objects.
 func (r *run) retireAddons(ctx context.Context, names []string, wanted manifest.Set) error {
-	keep := map[string]bool{}
-	for _, object := range wanted {
-		if at, served := r.kinds.locate(object); served {
-			keep[at.key()] = true
-		}
-	}
+	keep := r.kinds.keys(wanted)
 	for current := interceptors; current >= definitions; current-- {
 		var staged []*retiree
 		for _, name := range names {
@@ -109,8 +104,9 @@ func (r *run) retireFromAddon(ctx context.Context, old *retiree, leaving []strin
 			return err
 		}
 	}
+	shared := r.inventory.dependency(old.address, leaving...) || cmp.Or(r.inventory.Overlay[old.key()], r.inventory.Samples[old.key()]) != nil
 	live, err := r.client.lookUp(ctx, old.address)
-	if err != nil || live == nil || old.Foreign || live.UID != old.UID && ownedFields(live, addonOwner(old.addon)) == "" || r.shared(old, leaving) {
+	if err != nil || live == nil || old.Foreign || live.UID != old.UID && ownedFields(live, addonOwner(old.addon)) == "" || shared {
 		return err
 	}
 	if old.Kind == manifest.KindCRD {
@@ -139,16 +135,6 @@ func (r *run) retireFromAddon(ctx context.Context, old *retiree, leaving []strin
 	return nil
 }
 
-// shared reports whether anything but the leaving add-ons has applied an object.
-func (r *run) shared(old *retiree, leaving []string) bool {
-	for name, other := range r.inventory.Addons {
-		if !slices.Contains(leaving, name) && other.Objects[old.key()] != nil {
-			return true
-		}
-	}
-	return cmp.Or(r.inventory.Overlay[old.key()], r.inventory.Prerequisites[old.key()], r.inventory.Samples[old.key()]) != nil
-}
-
 // awaitUnserved waits for discovery, by which a later step tells whether the cluster lacks a kind.
 func (c client) awaitUnserved(ctx context.Context, resource schema.GroupResource) error {
 	return proc.Poll(ctx, deletionPatience, func() (bool, error) {
@@ -163,13 +149,12 @@ func (c client) awaitUnserved(ctx context.Context, resource schema.GroupResource
 }
 
 func (c client) hasObjects(ctx context.Context, crdName string) (bool, error) {
-	crd, err := c.definition(ctx, crdName)
-	if err != nil || crd.servedVersion() == "" {
+	kind, err := c.served(ctx, crdName)
+	if err != nil || kind.Version == "" {
 		// Objects that cannot be listed may exist all the same.
 		return err == nil, kube.IgnoreNotFound(err)
 	}
-	resource := schema.GroupVersionResource{Group: crd.Spec.Group, Version: crd.servedVersion(), Resource: crd.Spec.Names.Plural}
-	list, err := c.Metadata.Resource(resource).List(ctx, metav1.ListOptions{Limit: 1})
+	list, err := c.Metadata.Resource(kind.resource()).List(ctx, metav1.ListOptions{Limit: 1})
 	if err != nil {
 		return false, fmt.Errorf("listing %s: %w", crdName, err)
 	}

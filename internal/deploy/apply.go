@@ -140,8 +140,8 @@ func isPlaceholder(key string, value any, encoded bool) bool {
 	return strings.TrimSpace(text) == "" || holdsPEM && !strings.Contains(text, "-----BEGIN")
 }
 
-func writtenByOthers(secret *metav1.PartialObjectMetadata, key, owner string) bool {
-	return slices.ContainsFunc(secret.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+func writtenByOthers(live *metav1.PartialObjectMetadata, key, owner string) bool {
+	return slices.ContainsFunc(live.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
 		return entry.Manager != owner && entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.String(), `"f:`+key+`"`)
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -37,13 +36,9 @@ func (d *Deployer) Borrow(
 		return nil, Changes{}, nil
 	}
 	changes, err = d.takeTurn(ctx, func(r *run) error {
-		list, err := r.client.Metadata.Resource(crdResource).List(ctx, metav1.ListOptions{})
+		live, err := r.client.listByName(ctx, crdResource, "")
 		if err != nil {
 			return err
-		}
-		live := map[string]*metav1.PartialObjectMetadata{}
-		for i := range list.Items {
-			live[list.Items[i].Name] = &list.Items[i]
 		}
 		for _, kind := range wanted {
 			crd := live[kind.Resource+"."+kind.Group]
@@ -93,9 +88,7 @@ func (k kinds) has(wanted foreign.Kind) bool {
 
 // isBorrowed reports whether Borrow made a CRD, and nothing else has written its spec since.
 func isBorrowed(crd *metav1.PartialObjectMetadata) bool {
-	return crd.Annotations[editionAnnotation] != "" && !slices.ContainsFunc(crd.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.Manager != borrower && entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.String(), `"f:spec"`)
-	})
+	return crd.Annotations[editionAnnotation] != "" && !writtenByOthers(crd, "spec", borrower)
 }
 
 func (r *run) applyBorrowed(ctx context.Context, found foreign.Definition, edition string) error {
@@ -109,23 +102,9 @@ func (r *run) applyBorrowed(ctx context.Context, found foreign.Definition, editi
 	_, err := r.apply(ctx, &item{address: at, object: crd}, borrower)
 	if mentions(err, "x-kubernetes-validations") {
 		// They are written for a newer Kubernetes, or cost more than it allows.
-		dropRules(crd.Object)
+		manifest.DropFields(crd.Object, func(key string, _ any) bool { return key == "x-kubernetes-validations" })
 		r.once.Say(r.ui.Notef, fmt.Sprintf("Left the validation rules out of the CRD %s, because this cluster refuses them.", at.Name))
 		_, err = r.apply(ctx, &item{address: at, object: crd}, borrower)
 	}
 	return err
-}
-
-func dropRules(value any) {
-	switch value := value.(type) {
-	case map[string]any:
-		delete(value, "x-kubernetes-validations")
-		for _, field := range value {
-			dropRules(field)
-		}
-	case []any:
-		for _, item := range value {
-			dropRules(item)
-		}
-	}
 }

@@ -66,9 +66,7 @@ func (a *authority) fulfil(ctx context.Context, objects manifest.Set) (manifest.
 	}
 	for _, object := range rest {
 		if source := a.injectedInto(object); source != nil && !source.Spec.IsCA {
-			if err := source.addHosts(manifest.ServiceHosts(object)); err != nil {
-				return nil, err
-			}
+			source.addHosts(manifest.ServiceHosts(object))
 		}
 	}
 	for _, wanted := range a.certificates {
@@ -93,16 +91,14 @@ func (a *authority) fulfil(ctx context.Context, objects manifest.Set) (manifest.
 }
 
 // addHosts mends manifests whose substitutions no longer work, and have placeholders for the names that the API server checks.
-func (c *certificate) addHosts(hosts []string) error {
+func (c *certificate) addHosts(hosts []string) {
 	for _, host := range hosts {
 		if !slices.Contains(c.Spec.DNSNames, host) {
 			c.Spec.DNSNames = append(c.Spec.DNSNames, host)
-			if err := unstructured.SetNestedStringSlice(c.object.Object, c.Spec.DNSNames, "spec", "dnsNames"); err != nil {
-				return err
-			}
+			// The spec is a mapping, since it has been decoded.
+			_ = unstructured.SetNestedStringSlice(c.object.Object, c.Spec.DNSNames, "spec", "dnsNames")
 		}
 	}
-	return nil
 }
 
 // injectedInto returns the Certificate whose CA object asks for, or nil.

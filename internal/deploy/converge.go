@@ -13,6 +13,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
@@ -86,6 +87,17 @@ func (k kinds) locate(object *unstructured.Unstructured) (address, bool) {
 	return at, served
 }
 
+// keys returns the address.key of each object whose kind is served.
+func (k kinds) keys(objects manifest.Set) map[string]bool {
+	keys := map[string]bool{}
+	for _, object := range objects {
+		if at, served := k.locate(object); served {
+			keys[at.key()] = true
+		}
+	}
+	return keys
+}
+
 // resolve leaves out kinds that the cluster lacks. Of two objects with one address, the later counts.
 func (r *run) resolve(objects manifest.Set, how policy) ([]*item, error) {
 	items := map[string]*item{}
@@ -134,19 +146,27 @@ func (c client) observe(ctx context.Context, items []*item) error {
 			it.live, it.err = c.lookUp(ctx, batch)
 			return ctx.Err()
 		}
-		list, err := c.Metadata.Resource(batch.resource()).Namespace(batch.Namespace).List(ctx, metav1.ListOptions{})
+		byName, err := c.listByName(ctx, batch.resource(), batch.Namespace)
 		if err != nil {
 			return fmt.Errorf("listing %s: %w", batch.Resource, err)
-		}
-		byName := map[string]*metav1.PartialObjectMetadata{}
-		for i := range list.Items {
-			byName[list.Items[i].Name] = &list.Items[i]
 		}
 		for _, it := range batches[batch] {
 			it.live = byName[it.Name]
 		}
 		return nil
 	})
+}
+
+func (c client) listByName(ctx context.Context, resource schema.GroupVersionResource, namespace string) (map[string]*metav1.PartialObjectMetadata, error) {
+	list, err := c.Metadata.Resource(resource).Namespace(namespace).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	byName := map[string]*metav1.PartialObjectMetadata{}
+	for i := range list.Items {
+		byName[list.Items[i].Name] = &list.Items[i]
+	}
+	return byName, nil
 }
 
 // lookUp returns nil if there is no such object.

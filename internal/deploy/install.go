@@ -97,7 +97,7 @@ func (d *Deployer) InstallAPIs(ctx context.Context, plan *manifest.Plan) (Change
 		}
 	}
 	return d.takeTurn(ctx, func(r *run) error {
-		if err := r.removeWebhooks(ctx); err != nil {
+		if _, err := r.suspendWebhooks(ctx); err != nil {
 			return err
 		}
 		return r.applyInOrder(ctx, objects, r.overlay())

@@ -117,10 +117,10 @@ func (i *inventory) installed(at address) bool {
 	return i.Overlay[at.key()] != nil || i.dependency(at)
 }
 
-// dependency reports whether an object comes from the prerequisites or an add-on.
-func (i *inventory) dependency(at address) bool {
-	for _, addon := range i.Addons {
-		if addon.Objects[at.key()] != nil {
+// dependency reports whether an object comes from the prerequisites, or from an add-on that is not leaving.
+func (i *inventory) dependency(at address, leaving ...string) bool {
+	for name, addon := range i.Addons {
+		if addon.Objects[at.key()] != nil && !slices.Contains(leaving, name) {
 			return true
 		}
 	}

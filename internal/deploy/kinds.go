@@ -58,14 +58,20 @@ type definition struct {
 	Status apiextensionsv1.CustomResourceDefinitionStatus `json:"status"`
 }
 
-// servedVersion prefers the stored version, which is the least likely to need converting. It is empty if none is served.
-func (d *definition) servedVersion() (name string) {
-	for _, version := range d.Spec.Versions {
-		if version.Served && (version.Storage || name == "") {
-			name = version.Name
+// served returns where a CRD's objects are, in the stored version if it can, which is the least likely to need converting.
+// The version is empty if none is served.
+func (c client) served(ctx context.Context, crdName string) (kind address, err error) {
+	crd, err := c.definition(ctx, crdName)
+	if err != nil {
+		return kind, err
+	}
+	kind = address{Group: crd.Spec.Group, Resource: crd.Spec.Names.Plural, Kind: crd.Spec.Names.Kind}
+	for _, version := range crd.Spec.Versions {
+		if version.Served && (version.Storage || kind.Version == "") {
+			kind.Version = version.Name
 		}
 	}
-	return name
+	return kind, nil
 }
 
 func (c client) definition(ctx context.Context, name string) (*definition, error) {

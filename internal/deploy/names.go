@@ -27,11 +27,11 @@ func (d *Deployer) ObjectNames(ctx context.Context, namespace string) ([]string,
 		names []string
 	)
 	err = kube.Each(ctx, resources, func(ctx context.Context, resource schema.GroupResource) error {
-		crd, err := d.client.definition(ctx, resource.String())
-		if err != nil || crd.servedVersion() == "" {
+		kind, err := d.client.served(ctx, resource.String())
+		if err != nil || kind.Version == "" {
 			return kube.IgnoreNotFound(err)
 		}
-		list, err := d.client.Metadata.Resource(resource.WithVersion(crd.servedVersion())).List(ctx, metav1.ListOptions{Limit: maxNames})
+		list, err := d.client.Metadata.Resource(kind.resource()).List(ctx, metav1.ListOptions{Limit: maxNames})
 		if err != nil {
 			return kube.IgnoreNotFound(err)
 		}
@@ -39,7 +39,7 @@ func (d *Deployer) ObjectNames(ctx context.Context, namespace string) ([]string,
 		defer mu.Unlock()
 		for _, object := range list.Items {
 			if namespace == "" || object.Namespace == "" || object.Namespace == namespace {
-				names = append(names, strings.ToLower(crd.Spec.Names.Kind)+"/"+object.Name)
+				names = append(names, strings.ToLower(kind.Kind)+"/"+object.Name)
 			}
 		}
 		return nil

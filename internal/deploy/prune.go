@@ -16,12 +16,8 @@ import (
 // prune deletes what ctrldev created for an earlier overlay and wanted lacks.
 // CRDs and Namespaces stay, and stay recorded, because the user's objects would go with them.
 func (r *run) prune(ctx context.Context, wanted manifest.Set) error {
-	keep := map[string]bool{probeAddress().key(): true}
-	for _, object := range wanted {
-		if at, served := r.kinds.locate(object); served {
-			keep[at.key()] = true
-		}
-	}
+	keep := r.kinds.keys(wanted)
+	keep[probeAddress().key()] = true
 	unwanted := r.inventory.Overlay.where(func(old *record) bool {
 		return !keep[old.key()] && old.Kind != manifest.KindNamespace && (old.Kind != manifest.KindCRD || old.Converts)
 	})

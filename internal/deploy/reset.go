@@ -111,16 +111,13 @@ func (r *run) newSweep(ctx context.Context) (*sweep, error) {
 	s := &sweep{client: r.client, inventory: r.inventory, doomed: map[types.UID]bool{}}
 	crds := r.inventory.Overlay.where(func(old *record) bool { return old.Kind == manifest.KindCRD })
 	return s, kube.Each(ctx, crds, func(ctx context.Context, old *record) error {
-		crd, err := r.client.definition(ctx, old.Name)
-		if err != nil {
+		kind, err := r.client.served(ctx, old.Name)
+		if err != nil || kind.Version == "" {
 			return kube.IgnoreNotFound(err)
 		}
-		kind := address{Group: crd.Spec.Group, Resource: crd.Spec.Names.Plural, Kind: crd.Spec.Names.Kind, Version: crd.servedVersion()}
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if kind.Version != "" {
-			s.kinds = append(s.kinds, kind)
-		}
+		s.kinds = append(s.kinds, kind)
 		return nil
 	})
 }

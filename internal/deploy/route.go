@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"net"
 	"regexp"
+	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
@@ -74,28 +77,17 @@ func (c client) simulatesPods(ctx context.Context) bool {
 
 // workloadBehind names the workload whose pods a Service selects.
 func (c client) workloadBehind(ctx context.Context, service *corev1.Service) string {
-	selects := func(pod corev1.PodTemplateSpec) bool {
-		return labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(pod.Labels))
-	}
-	apps, in := c.Core.AppsV1(), service.Namespace+"/"
-	if list, err := apps.Deployments(service.Namespace).List(ctx, metav1.ListOptions{}); err == nil {
-		for _, workload := range list.Items {
-			if selects(workload.Spec.Template) {
-				return "Deployment " + in + workload.Name
-			}
+	in := service.Namespace + "/"
+	for _, kind := range []string{"Deployment", "StatefulSet", "DaemonSet"} {
+		resource := appsv1.SchemeGroupVersion.WithResource(strings.ToLower(kind) + "s")
+		list, err := c.Dynamic.Resource(resource).Namespace(service.Namespace).List(ctx, metav1.ListOptions{})
+		if err != nil {
+			continue
 		}
-	}
-	if list, err := apps.StatefulSets(service.Namespace).List(ctx, metav1.ListOptions{}); err == nil {
 		for _, workload := range list.Items {
-			if selects(workload.Spec.Template) {
-				return "StatefulSet " + in + workload.Name
-			}
-		}
-	}
-	if list, err := apps.DaemonSets(service.Namespace).List(ctx, metav1.ListOptions{}); err == nil {
-		for _, workload := range list.Items {
-			if selects(workload.Spec.Template) {
-				return "DaemonSet " + in + workload.Name
+			pod, _, _ := unstructured.NestedStringMap(workload.Object, "spec", "template", "metadata", "labels")
+			if labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(pod)) {
+				return kind + " " + in + workload.GetName()
 			}
 		}
 	}

@@ -25,12 +25,10 @@ type webhookConfiguration struct {
 // RemoveWebhooks stops the API server from calling the manager, so that no write waits for it.
 // Until the next Install, the versions of a custom resource differ only in their apiVersion.
 func (d *Deployer) RemoveWebhooks(ctx context.Context) error {
-	_, err := d.takeTurn(ctx, func(r *run) error { return r.removeWebhooks(ctx) })
-	return err
-}
-
-func (r *run) removeWebhooks(ctx context.Context) error {
-	_, err := r.suspendWebhooks(ctx)
+	_, err := d.takeTurn(ctx, func(r *run) error {
+		_, err := r.suspendWebhooks(ctx)
+		return err
+	})
 	return err
 }
 

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -91,7 +92,8 @@ func missingNamespaces(objects Set) []string {
 
 // dropServerFields removes what is not the author's to say: server-side apply would refuse it, or fight its owner.
 func dropServerFields(object *unstructured.Unstructured) {
-	dropNulls(object.Object)
+	// An empty key, such as a scaffolded "spec:", counts as absent, as it does in a create.
+	DropFields(object.Object, func(_ string, field any) bool { return field == nil })
 	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"} {
 		delete(fieldsAt(object.Object, "metadata"), field)
 	}
@@ -104,19 +106,17 @@ func dropServerFields(object *unstructured.Unstructured) {
 	dropPlaceholderBundles(object)
 }
 
-// dropNulls treats an empty key, such as a scaffolded "spec:", as absent, the way a create does.
-func dropNulls(value any) {
+// DropFields removes the fields that match from value, at any depth.
+func DropFields(value any, match func(key string, field any) bool) {
 	switch value := value.(type) {
 	case map[string]any:
-		for key, field := range value {
-			if field == nil {
-				delete(value, key)
-			}
-			dropNulls(field)
+		maps.DeleteFunc(value, match)
+		for _, field := range value {
+			DropFields(field, match)
 		}
 	case []any:
 		for _, item := range value {
-			dropNulls(item)
+			DropFields(item, match)
 		}
 	}
 }

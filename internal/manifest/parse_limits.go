@@ -104,7 +104,7 @@ func CheckShape(name string, data []byte) error {
 	return nil
 }
 
-// tooDeep parses only a text whose brackets or indentation could be that deep. Broken YAML is left to its reader.
+// tooDeep parses only a text whose brackets or indentation could be that deep.
 func tooDeep(data []byte) bool {
 	var open, brackets, indent int
 	for line := range bytes.Lines(data) {
@@ -129,18 +129,20 @@ func tooDeep(data []byte) bool {
 		}
 		return deepest
 	}
+	return anyDocument(data, func(document *yaml.Node) bool { return depth(document.Content[0]) > maxDepth })
+}
+
+// anyDocument stops at broken YAML, which is left to its reader.
+func anyDocument(data []byte, matches func(*yaml.Node) bool) bool {
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node
-		if decoder.Decode(&document) != nil {
-			return false
-		}
-		if depth(document.Content[0]) > maxDepth {
-			return true
+		if err := decoder.Decode(&document); err != nil || matches(&document) {
+			return err == nil
 		}
 	}
 }
 
-// explodes measures what aliases add without expanding them. Broken YAML is left to its reader.
+// explodes measures what aliases add without expanding them.
 func explodes(data []byte) bool {
 	if !bytes.Contains(data, []byte("&")) || !bytes.Contains(data, []byte("*")) || !aliasPattern.Match(data) {
 		return false
@@ -167,14 +169,10 @@ func explodes(data []byte) bool {
 		}
 		return size
 	}
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); added <= MaxFileSize; {
-		var document yaml.Node
-		if decoder.Decode(&document) != nil {
-			return false
-		}
-		measure(&document)
-	}
-	return true
+	return anyDocument(data, func(document *yaml.Node) bool {
+		measure(document)
+		return added > MaxFileSize
+	})
 }
 
 // IsManifestName reports whether a file's name says that it is YAML or JSON.

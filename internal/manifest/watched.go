@@ -86,9 +86,13 @@ func (p *Plan) allowedToWatch() (namespaces []string) {
 		if err != nil || !slices.ContainsFunc(binding.Subjects, func(s rbacv1.Subject) bool { return s.Name == p.ServiceAccount() }) {
 			continue
 		}
+		namespace := binding.Namespace
+		if binding.RoleRef.Kind == "ClusterRole" {
+			namespace = ""
+		}
 		// A role that is not known, or is aggregated from others, may allow anything.
 		allows := true
-		if found := cmp.Or(p.Objects.Find(binding.RoleRef.Kind, binding.Namespace, binding.RoleRef.Name), p.findClusterRole(binding.RoleRef)); found != nil {
+		if found := p.Objects.Find(binding.RoleRef.Kind, namespace, binding.RoleRef.Name); found != nil {
 			role, err := Decode[rbacv1.ClusterRole](found)
 			allows = err != nil || role.AggregationRule != nil || slices.ContainsFunc(role.Rules, func(rule rbacv1.PolicyRule) bool {
 				return slices.ContainsFunc(rule.APIGroups, func(group string) bool { return slices.Contains(groups, group) })
@@ -103,13 +107,4 @@ func (p *Plan) allowedToWatch() (namespaces []string) {
 		}
 	}
 	return namespaces
-}
-
-func (p *Plan) findClusterRole(ref rbacv1.RoleRef) *unstructured.Unstructured {
-	for _, object := range p.Objects {
-		if object.GetKind() == "ClusterRole" && ref.Kind == "ClusterRole" && object.GetName() == ref.Name {
-			return object
-		}
-	}
-	return nil
 }

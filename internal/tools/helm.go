@@ -28,26 +28,26 @@ import (
 // helm renders one chart. It links Helm's loader, engine and registry client, and none of what
 // knows of clusters, plugins or the user's repositories.
 func helm() int {
-	var request render.ChartRequest
+	var request render.Chart
 	if err := json.NewDecoder(os.Stdin).Decode(&request); err != nil {
 		fmt.Fprintln(os.Stderr, "ctrldev links only the part of Helm that renders charts, and has no helm command")
 		return failure.ExitMisuse
 	}
 	var response render.ChartResponse
 	ctx, charts := context.Background(), &chartLoader{}
-	chart, err := charts.load(ctx, render.Chart(request))
+	chart, err := charts.load(ctx, request)
 	if err == nil {
 		if response.Documents, err = renderChart(ctx, chart, request); err != nil {
-			err = failure.Hint(fmt.Errorf("the chart %s does not render: %w", render.Chart(request), err), "correct the chart or its values")
+			err = failure.Hint(fmt.Errorf("the chart %s does not render: %w", request, err), "correct the chart or its values")
 		}
 	}
 	if response.Dirs = charts.dirs; err != nil {
-		response.Error, response.Hints = strings.TrimSpace(err.Error()), failure.Hints(err)
+		response.Failure = &render.ChildError{Message: strings.TrimSpace(err.Error()), Hints: failure.Hints(err)}
 	}
 	return exitStatus(json.NewEncoder(os.Stdout).Encode(response))
 }
 
-func renderChart(ctx context.Context, chart *chartv2.Chart, request render.ChartRequest) (documents []render.ChartDocument, err error) {
+func renderChart(ctx context.Context, chart *chartv2.Chart, request render.Chart) (documents []render.ChartDocument, err error) {
 	if kind := chart.Metadata.Type; kind != "" && kind != "application" {
 		return nil, fmt.Errorf("a %s chart cannot be installed", kind)
 	}
@@ -98,7 +98,7 @@ func renderChart(ctx context.Context, chart *chartv2.Chart, request render.Chart
 }
 
 // mergeValues returns the request's values as one, and puts its defaults below the chart's own.
-func mergeValues(chart *chartv2.Chart, request render.ChartRequest) (map[string]any, error) {
+func mergeValues(chart *chartv2.Chart, request render.Chart) (map[string]any, error) {
 	defaults, err := loader.LoadValues(bytes.NewReader(request.Defaults))
 	if err != nil {
 		return nil, err
@@ -115,7 +115,7 @@ func mergeValues(chart *chartv2.Chart, request render.ChartRequest) (map[string]
 	return merged, nil
 }
 
-func capabilitiesFor(request render.ChartRequest) (*common.Capabilities, error) {
+func capabilitiesFor(request render.Chart) (*common.Capabilities, error) {
 	capabilities := common.DefaultCapabilities.Copy()
 	if text := request.Kubernetes; text != "" {
 		if strings.Count(text, ".") == 1 {

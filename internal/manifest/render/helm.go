@@ -1,7 +1,7 @@
 package render
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,11 +15,10 @@ import (
 	"github.com/ctrldev/ctrldev/internal/download"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/manifest"
-	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
-// HelmTool is the linked program that reads a ChartRequest as JSON and writes a ChartResponse.
+// HelmTool is the linked program that reads as JSON a Chart whose Values all have their Text, and writes a ChartResponse.
 const HelmTool = "helm"
 
 // Chart is a Helm chart and how to install it.
@@ -46,16 +45,12 @@ type Values struct {
 	Text []byte
 }
 
-// ChartRequest is a Chart whose Values all have their Text.
-type ChartRequest Chart
-
 // ChartResponse is a rendering, or why there is none.
 type ChartResponse struct {
 	Documents []ChartDocument
 	// Dirs are those of the local charts that it depends on.
-	Dirs  []string
-	Error string
-	Hints []string
+	Dirs    []string
+	Failure *ChildError
 }
 
 // ChartDocument is YAML that a file of a chart gave.
@@ -91,11 +86,12 @@ func (r *Reader) Helm(ctx context.Context, chart Chart) (manifest.Set, error) {
 			return nil, failure.Hint(fmt.Errorf("there is no chart at %s: %w", chart, errors.Unwrap(err)), "name the directory that holds Chart.yaml")
 		}
 	}
-	response, err := runHelm(ctx, request)
+	var response ChartResponse
+	err = askChild(ctx, HelmTool, request, &response)
 	for _, dir := range response.Dirs {
 		digestTree(digests, dir)
 	}
-	if err != nil {
+	if err := cmp.Or(err, response.Failure.hinted()); err != nil {
 		return nil, err
 	}
 	objects, err := chart.installed(response.Documents)
@@ -107,9 +103,7 @@ func (r *Reader) Helm(ctx context.Context, chart Chart) (manifest.Set, error) {
 }
 
 func (r *Reader) chartRequest(chart Chart) ([]byte, error) {
-	if chart.Kubernetes == "" {
-		chart.Kubernetes = r.Kubernetes
-	}
+	chart.Kubernetes = cmp.Or(chart.Kubernetes, r.Kubernetes)
 	chart.APIs, chart.Values = slices.Concat(r.APIs, chart.APIs), slices.Clone(chart.Values)
 	for i, values := range chart.Values {
 		if values.File == "" {
@@ -122,24 +116,7 @@ func (r *Reader) chartRequest(chart Chart) ([]byte, error) {
 		}
 		chart.Values[i].Text = text
 	}
-	return json.Marshal(ChartRequest(chart))
-}
-
-func runHelm(ctx context.Context, request []byte) (response ChartResponse, err error) {
-	cmd := proc.Tool(ctx, HelmTool)
-	cmd.Stdin = bytes.NewReader(request)
-	text, err := proc.Output(cmd)
-	if err == nil {
-		err = json.Unmarshal(text, &response)
-	}
-	if err != nil || response.Error == "" {
-		return response, err
-	}
-	err = errors.New(response.Error)
-	for _, hint := range response.Hints {
-		err = failure.Hint(err, "%s", hint)
-	}
-	return response, err
+	return json.Marshal(chart)
 }
 
 func (c Chart) installed(documents []ChartDocument) (installed manifest.Set, err error) {

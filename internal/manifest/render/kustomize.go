@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -174,11 +175,7 @@ func modernize(data []byte) []byte {
 	if yaml.Unmarshal(data, &fields) != nil {
 		return data
 	}
-	for key, value := range fields {
-		if value == nil {
-			delete(fields, key)
-		}
-	}
+	maps.DeleteFunc(fields, func(_ string, value any) bool { return value == nil })
 	if fields == nil {
 		fields = map[string]any{}
 	}
@@ -220,18 +217,11 @@ func (f *kustomizeFiles) explain(dir string, err error) error {
 		}
 	}
 	// The chain repeats itself for each directory on the way; the innermost link has the cause.
-	if _, rest, found := cutLast(message, "recursed accumulation of path '"); found {
-		dir, message, _ = strings.Cut(rest, "': ")
+	if links := strings.Split(message, "recursed accumulation of path '"); len(links) > 1 {
+		dir, message, _ = strings.Cut(links[len(links)-1], "': ")
 	}
 	if match := failedResource.FindStringSubmatch(message); match != nil {
 		message = match[1] + ": " + match[2]
 	}
 	return failure.Hint(fmt.Errorf("the kustomization in %s does not build: %s", dir, strings.TrimSpace(message)), "correct it")
-}
-
-func cutLast(text, separator string) (before, after string, found bool) {
-	if i := strings.LastIndex(text, separator); i >= 0 {
-		return text[:i], text[i+len(separator):], true
-	}
-	return text, "", false
 }

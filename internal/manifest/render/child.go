@@ -29,42 +29,55 @@ type kustomizeRequest struct {
 type kustomizeResponse struct {
 	Objects manifest.Set
 	Inputs  []string
-	Failure *childError
+	Failure *ChildError
 }
 
-// childError is what callers ask of an error, in a form that can cross a pipe.
-type childError struct {
+// ChildError is what callers ask of an error, in a form that can cross a pipe.
+type ChildError struct {
 	Message  string
 	Hints    []string
 	NotExist bool
 }
 
-func (e *childError) Error() string        { return e.Message }
-func (e *childError) Is(target error) bool { return e.NotExist && target == fs.ErrNotExist }
+func (e *ChildError) Error() string { return e.Message }
+
+// Is keeps it known that a file was missing.
+func (e *ChildError) Is(target error) bool { return e.NotExist && target == fs.ErrNotExist }
+
+// hinted returns the error as the child had it, or nil for nil.
+func (e *ChildError) hinted() error {
+	if e == nil {
+		return nil
+	}
+	var err error = e
+	for _, hint := range e.Hints {
+		err = failure.Hint(err, "%s", hint)
+	}
+	return err
+}
+
+// askChild gives a linked program one request, and decodes its answer.
+func askChild(ctx context.Context, tool string, request []byte, response any) error {
+	cmd := proc.Tool(ctx, tool)
+	cmd.Stdin = bytes.NewReader(request)
+	text, err := proc.Output(cmd)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, response)
+}
 
 func (r *Reader) kustomizeInChild(ctx context.Context, dir string) (manifest.Set, error) {
 	request, err := json.Marshal(kustomizeRequest{*r, dir})
 	if err != nil {
 		return nil, err
 	}
-	cmd := proc.Tool(ctx, KustomizeTool)
-	cmd.Stdin = bytes.NewReader(request)
-	text, err := proc.Output(cmd)
-	if err != nil {
-		return nil, err
-	}
 	var response kustomizeResponse
-	if err := json.Unmarshal(text, &response); err != nil {
+	if err := askChild(ctx, KustomizeTool, request, &response); err != nil {
 		return nil, err
 	}
-	if r.record(response.Inputs...); response.Failure == nil {
-		return response.Objects, nil
-	}
-	err = response.Failure
-	for _, hint := range response.Failure.Hints {
-		err = failure.Hint(err, "%s", hint)
-	}
-	return nil, err
+	r.record(response.Inputs...)
+	return response.Objects, response.Failure.hinted()
 }
 
 // ServeKustomize answers the one request of a Reader in the parent process.
@@ -77,7 +90,7 @@ func ServeKustomize(ctx context.Context, in io.Reader, out io.Writer) error {
 	objects, err := request.Reader.kustomize(ctx, request.Dir)
 	response := kustomizeResponse{Objects: objects, Inputs: request.Reader.Inputs}
 	if err != nil {
-		response.Failure = &childError{err.Error(), failure.Hints(err), errors.Is(err, fs.ErrNotExist)}
+		response.Failure = &ChildError{err.Error(), failure.Hints(err), errors.Is(err, fs.ErrNotExist)}
 	}
 	return json.NewEncoder(out).Encode(response)
 }
