@@ -54,15 +54,12 @@ func (c *Client) AwaitDeployment(ctx context.Context, namespace, name string, pr
 		case diagnosis.Failed && first && c.startAfresh(ctx, diagnosis):
 			diagnosis = waiting("trying a new pod")
 		case diagnosis.Failed:
-			return diagnosis.asError(name)
+			return c.notReady(ctx, diagnosis, namespace, name)
 		case diagnosis.Pod != nil && diagnosis.Pod.Status.Phase == corev1.PodRunning:
 			c.refreshSecrets(ctx, diagnosis.Pod)
 		}
 		if time.Since(start) > ReadyPatience {
-			diagnosis.Reason = fmt.Sprintf("after %s, %s", ReadyPatience, diagnosis.Reason)
-			diagnosis.Hint = cmp.Or(diagnosis.Hint, "see `ctrldev kubectl describe pods -n "+namespace+"`")
-			diagnosis.Log = c.lastLines(ctx, diagnosis)
-			return diagnosis.asError(name)
+			return c.notReady(ctx, diagnosis, namespace, name)
 		}
 		if progress != nil {
 			progress(diagnosis.Reason)
@@ -76,12 +73,19 @@ func (c *Client) AwaitDeployment(ctx context.Context, namespace, name string, pr
 	}
 }
 
-func (d Diagnosis) asError(deployment string) error {
+// notReady ends the wait for a workload, which has failed or run out of time.
+func (c *Client) notReady(ctx context.Context, d Diagnosis, namespace, workload string) error {
 	text := d.Reason
+	if !d.Failed {
+		text = fmt.Sprintf("after %s, %s", ReadyPatience, text)
+	}
+	if d.Log == "" {
+		d.Log = c.lastLines(ctx, d)
+	}
 	if d.Log != "" {
 		text += "\n  " + strings.ReplaceAll(d.Log, "\n", "\n  ")
 	}
-	return failure.Hint(fmt.Errorf("%s is not ready: %s", deployment, text), "%s", d.Hint)
+	return failure.Hint(fmt.Errorf("%s is not ready: %s", workload, text), "%s", cmp.Or(d.Hint, "see `ctrldev kubectl describe pods -n "+namespace+"`"))
 }
 
 // watchPods signals changes to the pods of a namespace, for as long as its watch lasts.

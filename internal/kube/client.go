@@ -38,6 +38,11 @@ type Client struct {
 
 // Connect reads a kubeconfig, and no other. It sends no request.
 func Connect(kubeconfig string) (*Client, error) {
+	return ConnectAs(kubeconfig, FieldManager, rest.ImpersonationConfig{})
+}
+
+// ConnectAs is Connect for another program, and for another user if one is given.
+func ConnectAs(kubeconfig, program string, user rest.ImpersonationConfig) (*Client, error) {
 	file, err := (&clientcmd.ClientConfigLoadingRules{ExplicitPath: kubeconfig}).Load()
 	if err != nil {
 		return nil, failure.Hint(fmt.Errorf("reading the cluster's kubeconfig: %w", err), "run `ctrldev up`")
@@ -47,7 +52,7 @@ func Connect(kubeconfig string) (*Client, error) {
 		return nil, failure.Hint(fmt.Errorf("%s: %w", kubeconfig, err), "run `ctrldev up`")
 	}
 	config.QPS = -1
-	config.UserAgent = FieldManager
+	config.UserAgent, config.Impersonate = program, user
 	config.WarningHandler = rest.NoWarnings{}
 	// The cluster is on this machine, where compression only costs time.
 	config.DisableCompression = true

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/kubectl/pkg/util/podutils"
 
 	"github.com/ctrldev/ctrldev/internal/manifest"
 )
@@ -100,23 +101,22 @@ func (c *Client) currentPod(ctx context.Context, deployment *appsv1.Deployment) 
 	if err != nil {
 		return nil, nil, err
 	}
-	var best *corev1.Pod
-	for _, pod := range pods.Items {
-		if !metav1.IsControlledBy(&pod, &sets.Items[i]) || pod.DeletionTimestamp != nil {
+	own := slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return !metav1.IsControlledBy(&pod, &sets.Items[i]) })
+	return &sets.Items[i], BestPod(own), nil
+}
+
+// BestPod prefers a ready pod, and then the newest, which in a rollout has the latest content. It is nil if all are being deleted.
+func BestPod(pods []corev1.Pod) (best *corev1.Pod) {
+	for _, pod := range pods {
+		if pod.DeletionTimestamp != nil {
 			continue
 		}
-		if best == nil || !PodReady(best) && (PodReady(&pod) || best.CreationTimestamp.Before(&pod.CreationTimestamp)) {
+		ready := podutils.IsPodReady(&pod)
+		if best == nil || ready && !podutils.IsPodReady(best) || ready == podutils.IsPodReady(best) && best.CreationTimestamp.Before(&pod.CreationTimestamp) {
 			best = &pod
 		}
 	}
-	return &sets.Items[i], best, nil
-}
-
-// PodReady reports whether a pod has the condition Ready.
-func PodReady(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
-		return condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue
-	})
+	return best
 }
 
 func diagnoseReplicaSet(set *appsv1.ReplicaSet) Diagnosis {
@@ -143,7 +143,7 @@ func diagnoseReplicaSet(set *appsv1.ReplicaSet) Diagnosis {
 
 // DiagnosePod tells what a pod's status alone can.
 func DiagnosePod(pod *corev1.Pod) Diagnosis {
-	if PodReady(pod) {
+	if podutils.IsPodReady(pod) {
 		return Diagnosis{Ready: true}
 	}
 	if pod.Status.Phase == corev1.PodFailed {

@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -41,12 +40,7 @@ func (c *Client) AwaitWorkload(ctx context.Context, object *unstructured.Unstruc
 			c.Core.CoreV1().Pods(diagnosis.Pod.Namespace).Delete(ctx, diagnosis.Pod.Name, metav1.DeleteOptions{}) == nil:
 			// It may be left from an earlier run, and a StatefulSet never replaces a pod that is not ready.
 		case diagnosis.Failed || time.Since(start) > ReadyPatience:
-			if !diagnosis.Failed {
-				diagnosis.Reason = fmt.Sprintf("after %s, %s", ReadyPatience, diagnosis.Reason)
-			}
-			diagnosis.Hint = cmp.Or(diagnosis.Hint, "see `ctrldev kubectl describe pods -n "+object.GetNamespace()+"`")
-			diagnosis.Log = c.lastLines(ctx, diagnosis)
-			return diagnosis.asError(manifest.Describe(object))
+			return c.notReady(ctx, diagnosis, object.GetNamespace(), manifest.Describe(object))
 		}
 		if err := proc.Sleep(ctx, recheckInterval); err != nil {
 			return err

@@ -14,6 +14,8 @@ import (
 	"net"
 	"slices"
 	"time"
+
+	"k8s.io/client-go/util/keyutil"
 )
 
 const (
@@ -76,16 +78,6 @@ func ParseCA(pair Pair) (*CA, error) {
 // Issue returns a new certificate with a new key.
 func (ca *CA) Issue(request Request) (Pair, error) { return sign(request, ca) }
 
-// Serving returns a certificate for a server that is reached by these DNS names and IP addresses.
-func (ca *CA) Serving(name string, hosts ...string) (Pair, error) {
-	return ca.Issue(Request{Name: name, Hosts: hosts, Server: true})
-}
-
-// Client returns a certificate that identifies a user and their groups.
-func (ca *CA) Client(user string, groups ...string) (Pair, error) {
-	return ca.Issue(Request{Name: user, Groups: groups, Client: true})
-}
-
 // Issued reports whether pair is what Issue returns for request, and is not about to expire.
 func (ca *CA) Issued(pair Pair, request Request) bool {
 	parsed, err := tls.X509KeyPair(pair.Cert, pair.Key)
@@ -103,27 +95,9 @@ func (ca *CA) Issued(pair Pair, request Request) bool {
 		slices.Equal(have.ExtKeyUsage, want.ExtKeyUsage)
 }
 
-// NewKey returns a private key as PEM, such as service account tokens are signed with.
-func NewKey() ([]byte, error) {
-	_, key, err := newKey()
-	return key, err
-}
-
-func newKey() (*ecdsa.PrivateKey, []byte, error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return nil, nil, err
-	}
-	der, err := x509.MarshalECPrivateKey(key)
-	if err != nil {
-		return nil, nil, err
-	}
-	return key, pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: der}), nil
-}
-
 // sign makes the certificate its own issuer if issuer is nil.
 func sign(request Request, issuer *CA) (Pair, error) {
-	key, keyPEM, err := newKey()
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return Pair{}, err
 	}
@@ -135,7 +109,8 @@ func sign(request Request, issuer *CA) (Pair, error) {
 	if err != nil {
 		return Pair{}, fmt.Errorf("signing a certificate for %q: %w", request.Name, err)
 	}
-	return Pair{Cert: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), Key: keyPEM}, nil
+	keyPEM, err := keyutil.MarshalPrivateKeyToPEM(key)
+	return Pair{Cert: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), Key: keyPEM}, err
 }
 
 func (r Request) template() *x509.Certificate {

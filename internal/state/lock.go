@@ -14,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/proc"
 )
 
 // Lock takes the lock at path, calling waiting, if it is not nil, when someone else has it.
@@ -27,10 +28,8 @@ func Lock(ctx context.Context, path string, waiting func()) (unlock func(), err 
 			waiting()
 			waiting = nil
 		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(20 * time.Millisecond):
+		if err := proc.Sleep(ctx, 20*time.Millisecond); err != nil {
+			return nil, err
 		}
 	}
 }

@@ -1,8 +1,6 @@
 package local
 
 import (
-	"os"
-
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -27,7 +25,7 @@ func (d directory) settleServiceRange(r record) error {
 }
 
 func (d directory) serviceRange() string {
-	if _, err := os.Stat(d.path(serviceRangeFile)); err != nil {
+	if !present(d.path(serviceRangeFile)) {
 		return firstServiceRange
 	}
 	return serviceRange

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/client-go/util/keyutil"
 
 	"github.com/ctrldev/ctrldev/internal/pki"
 	"github.com/ctrldev/ctrldev/internal/state"
@@ -27,7 +28,7 @@ func (d directory) kubeconfig(server string) string { return d.path(server + ".k
 // ServingCertificate returns the API server's own, for a proxy that stands in for it on loopback.
 func (c *Cluster) ServingCertificate() (pki.Pair, error) { return pki.Load(c.dir.pki(serving)) }
 
-// writeCredentials issues what is missing or about to expire, and writes the kubeconfigs for the record's port.
+// writeCredentials issues what is missing, damaged or about to expire, and writes the kubeconfigs for the record's port.
 func (c *Cluster) writeCredentials(r record) error {
 	ca, err := pki.EnsureCA(c.dir.pki(authority), "ctrldev "+c.project.Name)
 	if err != nil {
@@ -36,8 +37,9 @@ func (c *Cluster) writeCredentials(r record) error {
 	if _, err := ca.Ensure(c.dir.pki(serving), pki.Request{Name: apiServer, Hosts: []string{loopback, "localhost"}, Server: true}); err != nil {
 		return err
 	}
-	if key, _ := os.ReadFile(c.dir.pki(tokenKey)); len(key) == 0 {
-		if key, err = pki.NewKey(); err != nil {
+	if _, err := keyutil.PrivateKeyFromFile(c.dir.pki(tokenKey)); err != nil {
+		key, err := keyutil.MakeEllipticPrivateKeyPEM()
+		if err != nil {
 			return err
 		}
 		if err := state.WriteFile(c.dir.pki(tokenKey), key, 0o600); err != nil {

@@ -11,12 +11,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/tools/clientcmd"
 	nodestages "sigs.k8s.io/kwok/kustomize/stage/node/fast"
 	podstages "sigs.k8s.io/kwok/kustomize/stage/pod/fast"
 
 	"github.com/ctrldev/ctrldev/internal/envtest"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
@@ -81,19 +80,15 @@ func (p Plane) Node(ctx context.Context) (*exec.Cmd, error) {
 }
 
 func (p Plane) createNode(ctx context.Context) error {
-	config, err := clientcmd.BuildConfigFromFlags("", p.Kubeconfig)
-	if err != nil {
-		return err
-	}
-	client, err := corev1client.NewForConfig(config)
+	client, err := kube.Connect(p.Kubeconfig)
 	if err != nil {
 		return err
 	}
 	// Asking first spares a resumed cluster's admission webhooks, whose server may not be back yet.
-	if _, err := client.Nodes().Get(ctx, NodeName, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
+	if _, err := client.Core.CoreV1().Nodes().Get(ctx, NodeName, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
 		return err
 	}
-	_, err = client.Nodes().Create(ctx, &corev1.Node{
+	_, err = client.Core.CoreV1().Nodes().Create(ctx, &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: NodeName, Labels: map[string]string{
 			corev1.LabelHostname:   NodeName,
 			corev1.LabelOSStable:   "linux",

@@ -11,8 +11,6 @@ import (
 	"strings"
 	"syscall"
 
-	"k8s.io/client-go/util/keyutil"
-
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/proc/machine"
 	"github.com/ctrldev/ctrldev/internal/state"
@@ -50,11 +48,6 @@ func (d directory) rebuildRecord() record {
 // renewCredentials replaces those that are missing, damaged or about to expire, and says whether any key or certificate was.
 func (c *Cluster) renewCredentials(ctx context.Context, r record) (renewed bool, err error) {
 	before := c.dir.digestOfKeys()
-	if _, err := keyutil.PrivateKeyFromFile(c.dir.pki(tokenKey)); err != nil {
-		if err := remove(c.dir.pki(tokenKey)); err != nil {
-			return false, err
-		}
-	}
 	if err := c.writeCredentials(r); err != nil || c.dir.digestOfKeys() == before {
 		return false, err
 	}

@@ -78,7 +78,6 @@ func (d directory) plan(r record, newKinds <-chan os.Signal) []server {
 	plane := func(server string) Plane {
 		return Plane{Assets: r.Assets, Dir: string(d), Kubeconfig: d.kubeconfig(server), CA: d.pki(authority + ".crt"), TokenKey: d.pki(tokenKey)}
 	}
-	apiReady := func(ctx context.Context) error { return d.awaitAPIServer(ctx, r) }
 	hold := !r.Served
 	return []server{
 		{name: etcd, prepare: func(ctx context.Context) (*exec.Cmd, error) {
@@ -89,7 +88,7 @@ func (d directory) plan(r record, newKinds <-chan os.Signal) []server {
 			return d.apiServerCommand(ctx, r), wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, etcdListens)
 		}},
 		{name: controllerManager, restart: newKinds, prepare: func(ctx context.Context) (*exec.Cmd, error) {
-			err := apiReady(ctx)
+			err := d.awaitAPIServer(ctx, r)
 			if hold {
 				hold = false
 				select {
@@ -103,10 +102,10 @@ func (d directory) plan(r record, newKinds <-chan os.Signal) []server {
 			return cmd, err
 		}},
 		{name: scheduler, prepare: func(ctx context.Context) (*exec.Cmd, error) {
-			return plane(scheduler).Scheduler(ctx), apiReady(ctx)
+			return plane(scheduler).Scheduler(ctx), d.awaitAPIServer(ctx, r)
 		}},
 		{name: kwok, prepare: func(ctx context.Context) (*exec.Cmd, error) {
-			if err := apiReady(ctx); err != nil {
+			if err := d.awaitAPIServer(ctx, r); err != nil {
 				return nil, err
 			}
 			return plane(kwok).Node(ctx)
@@ -137,7 +136,7 @@ func (d directory) keepRunning(ctx context.Context, s server, ui *term.UI) error
 		}
 		ui.Infof("%s %s ended (%v); it starts again in %s", time.Now().Format(time.DateTime), s.name, cause, backOff)
 		// Writing the note would bring back a directory that has been removed.
-		if err := d.removed(); err != nil {
+		if _, err := os.Stat(d.path(recordFile)); errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		if err := d.noteFailure(s.name, cause); err != nil {
@@ -191,13 +190,6 @@ func (d directory) runOnce(ctx context.Context, s server) error {
 	case <-ended:
 		return fmt.Errorf("%s", cmd.ProcessState)
 	}
-}
-
-func (d directory) removed() error {
-	if _, err := os.Stat(d.path(recordFile)); errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
 }
 
 func etcdListens(context.Context) (bool, error) {

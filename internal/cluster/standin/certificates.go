@@ -18,6 +18,7 @@ import (
 	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
 
 	"github.com/ctrldev/ctrldev/internal/cluster/standin/issuing"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 )
 
@@ -38,7 +39,7 @@ func (m *certManager) serveCertificates(ctx context.Context) error {
 	var failures []error
 	for _, object := range m.objects(issuing.KindCertificate) {
 		if object.GetDeletionTimestamp() == nil {
-			failures = append(failures, ignoreNotFound(m.serveCertificate(ctx, object, false)))
+			failures = append(failures, kube.IgnoreNotFound(m.serveCertificate(ctx, object, false)))
 		}
 	}
 	return errors.Join(failures...)
@@ -92,7 +93,7 @@ func (m *certManager) serveOrder(ctx context.Context, object *unstructured.Unstr
 	}
 	if err == nil && (need != "" || !settled || !holds(secret, next)) {
 		if !fresh {
-			live, err := m.dynamic.Resource(resourceOf(issuing.KindCertificate)).Namespace(order.Namespace).Get(ctx, order.Name, metav1.GetOptions{})
+			live, err := m.client.Dynamic.Resource(resourceOf(issuing.KindCertificate)).Namespace(order.Namespace).Get(ctx, order.Name, metav1.GetOptions{})
 			if err != nil {
 				return err
 			}
@@ -112,10 +113,9 @@ func (m *certManager) serveOrder(ctx context.Context, object *unstructured.Unstr
 		}
 	}
 
-	notBefore, notAfter, renewal := order.Validity(secret)
-	status.NotBefore, status.NotAfter, status.RenewalTime = timeOf(notBefore), timeOf(notAfter), timeOf(renewal)
-	if renewal != nil && err == nil {
-		m.again(*renewal)
+	status.NotBefore, status.NotAfter, status.RenewalTime = order.Validity(secret)
+	if status.RenewalTime != nil && err == nil {
+		m.again(status.RenewalTime.Time)
 	}
 	return m.report(ctx, object, order.Status, status, err)
 }
@@ -207,8 +207,8 @@ func (m *certManager) renewStanding(ctx context.Context) error {
 func (m *certManager) renew(ctx context.Context, order *issuing.Order, source issuing.Source, secret *corev1.Secret) error {
 	if _, _, due := order.Validity(secret); due == nil {
 		return nil
-	} else if time.Now().Before(*due) {
-		m.again(*due)
+	} else if time.Now().Before(due.Time) {
+		m.again(due.Time)
 		return nil
 	}
 	// If the cache is behind, its update brings another pass.
@@ -227,7 +227,7 @@ func (m *certManager) renew(ctx context.Context, order *issuing.Order, source is
 }
 
 func (m *certManager) liveSecret(ctx context.Context, order *issuing.Order) (*corev1.Secret, error) {
-	secret, err := m.client.CoreV1().Secrets(order.Namespace).Get(ctx, order.Spec.SecretName, metav1.GetOptions{})
+	secret, err := m.client.Core.CoreV1().Secrets(order.Namespace).Get(ctx, order.Spec.SecretName, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}
@@ -237,7 +237,7 @@ func (m *certManager) liveSecret(ctx context.Context, order *issuing.Order) (*co
 func (m *certManager) applySecret(ctx context.Context, secret *corev1.Secret) error {
 	wanted := applycorev1.Secret(secret.Name, secret.Namespace).
 		WithLabels(secret.Labels).WithAnnotations(secret.Annotations).WithType(secret.Type).WithData(secret.Data)
-	_, err := m.client.CoreV1().Secrets(secret.Namespace).Apply(ctx, wanted, metav1.ApplyOptions{FieldManager: m.name, Force: true})
+	_, err := m.client.Core.CoreV1().Secrets(secret.Namespace).Apply(ctx, wanted, metav1.ApplyOptions{FieldManager: m.name, Force: true})
 	return err
 }
 
@@ -255,11 +255,4 @@ func includes[V any](whole, part map[string]V, same func(V, V) bool) bool {
 		}
 	}
 	return true
-}
-
-func timeOf(at *time.Time) *metav1.Time {
-	if at == nil {
-		return nil
-	}
-	return &metav1.Time{Time: *at}
 }

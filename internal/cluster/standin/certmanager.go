@@ -14,14 +14,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	coreinformers "k8s.io/client-go/informers/core/v1"
-	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/metadata/metadatainformer"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/ctrldev/ctrldev/internal/cluster/standin/issuing"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 )
 
@@ -38,7 +37,6 @@ func RunsForReal(pod *corev1.Pod) bool {
 type certManager struct {
 	*controller
 	stateDir string
-	dynamic  dynamic.Interface
 
 	pods, secrets cache.SharedIndexInformer
 	// injectables holds metadata alone.
@@ -75,15 +73,8 @@ func certificates(ctx context.Context, kubeconfig, stateDir string) error {
 		controller: c, stateDir: stateDir, injectables: map[schema.GroupVersionResource]cache.SharedIndexInformer{},
 		kinds: map[string]*watchedKind{}, injected: map[types.UID]string{}, ahead: map[types.UID]time.Time{},
 	}
-	if m.dynamic, err = dynamic.NewForConfig(c.config); err != nil {
-		return err
-	}
-	names, err := metadata.NewForConfig(c.config)
-	if err != nil {
-		return err
-	}
-	m.secrets = c.watch(ctx, coreinformers.NewSecretInformer(c.client, "", 0, nil))
-	m.pods = c.watch(ctx, coreinformers.NewFilteredPodInformer(c.client, "", 0, nil, func(o *metav1.ListOptions) { o.LabelSelector = CertManagerPods }))
+	m.secrets = c.watch(ctx, coreinformers.NewSecretInformer(c.client.Core, "", 0, nil))
+	m.pods = c.watch(ctx, coreinformers.NewFilteredPodInformer(c.client.Core, "", 0, nil, func(o *metav1.ListOptions) { o.LabelSelector = CertManagerPods }))
 	needed := []cache.SharedIndexInformer{m.secrets, m.pods}
 	for _, resource := range []schema.GroupVersionResource{
 		crdResource(),
@@ -91,7 +82,7 @@ func certificates(ctx context.Context, kubeconfig, stateDir string) error {
 		{Group: "admissionregistration.k8s.io", Version: "v1", Resource: "validatingwebhookconfigurations"},
 		{Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices"},
 	} {
-		m.injectables[resource] = c.watch(ctx, metadatainformer.NewFilteredMetadataInformer(names, resource, "", 0, nil, nil).Informer())
+		m.injectables[resource] = c.watch(ctx, metadatainformer.NewFilteredMetadataInformer(c.client.Metadata, resource, "", 0, nil, nil).Informer())
 		needed = append(needed, m.injectables[resource])
 	}
 	return c.run(ctx, func(pass context.Context) error {
@@ -118,11 +109,11 @@ func (m *certManager) followKinds(ctx context.Context) (ready bool, err error) {
 		}
 		if crd != nil && m.kinds[kind] == nil {
 			// An informer that starts before the kind is served waits seconds for its next try.
-			if _, err := m.dynamic.Resource(resource).List(ctx, metav1.ListOptions{Limit: 1}); err != nil {
+			if _, err := m.client.Dynamic.Resource(resource).List(ctx, metav1.ListOptions{Limit: 1}); err != nil {
 				return false, err
 			}
 			ctx, stop := context.WithCancel(ctx)
-			informer := dynamicinformer.NewFilteredDynamicInformer(m.dynamic, resource, "", 0, nil, nil).Informer()
+			informer := dynamicinformer.NewFilteredDynamicInformer(m.client.Dynamic, resource, "", 0, nil, nil).Informer()
 			m.kinds[kind] = &watchedKind{SharedIndexInformer: m.watch(ctx, informer), definition: crd.UID, stop: stop}
 		}
 		ready = ready && (crd == nil || m.kinds[kind].HasSynced())
@@ -156,21 +147,15 @@ func (m *certManager) cachedSecret(namespace, name string) (*corev1.Secret, erro
 
 // setStatus fails with a conflict if the object has changed since it was read.
 func (m *certManager) setStatus(ctx context.Context, object *unstructured.Unstructured, status any) error {
-	type version struct {
-		ResourceVersion string `json:"resourceVersion"`
-	}
-	patch, err := json.Marshal(struct {
-		Metadata version `json:"metadata"`
-		Status   any     `json:"status"`
-	}{version{object.GetResourceVersion()}, status})
+	patch, err := json.Marshal(map[string]any{"metadata": map[string]string{"resourceVersion": object.GetResourceVersion()}, "status": status})
 	if err != nil {
 		return err
 	}
-	resource := m.dynamic.Resource(resourceOf(object.GetKind())).Namespace(object.GetNamespace())
+	resource := m.client.Dynamic.Resource(resourceOf(object.GetKind())).Namespace(object.GetNamespace())
 	_, err = resource.Patch(ctx, object.GetName(), types.MergePatchType, patch, metav1.PatchOptions{}, "status")
 	if apierrors.IsNotFound(err) {
 		// An abridged CRD has no such subresource.
 		_, err = resource.Patch(ctx, object.GetName(), types.MergePatchType, patch, metav1.PatchOptions{})
 	}
-	return ignoreNotFound(err)
+	return kube.IgnoreNotFound(err)
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ctrldev/ctrldev/internal/cluster/standin/issuing"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
@@ -32,7 +33,7 @@ func (m *certManager) inject(ctx context.Context) error {
 			}
 			digest := state.Digest(object.ResourceVersion, string(ca))
 			if m.injected[object.UID] != digest {
-				if err := ignoreNotFound(m.injectInto(ctx, resource, object.Name, ca)); err != nil {
+				if err := kube.IgnoreNotFound(m.injectInto(ctx, resource, object.Name, ca)); err != nil {
 					failures = append(failures, err)
 					continue
 				}
@@ -62,20 +63,20 @@ func (m *certManager) wantedCA(annotations map[string]string) []byte {
 		}
 	}
 	if annotations[issuing.InjectFromAPIServer] == "true" {
-		return m.config.CAData
+		return m.client.Config.CAData
 	}
 	return nil
 }
 
 func (m *certManager) injectInto(ctx context.Context, resource schema.GroupVersionResource, name string, ca []byte) error {
-	object, err := m.dynamic.Resource(resource).Get(ctx, name, metav1.GetOptions{})
+	object, err := m.client.Dynamic.Resource(resource).Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return err
 	}
 	for _, had := range manifest.CABundles(object) {
 		if bundle := issuing.Bundle(had, ca, time.Now()); !bytes.Equal(bundle, had) {
 			manifest.SetCABundle(object, bundle)
-			_, err := m.dynamic.Resource(resource).Update(ctx, object, metav1.UpdateOptions{})
+			_, err := m.client.Dynamic.Resource(resource).Update(ctx, object, metav1.UpdateOptions{})
 			return err
 		}
 	}

@@ -6,18 +6,19 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/scheme"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/record"
+
+	"github.com/ctrldev/ctrldev/internal/kube"
 )
 
 const (
@@ -41,8 +42,7 @@ func Run(ctx context.Context, kubeconfig, stateDir string, onNode OnNode) error 
 // A development cluster is small enough for that.
 type controller struct {
 	name    string
-	config  *rest.Config
-	client  kubernetes.Interface
+	client  *kube.Client
 	events  record.EventRecorder
 	changed chan struct{}
 	// due is when the pass that runs wants the next one, at the latest.
@@ -51,20 +51,14 @@ type controller struct {
 
 // newController acts through an administrator's kubeconfig as the user system:NAME, by which a trace knows the cluster's own parts.
 func newController(ctx context.Context, kubeconfig, name string) (*controller, error) {
-	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
+	client, err := kube.ConnectAs(kubeconfig, name, rest.ImpersonationConfig{UserName: "system:" + name, Groups: []string{"system:masters"}})
 	if err != nil {
 		return nil, fmt.Errorf("starting %s: %w", name, err)
 	}
-	config.Impersonate = rest.ImpersonationConfig{UserName: "system:" + name, Groups: []string{"system:masters"}}
-	config.UserAgent, config.QPS, config.WarningHandler, config.DisableCompression = name, -1, rest.NoWarnings{}, true
-	client, err := kubernetes.NewForConfig(config)
-	if err != nil {
-		return nil, err
-	}
 	events := record.NewBroadcaster(record.WithContext(ctx))
-	events.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: client.CoreV1().Events("")})
+	events.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: client.Core.CoreV1().Events("")})
 	return &controller{
-		name: name, config: config, client: client, changed: make(chan struct{}, 1),
+		name: name, client: client, changed: make(chan struct{}, 1),
 		events: events.NewRecorder(scheme.Scheme, corev1.EventSource{Component: name}),
 	}, nil
 }
@@ -102,7 +96,7 @@ func (c *controller) again(at time.Time) {
 func (c *controller) run(ctx context.Context, pass func(context.Context) error, informers ...cache.SharedIndexInformer) error {
 	for retry := minRetry; ; {
 		c.due = time.Now().Add(longestSleep)
-		if synced(informers...) {
+		if !slices.ContainsFunc(informers, func(informer cache.SharedIndexInformer) bool { return !informer.HasSynced() }) {
 			limited, cancel := context.WithTimeout(ctx, passLimit)
 			err := pass(limited)
 			cancel()
@@ -126,15 +120,6 @@ func (c *controller) run(ctx context.Context, pass func(context.Context) error, 
 	}
 }
 
-func synced(informers ...cache.SharedIndexInformer) bool {
-	for _, informer := range informers {
-		if !informer.HasSynced() {
-			return false
-		}
-	}
-	return true
-}
-
 // all returns an informer's objects, which must not be changed.
 func all[T any](informer cache.SharedIndexInformer) []*T {
 	var objects []*T
@@ -149,11 +134,4 @@ func find[T any](informer cache.SharedIndexInformer, namespace, name string) *T 
 	object, _, _ := informer.GetStore().GetByKey(cache.NewObjectName(namespace, name).String())
 	typed, _ := object.(*T)
 	return typed
-}
-
-func ignoreNotFound(err error) error {
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
 }

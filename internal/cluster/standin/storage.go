@@ -14,6 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/tools/cache"
+	storageutil "k8s.io/kubectl/pkg/util/storage"
+
+	"github.com/ctrldev/ctrldev/internal/kube"
 )
 
 const (
@@ -25,8 +28,7 @@ const (
 	kindClassPatience = 3 * time.Second
 	driverName        = "storage.ctrldev.dev"
 
-	defaultAnnotation     = "storageclass.kubernetes.io/is-default-class"
-	betaDefaultAnnotation = "storageclass.beta.kubernetes.io/is-default-class"
+	defaultAnnotation = storageutil.IsDefaultStorageClassAnnotation
 )
 
 // OnNode runs a command as root on a node.
@@ -47,7 +49,7 @@ func Storage(ctx context.Context, kubeconfig string, onNode OnNode) error {
 	if err != nil {
 		return err
 	}
-	factory := informers.NewSharedInformerFactory(c.client, 0)
+	factory := informers.NewSharedInformerFactory(c.client.Core, 0)
 	s := &storage{
 		controller: c, onNode: onNode,
 		classes: c.watch(ctx, factory.Storage().V1().StorageClasses().Informer()),
@@ -67,11 +69,11 @@ func (s *storage) pass(ctx context.Context) error {
 		case claim.Spec.VolumeName == "":
 			failures = append(failures, s.supplyKindClass(ctx, claim), s.provision(ctx, claim))
 		case claim.Status.Phase == corev1.ClaimBound:
-			failures = append(failures, ignoreNotFound(s.expand(ctx, claim)))
+			failures = append(failures, kube.IgnoreNotFound(s.expand(ctx, claim)))
 		}
 	}
 	for _, volume := range all[corev1.PersistentVolume](s.volumes) {
-		failures = append(failures, ignoreNotFound(s.reclaim(ctx, volume)))
+		failures = append(failures, kube.IgnoreNotFound(s.reclaim(ctx, volume)))
 	}
 	return errors.Join(failures...)
 }
@@ -80,7 +82,7 @@ func (s *storage) pass(ctx context.Context) error {
 // so "false" there is the user's word, and stays.
 func (s *storage) keepDefaultClass(ctx context.Context) error {
 	otherDefault := slices.ContainsFunc(all[storagev1.StorageClass](s.classes), func(class *storagev1.StorageClass) bool {
-		return class.Name != className && (class.Annotations[defaultAnnotation] == "true" || class.Annotations[betaDefaultAnnotation] == "true")
+		return class.Name != className && storageutil.IsDefaultAnnotationText(class.ObjectMeta) == "Yes"
 	})
 	var value string
 	switch own := find[storagev1.StorageClass](s.classes, "", className); {
@@ -96,7 +98,7 @@ func (s *storage) keepDefaultClass(ctx context.Context) error {
 		return nil
 	}
 	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%s}}}`, defaultAnnotation, value)
-	_, err := s.client.StorageV1().StorageClasses().Patch(ctx, className, types.MergePatchType, patch, metav1.PatchOptions{})
+	_, err := s.client.Core.StorageV1().StorageClasses().Patch(ctx, className, types.MergePatchType, patch, metav1.PatchOptions{})
 	return err
 }
 
@@ -104,7 +106,7 @@ func (s *storage) createClass(ctx context.Context, name string, annotations map[
 	mode := storagev1.VolumeBindingImmediate
 	if !s.simulated() {
 		// A directory ties its pods to one node, so where there is a choice the scheduler must make it.
-		nodes, err := s.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+		nodes, err := s.client.Core.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 		if err != nil {
 			return err
 		}
@@ -112,7 +114,7 @@ func (s *storage) createClass(ctx context.Context, name string, annotations map[
 			mode = storagev1.VolumeBindingWaitForFirstConsumer
 		}
 	}
-	_, err := s.client.StorageV1().StorageClasses().Create(ctx, &storagev1.StorageClass{
+	_, err := s.client.Core.StorageV1().StorageClasses().Create(ctx, &storagev1.StorageClass{
 		ObjectMeta:  metav1.ObjectMeta{Name: name, Annotations: annotations},
 		Provisioner: driverName, VolumeBindingMode: &mode, AllowVolumeExpansion: new(true),
 	}, metav1.CreateOptions{})
@@ -124,7 +126,7 @@ func (s *storage) createClass(ctx context.Context, name string, annotations map[
 
 // supplyKindClass creates kind's usual class for a claim that waits for it.
 func (s *storage) supplyKindClass(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
-	if classOf(claim) != kindClassName || find[storagev1.StorageClass](s.classes, "", kindClassName) != nil ||
+	if storageutil.GetPersistentVolumeClaimClass(claim) != kindClassName || find[storagev1.StorageClass](s.classes, "", kindClassName) != nil ||
 		!s.simulated() && find[storagev1.StorageClass](s.classes, "", className) == nil {
 		return nil
 	}
@@ -137,13 +139,6 @@ func (s *storage) supplyKindClass(ctx context.Context, claim *corev1.PersistentV
 	}
 	// Kubernetes hands the claim over in the same way, but only when it next looks at all claims.
 	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, provisionerAnnotation, driverName)
-	_, err := s.client.CoreV1().PersistentVolumeClaims(claim.Namespace).Patch(ctx, claim.Name, types.MergePatchType, patch, metav1.PatchOptions{})
-	return ignoreNotFound(err)
-}
-
-func classOf(claim *corev1.PersistentVolumeClaim) string {
-	if name, old := claim.Annotations[corev1.BetaStorageClassAnnotation]; old || claim.Spec.StorageClassName == nil {
-		return name
-	}
-	return *claim.Spec.StorageClassName
+	_, err := s.client.Core.CoreV1().PersistentVolumeClaims(claim.Namespace).Patch(ctx, claim.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	return kube.IgnoreNotFound(err)
 }

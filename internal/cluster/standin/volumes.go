@@ -12,6 +12,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	storageutil "k8s.io/kubectl/pkg/util/storage"
 )
 
 const (
@@ -33,7 +34,7 @@ const (
 
 // provision creates the volume of a claim that has been handed over. Kubernetes then binds the two.
 func (s *storage) provision(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
-	class := find[storagev1.StorageClass](s.classes, "", classOf(claim))
+	class := find[storagev1.StorageClass](s.classes, "", storageutil.GetPersistentVolumeClaimClass(claim))
 	if class == nil || !s.serves(class, claim) || find[corev1.PersistentVolume](s.volumes, "", volumeName(claim)) != nil {
 		return nil
 	}
@@ -47,7 +48,7 @@ func (s *storage) provision(ctx context.Context, claim *corev1.PersistentVolumeC
 	volume := newVolume(claim, class)
 	err := s.place(ctx, volume, claim.Annotations[selectedNodeAnnotation])
 	if err == nil {
-		_, err = s.client.CoreV1().PersistentVolumes().Create(ctx, volume, metav1.CreateOptions{})
+		_, err = s.client.Core.CoreV1().PersistentVolumes().Create(ctx, volume, metav1.CreateOptions{})
 	}
 	switch {
 	case apierrors.IsAlreadyExists(err):
@@ -117,7 +118,7 @@ func (s *storage) place(ctx context.Context, volume *corev1.PersistentVolume, se
 	if selected == "" && s.simulated() {
 		return nil
 	}
-	nodes, err := s.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+	nodes, err := s.client.Core.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return err
 	}
@@ -154,14 +155,14 @@ func (s *storage) expand(ctx context.Context, claim *corev1.PersistentVolumeClai
 	if volume.Spec.Capacity.Storage().Cmp(*wanted) < 0 {
 		volume = volume.DeepCopy()
 		volume.Spec.Capacity[corev1.ResourceStorage] = *wanted
-		if _, err := s.client.CoreV1().PersistentVolumes().Update(ctx, volume, metav1.UpdateOptions{}); err != nil {
+		if _, err := s.client.Core.CoreV1().PersistentVolumes().Update(ctx, volume, metav1.UpdateOptions{}); err != nil {
 			return err
 		}
 		s.events.Eventf(claim, corev1.EventTypeNormal, "Resizing", "External resizer is resizing volume %s", volume.Name)
 	}
 	claim = claim.DeepCopy()
 	claim.Status.Capacity, claim.Status.AllocatedResources = volume.Spec.Capacity, corev1.ResourceList{corev1.ResourceStorage: *wanted}
-	if _, err := s.client.CoreV1().PersistentVolumeClaims(claim.Namespace).UpdateStatus(ctx, claim, metav1.UpdateOptions{}); err != nil {
+	if _, err := s.client.Core.CoreV1().PersistentVolumeClaims(claim.Namespace).UpdateStatus(ctx, claim, metav1.UpdateOptions{}); err != nil {
 		return err
 	}
 	s.events.Event(claim, corev1.EventTypeNormal, "VolumeResizeSuccessful", "Resize volume succeeded")
@@ -177,7 +178,7 @@ func (s *storage) reclaim(ctx context.Context, volume *corev1.PersistentVolume) 
 	if !own || !retained && !unused {
 		return nil
 	}
-	volumes := s.client.CoreV1().PersistentVolumes()
+	volumes := s.client.Core.CoreV1().PersistentVolumes()
 	if !retained && !s.simulated() {
 		if err := s.onNode(ctx, node, "rm", "-rf", path.Join(volumesDir, volume.Name)); err != nil {
 			s.events.Event(volume, corev1.EventTypeWarning, "VolumeFailedDelete", err.Error())

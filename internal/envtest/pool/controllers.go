@@ -23,6 +23,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/cluster/standin"
 	"github.com/ctrldev/ctrldev/internal/envtest"
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/pki"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -100,7 +101,7 @@ func (s *server) writeKubeconfig(plane *local.Plane, address, servingCert string
 	if err != nil {
 		return err
 	}
-	client, err := s.ca.Client(poolUser, "system:masters")
+	client, err := s.ca.Issue(pki.Request{Name: poolUser, Groups: []string{"system:masters"}, Client: true})
 	if err != nil {
 		return err
 	}

@@ -115,7 +115,7 @@ func (p *plane) writeFiles() error {
 	if err := errors.Join(state.MkdirAll(p.dir), state.MkdirAll(p.logs)); err != nil {
 		return err
 	}
-	serving, err := p.ca.Serving("kube-apiserver", loopback)
+	serving, err := p.ca.Issue(pki.Request{Name: "kube-apiserver", Hosts: []string{loopback}, Server: true})
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/kubectl/pkg/util"
+	"k8s.io/kubectl/pkg/util/podutils"
 
 	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/state"
@@ -18,7 +20,7 @@ import (
 
 // Diagnose returns, for each forward that listens and leads nowhere at this moment, why not.
 func Diagnose(ctx context.Context, project *state.Files) []error {
-	if _, running := service(project).Running(); !running {
+	if !service(project).Alive() {
 		return nil
 	}
 	_, specs, err := load(project)
@@ -98,27 +100,14 @@ func containerPort(pod *corev1.Pod, remote intstr.IntOrString) (int, error) {
 	if remote.Type == intstr.Int {
 		return remote.IntValue(), nil
 	}
-	for _, container := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
-		for _, port := range container.Ports {
-			if port.Name == remote.StrVal {
-				return int(port.ContainerPort), nil
-			}
-		}
+	if port, err := util.LookupContainerPortNumberByName(*pod, remote.StrVal); err == nil {
+		return int(port), nil
 	}
 	return 0, portError{fmt.Errorf("pod %s has no port named %s", pod.Name, remote.StrVal)}
 }
 
-// choosePod prefers a ready pod, and then the newest, which in a rollout has the latest content.
 func choosePod(pods []corev1.Pod, mustBeReady bool) *corev1.Pod {
-	var best *corev1.Pod
-	for i := range pods {
-		pod := &pods[i]
-		if pod.DeletionTimestamp != nil || pod.Status.Phase != corev1.PodRunning || mustBeReady && !kube.PodReady(pod) {
-			continue
-		}
-		if best == nil || kube.PodReady(pod) && !kube.PodReady(best) || kube.PodReady(pod) == kube.PodReady(best) && pod.CreationTimestamp.After(best.CreationTimestamp.Time) {
-			best = pod
-		}
-	}
-	return best
+	return kube.BestPod(slices.DeleteFunc(pods, func(pod corev1.Pod) bool {
+		return pod.Status.Phase != corev1.PodRunning || mustBeReady && !podutils.IsPodReady(&pod)
+	}))
 }

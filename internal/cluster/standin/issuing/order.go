@@ -13,6 +13,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ctrldev/ctrldev/internal/state"
 )
@@ -75,7 +76,7 @@ func (o *Order) Need(secret *corev1.Secret) string {
 		return RequestChanged
 	case !o.accepts(pair.Leaf, secret.Data[corev1.TLSPrivateKeyKey], digest != ""):
 		return SecretMismatch
-	case due == nil || o.now.Before(*due):
+	case due == nil || o.now.Before(due.Time):
 		return ""
 	case o.now.After(pair.Leaf.NotAfter):
 		return Expired
@@ -153,10 +154,10 @@ func (o *Order) nextKey(had *corev1.Secret) (crypto.Signer, error) {
 }
 
 // Validity returns the times of the certificate in secret, all nil if it has none.
-func (o *Order) Validity(secret *corev1.Secret) (notBefore, notAfter, renewal *time.Time) {
+func (o *Order) Validity(secret *corev1.Secret) (notBefore, notAfter, renewal *metav1.Time) {
 	if secret != nil {
 		if chain := parseAll(secret.Data[corev1.TLSCertKey]); len(chain) > 0 {
-			return &chain[0].NotBefore, &chain[0].NotAfter, o.Spec.renewal(chain[0])
+			return &metav1.Time{Time: chain[0].NotBefore}, &metav1.Time{Time: chain[0].NotAfter}, o.Spec.renewal(chain[0])
 		}
 	}
 	return nil, nil, nil

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 const (
@@ -118,7 +120,7 @@ func (c Content) setLiteralSubject(template *x509.Certificate) (err error) {
 }
 
 // renewal is when a certificate is due: by default, after two thirds of its life. It is nil if that is never.
-func (s Spec) renewal(leaf *x509.Certificate) *time.Time {
+func (s Spec) renewal(leaf *x509.Certificate) *metav1.Time {
 	if s.Renewal.Policy == "Disabled" {
 		return nil
 	}
@@ -130,5 +132,5 @@ func (s Spec) renewal(leaf *x509.Certificate) *time.Time {
 		before = life / 100 * time.Duration(s.RenewBeforePercentage)
 	}
 	// A certificate that is due as it is issued would be issued without pause.
-	return new(leaf.NotBefore.Add(max(life-before, time.Second)).Truncate(time.Second))
+	return &metav1.Time{Time: leaf.NotBefore.Add(max(life-before, time.Second)).Truncate(time.Second)}
 }
