@@ -63,7 +63,7 @@ func (g Generators) own() bool {
 
 // FindGenerators returns the generators as they are now, with tree as the module's current files.
 func (p *Project) FindGenerators(tree *gosource.Tree) Generators {
-	now := &Project{Root: p.Root, Module: p.Module, Config: p.Config, tree: tree, protos: p.protos, makefile: readMakefile(p.Root)}
+	now := &Project{Root: p.Root, Module: p.Module, Config: p.Config, tree: tree, makefile: readMakefile(p.Root)}
 	now.findGenerators()
 	return now.Generators
 }

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/ctrldev/ctrldev/internal/config"
-	"github.com/ctrldev/ctrldev/internal/generate/protosource"
 	"github.com/ctrldev/ctrldev/internal/project/gosource"
 )
 
@@ -33,7 +32,6 @@ type Project struct {
 	CacheDir string
 
 	tree       *gosource.Tree
-	protos     *protosource.Finder
 	makefile   *makefile
 	dockerfile dockerfile
 	skaffold   skaffoldFile
@@ -74,7 +72,7 @@ func Open(ctx context.Context, root string, settings config.Operator) (*Project,
 	if err != nil {
 		return nil, err
 	}
-	p := &Project{Root: root, Module: tree.Module.Path, Config: settings, tree: tree, protos: &protosource.Finder{}, makefile: readMakefile(root)}
+	p := &Project{Root: root, Module: tree.Module.Path, Config: settings, tree: tree, makefile: readMakefile(root)}
 	p.yaml = p.indexYAML()
 	p.findModule()
 	p.skaffold = readSkaffold(root)

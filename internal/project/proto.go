@@ -18,7 +18,7 @@ var crdOutput = regexp.MustCompile(`output:crd:(?:artifacts:config|dir)=["']?([^
 
 func (p *Project) findProto() {
 	g := &p.Generators
-	if g.Proto = p.protos.Find(p.tree); !g.Proto.Exist() {
+	if g.Proto = protosource.Find(p.tree); !g.Proto.Exist() {
 		return
 	}
 	g.CRDDir = p.crdDir()

@@ -1,9 +1,9 @@
 package scaffold
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"go/ast"
 	"go/parser"
 	"go/token"
 	"maps"
@@ -95,10 +95,7 @@ func (c Creator) needControllerRuntime(least string) error {
 	if semver.Compare(version, least) >= 0 {
 		return nil
 	}
-	if version == "" {
-		version = "none"
-	}
-	return failure.Hint(fmt.Errorf("the new code needs controller-runtime %s or later, and go.mod has %s", least, version), "run `go get %s@%s`", name, least)
+	return failure.Hint(fmt.Errorf("the new code needs controller-runtime %s or later, and go.mod has %s", least, cmp.Or(version, "none")), "run `go get %s@%s`", name, least)
 }
 
 // checkDeclarations refuses a draft whose new files declare a name that their package has already,
@@ -115,7 +112,7 @@ func (d *draft) checkDeclarations() error {
 			// The compiler explains that better.
 			continue
 		}
-		for _, identifier := range declaredNames(parsed) {
+		for _, identifier := range gosource.DeclaredNames(parsed.Decls...) {
 			key := declaration{path.Dir(name), parsed.Name.Name, identifier}
 			if other, found := files[key]; found && (!d.existed(name) || !d.existed(other)) {
 				return failure.Hint(failure.Usage("both %s and %s would declare %s", other, name, identifier), "choose another --kind")
@@ -124,27 +121,6 @@ func (d *draft) checkDeclarations() error {
 		}
 	}
 	return nil
-}
-
-func declaredNames(file *ast.File) (names []string) {
-	ast.Inspect(file, func(node ast.Node) bool {
-		switch node := node.(type) {
-		case *ast.File, *ast.GenDecl:
-			return true
-		case *ast.FuncDecl:
-			if node.Recv == nil {
-				names = append(names, node.Name.Name)
-			}
-		case *ast.TypeSpec:
-			names = append(names, node.Name.Name)
-		case *ast.ValueSpec:
-			for _, name := range node.Names {
-				names = append(names, name.Name)
-			}
-		}
-		return false
-	})
-	return slices.DeleteFunc(names, func(name string) bool { return name == "_" || name == "init" })
 }
 
 // hasTemplateManifests reports whether config/ comes from a template. Its webhook Service,

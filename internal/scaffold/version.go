@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/version"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/project/gosource"
 )
 
 var (
@@ -121,7 +122,7 @@ func readPackage(files map[string][]byte, dir string) (pkg goPackage, err error)
 }
 
 func newPart(text string, declaration ast.Decl, imports []*ast.ImportSpec) *part {
-	p := &part{text: text, names: declaredNames(&ast.File{Name: &ast.Ident{}, Decls: []ast.Decl{declaration}}), uses: namesIn(declaration), imports: map[string]string{}}
+	p := &part{text: text, names: gosource.DeclaredNames(declaration), uses: namesIn(declaration), imports: map[string]string{}}
 	switch declaration := declaration.(type) {
 	case *ast.FuncDecl:
 		if declaration.Recv != nil {

@@ -156,25 +156,12 @@ func declaresBuilder(file *gosource.File) bool {
 }
 
 // declarations returns the names of a file's types and variables, as far as it can be parsed.
-func declarations(file *gosource.File) (names []string) {
+func declarations(file *gosource.File) []string {
 	syntax, _ := file.Syntax()
-	for _, decl := range syntax.Decls {
-		general, ok := decl.(*ast.GenDecl)
-		if !ok {
-			continue
-		}
-		for _, spec := range general.Specs {
-			switch spec := spec.(type) {
-			case *ast.TypeSpec:
-				names = append(names, spec.Name.Name)
-			case *ast.ValueSpec:
-				for _, name := range spec.Names {
-					names = append(names, name.Name)
-				}
-			}
-		}
-	}
-	return names
+	return gosource.DeclaredNames(slices.DeleteFunc(slices.Clone(syntax.Decls), func(decl ast.Decl) bool {
+		_, function := decl.(*ast.FuncDecl)
+		return function
+	})...)
 }
 
 func (pkg *goPackage) addTypes(messages []*protogen.Message, enums []*protogen.Enum, types map[protoreflect.FullName]protogen.GoIdent) error {

@@ -61,7 +61,7 @@ func (f *fixture) must(err error) {
 func (f *fixture) project() protoapi.Input {
 	tree, err := gosource.Scan(f.Context(), f.root, nil)
 	f.must(err)
-	return protoapi.Input{Tree: tree, Sources: new(protosource.Finder).Find(tree), CRDDir: "config/crd/bases"}
+	return protoapi.Input{Tree: tree, Sources: protosource.Find(tree), CRDDir: "config/crd/bases"}
 }
 
 func (f *fixture) generate() error {

@@ -13,7 +13,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/project/gosource"
@@ -25,19 +24,8 @@ const KindMarker = "ctrldev:kind"
 
 var kindLine = regexp.MustCompile(`(?m)^[ \t]*(//+|/?\*+)?[ \t]*\+` + KindMarker + `\b`)
 
-// Finder remembers which files it has searched. Its zero value is ready, and it is safe for concurrent use.
-type Finder struct {
-	mu       sync.Mutex
-	searched map[string]searched
-}
-
-type searched struct {
-	seen   gosource.Sighting
-	marked bool
-}
-
 // Find returns a module's protobuf APIs as they are now.
-func (f *Finder) Find(tree *gosource.Tree) Sources {
+func Find(tree *gosource.Tree) Sources {
 	module := tree.Module.Dir
 	var marked, configs []string
 	for _, name := range tree.Files {
@@ -46,12 +34,12 @@ func (f *Finder) Find(tree *gosource.Tree) Sources {
 		}
 		if path := filepath.Join(module, name); isBufConfig(name) {
 			configs = append(configs, path)
-		} else if f.isMarked(path) {
+		} else if isMarked(path) {
 			marked = append(marked, path)
 		}
 	}
 	above, aboveErr := readBufConfigs(bufConfigsAbove(module))
-	marked = append(marked, f.findBeside(tree.Module, above)...)
+	marked = append(marked, findBeside(tree.Module, above)...)
 	sources := Sources{HasOutput: len(GeneratedCode(tree)) > 0}
 	if len(marked) == 0 {
 		// A broken configuration may hide the sources, and their output must not be taken for a leftover.
@@ -85,7 +73,7 @@ func (s *Sources) add(file File) {
 }
 
 // findBeside searches the roots that a repository keeps beside the module. Other modules' kinds may be there too.
-func (f *Finder) findBeside(module *gosource.Module, above layout) (marked []string) {
+func findBeside(module *gosource.Module, above layout) (marked []string) {
 	ours := regexp.MustCompile(`go_package\s*=\s*["']` + regexp.QuoteMeta(module.Path) + `["'/;]`)
 	for _, root := range above.roots {
 		// A root around the module may be all of a large repository.
@@ -96,7 +84,7 @@ func (f *Finder) findBeside(module *gosource.Module, above layout) (marked []str
 			if err == nil && entry.IsDir() && path != root && gosource.IsIgnoredDir(entry.Name()) {
 				return fs.SkipDir
 			}
-			if strings.HasSuffix(path, ".proto") && f.isMarked(path) {
+			if strings.HasSuffix(path, ".proto") && isMarked(path) {
 				if text, err := os.ReadFile(path); err == nil && ours.Match(text) {
 					marked = append(marked, path)
 				}
@@ -107,26 +95,9 @@ func (f *Finder) findBeside(module *gosource.Module, above layout) (marked []str
 	return marked
 }
 
-func (f *Finder) isMarked(path string) bool {
-	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if known := f.searched[path]; known.seen.Holds(info) {
-		return known.marked
-	}
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return false
-	}
-	if f.searched == nil {
-		f.searched = map[string]searched{}
-	}
-	marked := bytes.Contains(text, []byte("+"+KindMarker)) && kindLine.Match(text)
-	f.searched[path] = searched{gosource.Sight(info), marked}
-	return marked
+func isMarked(path string) bool {
+	text, _ := gosource.ReadRegular(path)
+	return bytes.Contains(text, []byte("+"+KindMarker)) && kindLine.Match(text)
 }
 
 // IsSourceName reports whether a file of this name can decide what is generated.

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/rogpeppe/go-internal/txtar"
 
@@ -78,7 +77,7 @@ func TestFind(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			tree := write(t, test.files)
-			sources := new(protosource.Finder).Find(tree)
+			sources := protosource.Find(tree)
 			var names, roots []string
 			for _, file := range sources.Marked {
 				names = append(names, file.Name)
@@ -104,15 +103,12 @@ func TestInputsFollowImports(t *testing.T) {
 		"op/w.proto": "import public 'a.proto';\nimport \"google/protobuf/empty.proto\";\n// +ctrldev:kind=Widget\n",
 		"op/a.proto": `import "b.proto"; import "w.proto";`, "op/b.proto": "// b", "op/unused.proto": "// unused",
 	})
-	var finder protosource.Finder
 	digestAfter := func(name, text string) string {
 		path := filepath.Join(tree.Module.Dir, name)
-		// An old file is one that the finder remembers.
-		old := time.Now().Add(-time.Hour)
-		if os.WriteFile(path, []byte(text), 0o644) != nil || os.Chtimes(path, old, old) != nil {
+		if os.WriteFile(path, []byte(text), 0o644) != nil {
 			t.Fatal("cannot write", path)
 		}
-		_, digest := finder.Find(tree).Inputs()
+		_, digest := protosource.Find(tree).Inputs()
 		return digest
 	}
 	first := digestAfter("unused.proto", "// one")

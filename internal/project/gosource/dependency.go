@@ -22,7 +22,7 @@ type Dependency struct {
 
 // Supplier returns the module that has the package with an import path, as go.mod and go.work select it.
 func (m *Module) Supplier(importPath string) (found Dependency, ok bool) {
-	workDir, work := m.workspace()
+	workDir, work := readWorkspace(WorkspaceFile(m.Dir))
 	members := []*Module{m}
 	for _, use := range work.Use {
 		if member, err := ReadModule(resolve(workDir, use.Path)); err == nil {

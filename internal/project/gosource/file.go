@@ -8,10 +8,15 @@ import (
 	"os"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 )
+
+// settleTime is how old a file must be for its time to prove it unchanged: clocks of file systems are coarse.
+const settleTime = 2 * time.Second
 
 var majorVersion = regexp.MustCompile(`/v([2-9]|[1-9]\d+)$`)
 
@@ -25,8 +30,9 @@ type File struct {
 	Generated bool
 
 	constraint buildConstraint
-	seen       Sighting
 	syntax     func() (*ast.File, error)
+	// settled is the state in which it was read, or nil if that was right after it was written.
+	settled os.FileInfo
 }
 
 // Import is an imported package.
@@ -41,14 +47,18 @@ func readFile(path string, known *File) *File {
 	if err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
-	if known != nil && known.seen.Holds(info) {
+	if known != nil && known.settled != nil && os.SameFile(info, known.settled) &&
+		info.ModTime().Equal(known.settled.ModTime()) && info.Size() == known.settled.Size() {
 		return known
 	}
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil
 	}
-	file := &File{Path: path, Text: bytes.TrimPrefix(text, []byte("\ufeff")), seen: Sight(info)}
+	file := &File{Path: path, Text: bytes.TrimPrefix(text, []byte("\ufeff"))}
+	if time.Since(info.ModTime()) > settleTime {
+		file.settled = info
+	}
 	file.syntax = sync.OnceValues(func() (*ast.File, error) { return file.parse(0) })
 
 	// What a broken file yields is enough to place it.
@@ -144,4 +154,28 @@ func (f *File) Find(symbols ...Symbol) ast.Node {
 		}
 	}
 	return nil
+}
+
+// DeclaredNames returns the names that top-level declarations give to their package.
+func DeclaredNames(declarations ...ast.Decl) (names []string) {
+	for _, declaration := range declarations {
+		ast.Inspect(declaration, func(node ast.Node) bool {
+			switch node := node.(type) {
+			case *ast.GenDecl:
+				return true
+			case *ast.FuncDecl:
+				if node.Recv == nil {
+					names = append(names, node.Name.Name)
+				}
+			case *ast.TypeSpec:
+				names = append(names, node.Name.Name)
+			case *ast.ValueSpec:
+				for _, name := range node.Names {
+					names = append(names, name.Name)
+				}
+			}
+			return false
+		})
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return name == "_" || name == "init" })
 }

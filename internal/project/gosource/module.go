@@ -59,12 +59,10 @@ func (m *Module) Version(path string) (version string, forked bool) {
 // LocalDependencies returns the directories of the modules that this one takes from the disk,
 // by a replacement or through a workspace.
 func (m *Module) LocalDependencies() []string {
-	workDir, work := m.workspace()
+	workDir, work := readWorkspace(WorkspaceFile(m.Dir))
 	var dirs []string
 	add := func(base, path, module string) {
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(base, path)
-		}
+		path = resolve(base, path)
 		if version, _ := m.Version(module); (module == "" || version != "") && path != m.Dir && !slices.Contains(dirs, path) {
 			dirs = append(dirs, path)
 		}
@@ -102,8 +100,8 @@ func WorkspaceFile(dir string) string {
 	}
 }
 
-func (m *Module) workspace() (dir string, work *modfile.WorkFile) {
-	path := WorkspaceFile(m.Dir)
+// readWorkspace returns no directory for a go.work that is missing or broken.
+func readWorkspace(path string) (dir string, work *modfile.WorkFile) {
 	if data, err := ReadRegular(path); err == nil {
 		if work, err := modfile.ParseWork(path, data, nil); err == nil {
 			return filepath.Dir(path), work

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -158,8 +159,7 @@ func standAlone(found *crd, kind Kind) {
 	found.ObjectMeta = metav1.ObjectMeta{Name: found.Spec.Names.Plural + "." + found.Spec.Group, Labels: found.Labels, Annotations: found.Annotations}
 	found.Status = apiextensionsv1.CustomResourceDefinitionStatus{}
 
-	protected := strings.HasSuffix("."+kind.Group, ".k8s.io") || strings.HasSuffix("."+kind.Group, ".kubernetes.io")
-	if protected && found.Annotations[apiextensionsv1.KubeAPIApprovedAnnotation] == "" {
+	if apihelpers.IsProtectedCommunityGroup(kind.Group) && found.Annotations[apiextensionsv1.KubeAPIApprovedAnnotation] == "" {
 		metav1.SetMetaDataAnnotation(&found.ObjectMeta, apiextensionsv1.KubeAPIApprovedAnnotation, "unapproved, a copy for development")
 	}
 	// Nobody serves its webhook. Without one, storing another version would drop the fields that only the manager's has.

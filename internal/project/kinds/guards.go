@@ -30,11 +30,7 @@ type Launch struct {
 // guard returns the condition that may keep the manager from node, with its place, or "".
 // A watch is set up once, so any condition on it is a setting or a probe. Elsewhere most
 // conditions are about the object being reconciled, and only a feature gate counts.
-func (c *code) guard(in *declaration, node ast.Node, watch bool) string {
-	return c.guardWithin(in, node, watch, callerDepth)
-}
-
-func (c *code) guardWithin(in *declaration, node ast.Node, watch bool, depth int) string {
+func (c *code) guard(in *declaration, node ast.Node, watch bool, depth int) string {
 	within := func(outer ast.Node) bool {
 		return outer != nil && outer.Pos() <= node.Pos() && node.End() <= outer.End()
 	}
@@ -62,7 +58,7 @@ func (c *code) guardWithin(in *declaration, node ast.Node, watch bool, depth int
 	}
 	guard := ""
 	for caller, reference := range c.references(in) {
-		if guard = c.guardWithin(caller, reference, watch, depth-1); guard == "" {
+		if guard = c.guard(caller, reference, watch, depth-1); guard == "" {
 			break
 		}
 	}

@@ -24,7 +24,7 @@ func (c *code) uses() (uses []use) {
 	for _, in := range c.declarations {
 		add := func(node ast.Node, said words, watch bool) {
 			for group := range said.groups {
-				found := use{group: group, version: said.version(group), place: c.place(in, node), watch: watch, guard: c.guard(in, node, watch)}
+				found := use{group: group, version: said.version(group), place: c.place(in, node), watch: watch, guard: c.guard(in, node, watch, callerDepth)}
 				for _, found.name = range said.names {
 					uses = append(uses, found)
 				}
