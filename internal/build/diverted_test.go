@@ -55,10 +55,10 @@ func main() {
 	}
 	for name, opts := range map[string]build.Options{"stripped": {Root: root}, "debug": {Root: root, Debug: true}, "through a link": {Root: link}} {
 		t.Run(name, func(t *testing.T) {
-			opts.Package, opts.Platform, opts.OnHost, opts.Dir = "./cmd", build.Host(), true, t.TempDir()
-			binary, err := build.Manager(t.Context(), opts)
-			if err != nil || !binary.Diverted {
-				t.Fatalf("got %+v, %v", binary, err)
+			opts.Platform, opts.OnHost, opts.Dir = build.Host(), true, t.TempDir()
+			binary := compile(t, opts, "./cmd")[0]
+			if !binary.Diverted {
+				t.Fatalf("got %+v", binary)
 			}
 			variable, value := divert.Variable(tree, []string{"/c"}, map[string]string{"/alias": "/c"})
 			cmd := exec.CommandContext(t.Context(), binary.Path)
@@ -67,8 +67,8 @@ func main() {
 			if got, err := cmd.CombinedOutput(); string(got) != want {
 				t.Errorf("got %q (%v), want %q", got, err, want)
 			}
-			if again, err := build.Manager(t.Context(), opts); again != binary {
-				t.Errorf("with nothing changed, %+v became %+v (%v)", binary, again, err)
+			if again := compile(t, opts, "./cmd")[0]; again != binary {
+				t.Errorf("with nothing changed, %+v became %+v", binary, again)
 			}
 		})
 	}

@@ -1,4 +1,3 @@
-// Package build compiles the manager, pinned tools and ctrldev's own small programs with the user's Go.
 package build
 
 import (
@@ -11,9 +10,12 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
-	"runtime"
+	"slices"
 	"strings"
+
+	"golang.org/x/mod/module"
 
 	"github.com/ctrldev/ctrldev/internal/build/divert"
 	"github.com/ctrldev/ctrldev/internal/failure"
@@ -28,14 +30,6 @@ const divertedSuffix = "-host"
 // ErrCompile is behind the go command's refusal to build the manager.
 var ErrCompile = errors.New("the manager does not compile")
 
-// Platform is an operating system and an architecture, as Go names them.
-type Platform struct{ OS, Arch string }
-
-// Host is the platform that ctrldev runs on.
-func Host() Platform { return Platform{runtime.GOOS, runtime.GOARCH} }
-
-func (p Platform) String() string { return p.OS + "-" + p.Arch }
-
 // Binary is a compiled manager.
 type Binary struct {
 	// Path is replaced by the next build, so a runner links or copies it.
@@ -46,67 +40,170 @@ type Binary struct {
 	Diverted bool
 }
 
-// Options say which manager to compile, and how.
-type Options struct {
-	Root    string
+// Target is a main package to compile.
+type Target struct {
+	// Package is its directory, from Root.
 	Package string
-	Tags    []string
+	Options
+}
+
+// Options say how to compile. Targets that have the same are compiled by one go command.
+type Options struct {
+	Root string
+	// Tags are separated by commas.
+	Tags string
 	// Ldflags follow ctrldev's own.
 	Ldflags  string
 	Platform Platform
-	// Debug keeps symbols, file paths and variables, whatever GOFLAGS says.
-	Debug bool
+	// Debug keeps symbols and file paths, whatever GOFLAGS says, and the variables of the project's own modules.
+	// With DebugAll it keeps those of all packages.
+	Debug, DebugAll bool
 	// OnHost asks for a Binary that is Diverted, if that can be had.
 	OnHost bool
-	// Dir takes the binary. If it is up to date there, Go links nothing.
+	// Dir takes the binaries. If one is up to date there, Go does not link it.
 	Dir string
 }
 
-// Manager compiles the manager. A compile error lists the compiler's files and lines.
-func Manager(ctx context.Context, opts Options) (Binary, error) {
-	name, flags := "manager", []string{"-ldflags=-s -w " + opts.Ldflags}
-	if opts.Debug {
-		// Compressing the debug information costs more than copying it.
-		name, flags = "manager-debug", []string{"-gcflags=all=-N -l", "-ldflags=-compressdwarf=false " + opts.Ldflags + " -s=false -w=false", "-trimpath=false"}
-	}
-	if len(opts.Tags) > 0 {
-		flags = append(flags, "-tags="+strings.Join(opts.Tags, ","))
-	}
-	path := filepath.Join(opts.Dir, name+"-"+opts.Platform.String())
-	if err := state.MkdirAll(opts.Dir); err != nil {
-		return Binary{}, err
-	}
-	// A cancelled go command leaves its work directory, and a half-linked binary in it.
-	work := filepath.Join(opts.Dir, "work")
-	if err := errors.Join(os.RemoveAll(work), state.MkdirAll(work)); err != nil {
-		return Binary{}, err
-	}
-
-	// A second overlay would take the place of the user's.
-	if opts.OnHost && !strings.Contains(os.Getenv("GOFLAGS"), "-overlay") {
-		overlay, err := divert.Overlay(opts.Dir, opts.Package)
-		if err != nil {
-			return Binary{}, err
+// Managers returns a Binary for each target. A compile error lists the compiler's files and lines.
+func Managers(ctx context.Context, targets []Target) ([]Binary, error) {
+	built := map[Target]Binary{}
+	var binaries []Binary
+	for _, target := range targets {
+		if _, done := built[target]; !done {
+			var packages []string
+			for _, other := range targets {
+				if other.Options == target.Options && !slices.Contains(packages, other.Package) {
+					packages = append(packages, other.Package)
+				}
+			}
+			together, err := target.compile(ctx, packages)
+			if err != nil {
+				return nil, err
+			}
+			for i, pkg := range packages {
+				built[Target{pkg, target.Options}] = together[i]
+			}
 		}
-		path, flags = path+divertedSuffix, append(flags, overlay)
+		binaries = append(binaries, built[target])
 	}
+	return binaries, nil
+}
 
+func (o Options) compile(ctx context.Context, packages []string) (binaries []Binary, err error) {
+	// A cancelled go command leaves its work directory, and a half-linked binary in it.
+	if err := errors.Join(os.RemoveAll(o.work()), state.MkdirAll(o.work())); err != nil {
+		return nil, err
+	}
+	flags := o.flags(ctx)
+	// A second overlay would take the place of the user's.
+	if o.OnHost = o.OnHost && !strings.Contains(os.Getenv("GOFLAGS"), "-overlay"); o.OnHost {
+		overlay, err := divert.Overlay(o.Dir, packages...)
+		if err != nil {
+			return nil, err
+		}
+		flags = append(flags, overlay)
+	}
+	if len(packages) == 1 {
+		err = o.goBuild(ctx, flags, o.path(packages[0]), packages)
+	} else {
+		err = o.goBuildSeveral(ctx, flags, packages)
+	}
+	if err != nil && o.OnHost && strings.Contains(err.Error(), divert.FileName) {
+		o.OnHost = false
+		return o.compile(ctx, packages)
+	} else if err != nil {
+		return nil, compileError(ctx, err)
+	}
+	for _, pkg := range packages {
+		binary, err := Identify(o.path(pkg))
+		if err != nil {
+			return nil, err
+		}
+		binaries = append(binaries, binary)
+	}
+	return binaries, nil
+}
+
+func (o Options) work() string { return filepath.Join(o.Dir, "work") }
+
+// path is where the binary of a package is kept.
+func (o Options) path(pkg string) string {
+	name := "manager-" + state.Digest(pkg, o.Tags, o.Ldflags) + "-" + o.Platform.String()
+	if o.Debug {
+		name += "-debug"
+	}
+	if o.OnHost {
+		name += divertedSuffix
+	}
+	return filepath.Join(o.Dir, name)
+}
+
+func (o Options) flags(ctx context.Context) []string {
 	// Stamping would relink after every commit, and runs git on each save.
-	args := append(append([]string{"build", "-buildvcs=false", "-o", path}, flags...), opts.Package)
-	cmd := Go(ctx, opts.Root, opts.Platform, args...)
-	cmd.Env = append(cmd.Env, "GOTMPDIR="+work)
+	flags := []string{"-buildvcs=false"}
+	if o.Tags != "" {
+		flags = append(flags, "-tags="+o.Tags)
+	}
+	if !o.Debug {
+		return append(flags, "-ldflags=-s -w "+o.Ldflags)
+	}
+	// Compressing the debug information costs more than copying it.
+	flags = append(flags, "-ldflags=-compressdwarf=false "+o.Ldflags+" -s=false -w=false", "-trimpath=false")
+	return append(flags, DebugFlags(ctx, o.Root, o.DebugAll)...)
+}
+
+func (o Options) goBuild(ctx context.Context, flags []string, output string, packages []string) error {
+	cmd := Go(ctx, o.Root, o.Platform, slices.Concat([]string{"build", "-o", output}, flags, packages)...)
+	cmd.Env = append(cmd.Env, "GOTMPDIR="+o.work())
 	cmd.Env = append(cmd.Env, DeferGC(cmd.Env, machine.Granted())...)
-	if opts.Platform == Host() && os.Getenv("CGO_ENABLED") == "1" {
+	if o.Platform == Host() && os.Getenv("CGO_ENABLED") == "1" {
 		cmd.Env = append(cmd.Env, "CGO_ENABLED=1")
 	}
-	if err := proc.Run(cmd); err != nil {
-		if opts.OnHost && strings.Contains(err.Error(), divert.FileName) {
-			opts.OnHost = false
-			return Manager(ctx, opts)
-		}
-		return Binary{}, compileError(ctx, err)
+	return proc.Run(cmd)
+}
+
+// goBuildSeveral has Go write into a directory, where it chooses the names. So a package whose name is taken needs a further command.
+func (o Options) goBuildSeveral(ctx context.Context, flags, packages []string) error {
+	listed, err := proc.Output(Go(ctx, o.Root, o.Platform, slices.Concat([]string{"list", "-find", "-f", "{{.ImportPath}}"}, flags, packages)...))
+	if err != nil {
+		return err
 	}
-	return Identify(path)
+	dir := filepath.Join(o.work(), "binaries")
+	if err := state.MkdirAll(dir); err != nil {
+		return err
+	}
+	var now, outputs, later []string
+	for i, importPath := range strings.Fields(string(listed)) {
+		output := filepath.Join(dir, executableName(importPath))
+		if slices.Contains(outputs, output) {
+			later = append(later, packages[i])
+			continue
+		}
+		now, outputs = append(now, packages[i]), append(outputs, output)
+		// Without the last binary, Go links anew.
+		_ = os.Link(o.path(packages[i]), output)
+	}
+	if err := o.goBuild(ctx, flags, dir+"/", now); err != nil {
+		return err
+	}
+	for i, pkg := range now {
+		// Renaming a link to its twin leaves both.
+		if err := errors.Join(os.Rename(outputs[i], o.path(pkg)), os.RemoveAll(outputs[i])); err != nil {
+			return err
+		}
+	}
+	if len(later) == 0 {
+		return nil
+	}
+	return o.goBuildSeveral(ctx, flags, later)
+}
+
+// executableName is what the go command calls the binary of a main package.
+func executableName(importPath string) string {
+	if prefix, major, ok := module.SplitPathVersion(importPath); ok && strings.HasPrefix(major, "/") {
+		importPath = prefix
+	}
+	return path.Base(importPath)
 }
 
 // Identify returns the Binary that is now at path, and finishes one whose build was cancelled just after linking.
@@ -134,20 +231,4 @@ func compileError(ctx context.Context, err error) error {
 		return failure.Hint(fmt.Errorf("%w:\n%s", ErrCompile, proc.Indent(child.Output)), "fix the code above")
 	}
 	return err
-}
-
-// FindGo reports a machine without the go command.
-func FindGo() error {
-	if _, err := exec.LookPath("go"); err != nil {
-		return failure.Hint(errors.New("there is no go command on PATH"), "install Go from https://go.dev/dl/")
-	}
-	return nil
-}
-
-// Go returns a go command with the one set of compile settings that lets every build share Go's cache.
-func Go(ctx context.Context, dir string, platform Platform, args ...string) *exec.Cmd {
-	cmd := proc.Command(ctx, "go", args...)
-	cmd.Dir = dir
-	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0", "GOOS="+platform.OS, "GOARCH="+platform.Arch)
-	return cmd
 }

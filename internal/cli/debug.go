@@ -21,6 +21,7 @@ A save restarts the manager; an attached debugger stays attached and keeps its b
 	flags := cmd.Flags()
 	flags.IntVar(&a.config.Port, "port", debug.DefaultPort, "`PORT` on 127.0.0.1 that debuggers attach to")
 	flags.BoolVar(&a.config.Wait, "wait", false, "hold the manager until a debugger attaches")
+	flags.BoolVar(&a.config.DebugAll, "debug-all", false, "compile dependencies without optimisation too")
 	flags.BoolVar(&a.config.UpdateIDE, "update-ide", false, "update IDE configurations even if git tracks them")
 	flags.StringVar(&a.config.DebugHelpersRegistry, "debug-helpers-registry", "", "take the duct-tape image from this `REGISTRY` instead of building it")
 	a.addUpFlags(cmd)

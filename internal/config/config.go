@@ -87,6 +87,7 @@ type Up struct {
 type Debug struct {
 	Port                 int    `yaml:"port"`
 	Wait                 bool   `yaml:"wait"`
+	DebugAll             bool   `yaml:"debug-all"`
 	DebugHelpersRegistry string `yaml:"debug-helpers-registry"`
 	UpdateIDE            bool   `yaml:"update-ide"`
 }

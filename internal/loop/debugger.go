@@ -16,9 +16,6 @@ import (
 	"github.com/ctrldev/ctrldev/internal/proc"
 )
 
-// debugged is the member of a fleet that runs under Delve.
-const debugged = 0
-
 // debugger is what `debug` adds to a session. Under `dev` it is nil, and its methods do nothing.
 type debugger struct {
 	fleet  *Fleet
@@ -40,9 +37,9 @@ type debugger struct {
 
 // listenForDebuggers takes the port and writes the IDEs' files before anything slow is done.
 func listenForDebuggers(ctx context.Context, f *Fleet, settings config.Debug) (*debugger, error) {
-	runner, ok := f.members[debugged].runner.(Debuggable)
+	runner, ok := f.members[f.debugged].runner.(Debuggable)
 	if !ok {
-		return nil, failure.Usage("%s cannot be debugged where it runs", f.members[debugged].name)
+		return nil, failure.Usage("%s cannot be debugged where it runs", f.members[f.debugged].name)
 	}
 	goVersion, err := proc.Output(build.Go(ctx, f.Files.Root, build.Host(), "env", "GOVERSION"))
 	if err != nil {
@@ -78,7 +75,7 @@ func listenForDebuggers(ctx context.Context, f *Fleet, settings config.Debug) (*
 	return d, nil
 }
 
-func (d *debugger) has(member int) bool { return d != nil && member == debugged }
+func (d *debugger) has(member int) bool { return d != nil && member == d.fleet.debugged }
 
 func (d *debugger) use(member int, binary build.Binary) {
 	if d.has(member) {
@@ -102,9 +99,18 @@ func (d *debugger) announce() {
 		return
 	}
 	d.fleet.UI.Printf("Delve is listening on 127.0.0.1:%d\n", d.proxy.Port())
-	if d.holds() {
-		d.fleet.UI.Infof("The manager waits until a debugger attaches.")
+	if d.fleet.several() {
+		d.fleet.UI.Infof("It debugs %s; --manager chooses another.", d.title())
 	}
+	if d.holds() {
+		d.fleet.UI.Infof("%s", sentence(d.title()+" waits until a debugger attaches"))
+	}
+}
+
+func (d *debugger) title() string { return d.fleet.members[d.fleet.debugged].title }
+
+func (d *debugger) describe(event debug.Event) string {
+	return strings.Replace(event.String(), "the manager", d.title(), 1)
 }
 
 func (d *debugger) observe(event debug.Event) {
@@ -115,13 +121,13 @@ func (d *debugger) observe(event debug.Event) {
 	switch event.Kind {
 	case debug.Exited:
 		d.release()
-		d.fleet.exits.report(debugged, event.String())
+		d.fleet.exits.report(d.fleet.debugged, d.describe(event))
 	case debug.Paused:
 		d.held = true
 		if d.onPause != nil {
 			d.onPause()
 		}
-		current := Pause{Description: event.String(), BlocksWrites: d.failsClosed.Load()}
+		current := Pause{Description: d.describe(event), BlocksWrites: d.failsClosed.Load()}
 		if err := current.save(d.fleet.Files); err != nil {
 			ui.Debugf("Noting the pause: %v", err)
 		}
@@ -135,9 +141,9 @@ func (d *debugger) observe(event debug.Event) {
 	case debug.Attached:
 		d.explained = false
 		d.release()
-		ui.Infof("%s", sentence(event.String()))
+		ui.Infof("%s", sentence(d.describe(event)))
 	default:
-		ui.Infof("%s", sentence(event.String()))
+		ui.Infof("%s", sentence(d.describe(event)))
 	}
 }
 

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/ctrldev/ctrldev/internal/config"
 	"github.com/ctrldev/ctrldev/internal/deploy/install"
 	"github.com/ctrldev/ctrldev/internal/generate/protosource"
@@ -23,7 +25,10 @@ type work struct {
 	files []string
 	since time.Time
 
-	generate, code, manifests, samples bool
+	// code holds the members to compile.
+	code sets.Set[int]
+
+	generate, manifests, samples bool
 }
 
 // edits turns changed files into work.
@@ -43,7 +48,7 @@ type edits struct {
 
 func watchEdits(ctx context.Context, f *Fleet, open func(watch.Set) (Watcher, error)) (e *edits, err error) {
 	e = &edits{fleet: f, generated: map[string]fs.FileInfo{}}
-	if e.inputs, err = f.listInputs(ctx); err != nil {
+	if e.inputs, err = f.listInputs(ctx, nil, nil); err != nil {
 		return nil, err
 	}
 	e.watcher, err = open(e.inputs.Set())
@@ -81,26 +86,26 @@ func (e *edits) add(ctx context.Context, files []string) {
 		e.track()
 	}
 	for _, file := range files {
-		code := before.Contains(file) || e.inputs.Contains(file)
+		code := before.readers(file).Union(e.inputs.readers(file))
 		sample := belongsWith(file, e.sources.Samples)
 		// After a failed render, the list of its files is out of date.
 		rendered := belongsWith(file, e.sources.Inputs) || e.pending.manifests && manifest.IsManifestName(file)
 		switch {
 		case filepath.Dir(file) == root && file == config.File(root):
 			e.fleet.UI.Warnf("%s has changed; it is read when ctrldev starts.", config.FileName)
-		case code || sample || rendered || generate && (filepath.Ext(file) == ".go" || protosource.IsSourceName(file)):
+		case len(code) > 0 || sample || rendered || generate && (filepath.Ext(file) == ".go" || protosource.IsSourceName(file)):
 			e.pending.merge(work{files: []string{file}, since: seen, generate: generate, code: code, samples: sample, manifests: rendered})
 			e.fresh = true
 		}
 	}
 }
 
-// relist asks again what the manager is built from, if the changed files may have altered that.
+// relist asks again what the managers are built from, if the changed files may have altered that.
 func (e *edits) relist(ctx context.Context, changed []string) {
 	if !e.inputs.Stale(changed) {
 		return
 	}
-	inputs, err := e.fleet.listInputs(ctx)
+	inputs, err := e.fleet.listInputs(ctx, e.inputs, changed)
 	if err != nil {
 		e.fleet.UI.Debugf("Keeping the list of the manager's files: %v", err)
 		return
@@ -125,7 +130,7 @@ func (w *work) merge(other work) {
 	if other.since.After(w.since) {
 		w.since = other.since
 	}
-	w.generate, w.code = w.generate || other.generate, w.code || other.code
+	w.generate, w.code = w.generate || other.generate, w.code.Union(other.code)
 	w.manifests, w.samples = w.manifests || other.manifests, w.samples || other.samples
 }
 

@@ -28,6 +28,12 @@ func (e *exits) pending() bool {
 	return len(e.reasons) > 0
 }
 
+func (e *exits) has(member int) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.reasons[member] != ""
+}
+
 // take returns "" if there is no news of the member.
 func (e *exits) take(member int) string {
 	e.mu.Lock()

@@ -51,7 +51,7 @@ func newWorld(t *testing.T, managers ...string) *world {
 		source: map[string]string{}, running: map[string]string{}, options: map[string]manager.Options{}}
 	w.loop = &Loop{
 		UI: term.New(w, w), Files: state.HomeAt(t.TempDir()).Project(t.TempDir()),
-		Cluster: w, Generator: w, Installer: w,
+		Cluster: w, Generator: w, Compile: w.compile, Installer: w,
 		Gaps: func(string) []string { return nil }, Note: func(...string) {},
 	}
 	for _, name := range managers {
@@ -75,7 +75,7 @@ func (w *world) dev() *world {
 	input, enter := io.Pipe()
 	w.interrupt, w.enter = cancel, enter
 	session, err := w.loop.Attend(ctx, Attendance{
-		Command: "dev", Input: input, Log: discardedLog{},
+		Command: "dev", Input: input, Log: func(to io.Writer) LogPrinter { return plainLog{to} },
 		Watch:     func(watch.Set) (Watcher, error) { return fakeWatcher{w.changes}, nil },
 		Installed: func(context.Context) error { return nil },
 		Started:   func(context.Context) {},
@@ -129,9 +129,11 @@ func hang(ctx context.Context) error {
 	return ctx.Err()
 }
 
-func (w *world) save(name, code string) {
-	w.locked(func() { w.source[name] = code })
-	w.changes <- []string{filepath.Join(w.loop.Files.Root, name, "main.go")}
+func (w *world) save(dir, code string) {
+	for name := range strings.SplitSeq(dir, "+") {
+		w.locked(func() { w.source[name] = code })
+	}
+	w.changes <- []string{filepath.Join(w.loop.Files.Root, dir, "main.go")}
 }
 
 func (w *world) crash(name, reason string) {
@@ -218,19 +220,36 @@ type fakeManager struct {
 func (m fakeManager) Inputs(context.Context) (Inputs, error) { return m, nil }
 func (m fakeManager) Set() watch.Set                         { return watch.Set{} }
 func (m fakeManager) Stale([]string) bool                    { return false }
-func (m fakeManager) Contains(path string) bool              { return filepath.Base(filepath.Dir(path)) == m.name }
 
-func (m fakeManager) Build(ctx context.Context) (build.Binary, error) {
-	var code string
-	m.locked(func() { code = m.source[m.name] })
-	if err := m.step(ctx, "compile "+m.name); err != nil {
-		return build.Binary{}, err
+// Contains is true of the files in the manager's own directory, and in one such as "a+b" that it shares.
+func (m fakeManager) Contains(path string) bool {
+	return slices.Contains(strings.Split(filepath.Base(filepath.Dir(path)), "+"), m.name)
+}
+
+func (m fakeManager) Target(context.Context) (build.Target, error) {
+	return build.Target{Package: m.name}, nil
+}
+
+func (w *world) compile(ctx context.Context, targets []build.Target) (binaries []build.Binary, err error) {
+	var names, code []string
+	for _, target := range targets {
+		w.locked(func() { names, code = append(names, target.Package), append(code, w.source[target.Package]) })
 	}
-	path := filepath.Join(m.loop.Files.Root, m.name+".bin")
-	if err := os.WriteFile(path, []byte(code), 0o600); err != nil {
-		return build.Binary{}, err
+	if err := w.step(ctx, "compile "+strings.Join(names, " ")); err != nil {
+		return nil, err
 	}
-	return build.Identify(path)
+	for i, name := range names {
+		path := filepath.Join(w.loop.Files.Root, name+".bin")
+		if err := os.WriteFile(path, []byte(code[i]), 0o600); err != nil {
+			return nil, err
+		}
+		binary, err := build.Identify(path)
+		if err != nil {
+			return nil, err
+		}
+		binaries = append(binaries, binary)
+	}
+	return binaries, nil
 }
 
 func (m fakeManager) Adapt(context.Context, *manifest.Plan) error { return nil }
@@ -255,8 +274,11 @@ func (m fakeManager) launch(ctx context.Context, how string, binary build.Binary
 	return err
 }
 
-func (m fakeManager) Logs(ctx context.Context, _ io.Writer, follow bool) error {
+func (m fakeManager) Logs(ctx context.Context, to io.Writer, follow bool) error {
 	if follow {
+		_, _ = io.WriteString(to, "hello from ")
+		time.Sleep(time.Second)
+		_, _ = io.WriteString(to, m.name+"\n")
 		return hang(ctx)
 	}
 	return nil
@@ -281,11 +303,10 @@ func (fakeWatcher) Errors() <-chan error       { return nil }
 func (fakeWatcher) Replace(watch.Set) error    { return nil }
 func (fakeWatcher) Close() error               { return nil }
 
-type discardedLog struct{}
+type plainLog struct{ io.Writer }
 
-func (discardedLog) Write(text []byte) (int, error) { return len(text), nil }
-func (discardedLog) Flush() error                   { return nil }
-func (discardedLog) Close() error                   { return nil }
+func (plainLog) Flush() error { return nil }
+func (plainLog) Close() error { return nil }
 
 // says fails unless output has each of the wanted texts, and none of those that start with "!".
 func says(t *testing.T, output string, texts ...string) {

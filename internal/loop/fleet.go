@@ -2,7 +2,11 @@ package loop
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/ctrldev/ctrldev/internal/build"
@@ -16,10 +20,14 @@ type Fleet struct {
 	*Loop
 	mode    manager.Mode
 	members []member
-	exits   *exits
+	// debugged is the member that runs under Delve, if the mode is Debug.
+	debugged int
+	exits    *exits
 }
 
 type member struct {
+	// title is what messages call it.
+	title   string
 	name    string
 	builder Builder
 	runner  Runner
@@ -35,11 +43,70 @@ type Release struct {
 // Fleet starts nothing. wait holds a manager under Debug until a client attaches. Callers must call Close.
 func (l *Loop) Fleet(mode manager.Mode, wait bool) *Fleet {
 	f := &Fleet{Loop: l, mode: mode, exits: newExits()}
+	f.debugged = max(0, slices.IndexFunc(l.Managers, func(m Manager) bool { return m.Name == l.Debugged }))
 	for i, m := range l.Managers {
-		onExit := func(reason string) { f.exits.report(i, "the manager has exited: "+reason) }
-		f.members = append(f.members, member{m.Name, m.Builder(mode), m.Runner(manager.Options{Mode: mode, Wait: wait, OnExit: onExit})})
+		title := "the manager"
+		if l.several() {
+			title += " " + m.Name
+		}
+		opts := manager.Options{Mode: mode, Wait: wait, OnExit: func(reason string) { f.exits.report(i, title+" has exited: "+reason) }}
+		if mode == manager.Debug && i != f.debugged {
+			opts.Mode, opts.Wait = manager.Dev, false
+		}
+		f.members = append(f.members, member{title, m.Name, m.Builder(mode), m.Runner(opts)})
 	}
 	return f
+}
+
+func (l *Loop) several() bool { return len(l.Managers) > 1 }
+
+// titleOfAll is what messages call the managers together.
+func (l *Loop) titleOfAll() string {
+	if l.several() {
+		return "the managers"
+	}
+	return "the manager"
+}
+
+// naming adds to a text the managers that it is about, if there are others.
+func (f *Fleet) naming(text string, members []int) string {
+	if !f.several() {
+		return text
+	}
+	var names []string
+	for _, i := range members {
+		names = append(names, f.members[i].name)
+	}
+	return text + " " + strings.Join(names, " and ")
+}
+
+// blame says which of several managers an error is from.
+func (f *Fleet) blame(m member, err error) error {
+	if err == nil || !f.several() {
+		return err
+	}
+	return fmt.Errorf("%s: %w", m.name, err)
+}
+
+// each does something for all members side by side. A failure stops none of the others.
+func (f *Fleet) each(do func(i int, m member) error) error {
+	failures := make([]error, len(f.members))
+	var all sync.WaitGroup
+	for i, m := range f.members {
+		all.Go(func() { failures[i] = f.blame(m, do(i, m)) })
+	}
+	all.Wait()
+	return errors.Join(failures...)
+}
+
+// where returns the members of which something is true.
+func where(truths []bool) (members []int) {
+	for i, truth := range truths {
+		if truth {
+			members = append(members, i)
+		}
+	}
+	return members
 }
 
 // Close leaves the managers running.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/ctrldev/ctrldev/internal/loop/watch"
 )
 
@@ -18,15 +20,16 @@ type Watcher interface {
 // allInputs are those of each manager.
 type allInputs []Inputs
 
-func (f *Fleet) listInputs(ctx context.Context) (all allInputs, err error) {
-	for _, m := range f.members {
-		inputs, err := m.builder.Inputs(ctx)
-		if err != nil {
-			return nil, err
+// listInputs lists those that last lacks, or that the changed files may have altered.
+func (f *Fleet) listInputs(ctx context.Context, last allInputs, changed []string) (allInputs, error) {
+	all := make(allInputs, len(f.members))
+	copy(all, last)
+	return all, f.each(func(i int, m member) (err error) {
+		if all[i] == nil || all[i].Stale(changed) {
+			all[i], err = m.builder.Inputs(ctx)
 		}
-		all = append(all, inputs)
-	}
-	return all, nil
+		return err
+	})
 }
 
 func (all allInputs) Set() (set watch.Set) {
@@ -36,8 +39,15 @@ func (all allInputs) Set() (set watch.Set) {
 	return set
 }
 
-func (all allInputs) Contains(path string) bool {
-	return slices.ContainsFunc(all, func(inputs Inputs) bool { return inputs.Contains(path) })
+// readers returns the members that are built from one of the files.
+func (all allInputs) readers(files ...string) sets.Set[int] {
+	members := sets.New[int]()
+	for i, inputs := range all {
+		if slices.ContainsFunc(files, inputs.Contains) {
+			members.Insert(i)
+		}
+	}
+	return members
 }
 
 func (all allInputs) Stale(changed []string) bool {

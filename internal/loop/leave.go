@@ -40,8 +40,8 @@ func (s *Session) lastBinaries(ctx context.Context, unattended *Fleet) (binaries
 	if s.debugger != nil {
 		ctx, cancel := context.WithTimeout(ctx, optimiseLimit)
 		defer cancel()
-		step := s.UI.Step("Compiling the manager with optimisation")
-		optimised, err := unattended.compile(ctx)
+		step := s.UI.Step("Compiling %s with optimisation", s.titleOfAll())
+		optimised, err := unattended.compile(ctx, nil, nil)
 		if step.Close(); err == nil {
 			return optimised, nil
 		}

@@ -26,6 +26,10 @@ type Loop struct {
 	Installer Installer
 	// Managers is empty if none is to run.
 	Managers []Manager
+	// Debugged names the manager that `debug` runs under Delve, by default the first. The rest run as under `dev`.
+	Debugged string
+	// Compile is build.Managers.
+	Compile func(ctx context.Context, targets []build.Target) ([]build.Binary, error)
 	// Gaps returns what the project's own build gives a manager and ctrldev does not, as far as its output points there.
 	Gaps func(output string) []string
 	// Note tells the user of things once.
@@ -71,10 +75,10 @@ type Installer interface {
 	Samples(ctx context.Context, plan *manifest.Plan) (deploy.Changes, error)
 }
 
-// Builder makes what a manager runs.
+// Builder says what a manager is made from. All of a session's have one mode, so that they are compiled together.
 type Builder interface {
 	Inputs(ctx context.Context) (Inputs, error)
-	Build(ctx context.Context) (build.Binary, error)
+	Target(ctx context.Context) (build.Target, error)
 }
 
 // Inputs are the files that a manager is built from.
@@ -85,7 +89,8 @@ type Inputs interface {
 	Stale(changed []string) bool
 }
 
-// Runner is where a manager runs. Status, Logs and Stop also work in a later command, on one that has started nothing.
+// Runner is where a manager runs. Those of different managers are called side by side.
+// Status, Logs and Stop also work in a later command, on one that has started nothing.
 // Under Dev and Debug an exit is never an error: it goes to Options.OnExit, before the call that has seen it returns.
 type Runner interface {
 	// Adapt changes the plan before it is installed, so that webhooks reach the manager.

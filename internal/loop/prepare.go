@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/deploy"
@@ -95,12 +96,12 @@ func (f *Fleet) generateAndBuild(ctx context.Context, generated func(files []str
 	})
 	if len(f.members) > 0 {
 		group.Go(func() (err error) {
-			step := f.UI.Step("Compiling the manager")
+			step := f.UI.Step("Compiling %s", f.titleOfAll())
 			defer step.Close()
-			if release.Binaries, err = f.compile(ctx); err != nil {
+			if release.Binaries, err = f.compile(ctx, nil, nil); err != nil {
 				return err
 			}
-			step.Done("Compiled the manager")
+			step.Done("Compiled %s", f.titleOfAll())
 			return f.prepareRunners(ctx, release.Binaries)
 		})
 	}
@@ -108,26 +109,38 @@ func (f *Fleet) generateAndBuild(ctx context.Context, generated func(files []str
 	return release, err
 }
 
-func (f *Fleet) compile(ctx context.Context) (binaries []build.Binary, err error) {
-	for _, m := range f.members {
-		binary, err := m.builder.Build(ctx)
-		if err != nil {
-			return nil, err
+// compile returns a binary for each member: the one in last, unless there is none or it is outdated.
+func (f *Fleet) compile(ctx context.Context, last []build.Binary, outdated sets.Set[int]) ([]build.Binary, error) {
+	var members []int
+	var targets []build.Target
+	for i, m := range f.members {
+		if last == nil || outdated.Has(i) {
+			target, err := m.builder.Target(ctx)
+			if err != nil {
+				return nil, err
+			}
+			members, targets = append(members, i), append(targets, target)
 		}
-		binaries = append(binaries, binary)
+	}
+	built, err := f.Compile(ctx, targets)
+	if err != nil {
+		return nil, err
+	}
+	binaries := make([]build.Binary, len(f.members))
+	copy(binaries, last)
+	for n, i := range members {
+		binaries[i] = built[n]
 	}
 	return binaries, nil
 }
 
 func (f *Fleet) prepareRunners(ctx context.Context, binaries []build.Binary) error {
-	for i, m := range f.members {
+	return f.each(func(i int, m member) error {
 		if runner, ok := m.runner.(Preparer); ok {
-			if err := runner.Prepare(ctx, binaries[i]); err != nil {
-				return err
-			}
+			return runner.Prepare(ctx, binaries[i])
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
 // install returns the release with these sources, or as it was if they cannot be installed.

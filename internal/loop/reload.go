@@ -16,7 +16,7 @@ import (
 )
 
 // errExited ends a reload whose new manager has exited. The cause is told as that of any exit.
-var errExited = errors.New("the manager exited")
+var errExited = errors.New("exited")
 
 // reload does what the pending edits need, and no more. Work that fails stays pending for the next save or retry.
 func (s *Session) reload(ctx context.Context) error {
@@ -85,7 +85,7 @@ func (s *Session) perform(ctx context.Context, todo *work, did func(string)) err
 	if err := s.replaceManagers(ctx, binaries, todo, did); err != nil {
 		return err
 	}
-	todo.code, todo.manifests = false, false
+	todo.code, todo.manifests = nil, false
 	return s.reloadSamples(ctx, todo, did)
 }
 
@@ -120,14 +120,14 @@ func (s *Session) rebuild(ctx context.Context, todo *work, did func(string)) (bi
 		s.edits.ignore(code)
 		// Generated code may import a package that is new.
 		s.edits.relist(ctx, code)
-		todo.code = todo.code || slices.ContainsFunc(code, s.edits.inputs.Contains)
+		todo.code = todo.code.Union(s.edits.inputs.readers(code...))
 	}
 	binaries = s.release.Binaries
 	surveyed, otherKinds := s.release.Sources, false
-	if err == nil && todo.code {
+	if err == nil && len(todo.code) > 0 {
 		generating.Go(func() { surveyed, otherKinds = s.Installer.Resurvey(ctx, surveyed) })
 		err = s.unlessSuperseded(ctx, func(ctx context.Context) (err error) {
-			binaries, err = s.compile(ctx)
+			binaries, err = s.compile(ctx, binaries, todo.code)
 			return err
 		})
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -20,36 +22,38 @@ func (s *Session) replaceManagers(ctx context.Context, binaries []build.Binary, 
 	if err != nil {
 		return err
 	}
-	outcome, changed := "restarted", false
+	outcome := "restarted"
+	var changed []int
 	if pods != s.deployed {
 		// A failure may have removed the webhooks, which the next install puts back.
 		outcome, todo.manifests = "redeployed", true
 		changed, err = s.redeploy(ctx, binaries)
 	} else {
-		changed, err = s.restartOutdated(ctx, binaries, todo.code || todo.manifests)
+		changed, err = s.restartOutdated(ctx, binaries, todo)
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case changed && s.exits.pending():
-		return errExited
-	case changed:
-		did(outcome)
+	}
+	if i := slices.IndexFunc(changed, s.exits.has); i >= 0 {
+		return fmt.Errorf("%s %w", s.members[changed[i]].title, errExited)
+	}
+	if len(changed) > 0 {
+		did(s.naming(outcome, changed))
 	}
 	return s.Installer.AnnounceKinds(ctx)
 }
 
-// restartOutdated restarts the managers that have a new binary and, with revive, those that are down.
-func (s *Session) restartOutdated(ctx context.Context, binaries []build.Binary, revive bool) (changed bool, err error) {
-	for i, binary := range binaries {
-		if binary.ID != s.release.Binaries[i].ID || revive && s.down[i] {
-			if err := s.restart(ctx, i, binary); err != nil {
-				return changed, err
-			}
-			changed = true
+// restartOutdated restarts the managers that have a new binary, and those that are down if the work concerns them.
+func (s *Session) restartOutdated(ctx context.Context, binaries []build.Binary, todo *work) (changed []int, err error) {
+	outdated := make([]bool, len(binaries))
+	err = s.each(func(i int, _ member) error {
+		outdated[i] = binaries[i].ID != s.release.Binaries[i].ID || s.down[i] && (todo.code.Has(i) || todo.manifests)
+		if !outdated[i] {
+			return nil
 		}
-	}
-	return changed, nil
+		return s.restart(ctx, i, binaries[i])
+	})
+	return where(outdated), err
 }
 
 func podDigest(plan *manifest.Plan) (string, error) {
@@ -66,14 +70,14 @@ func podDigest(plan *manifest.Plan) (string, error) {
 	return state.Digest(string(deployment), config, string(routed)), errors.Join(deploymentErr, configErr, routesErr)
 }
 
-func (s *Session) redeploy(ctx context.Context, binaries []build.Binary) (changed bool, err error) {
+func (s *Session) redeploy(ctx context.Context, binaries []build.Binary) (changed []int, err error) {
 	for i, binary := range binaries {
 		s.forgetExit(i)
 		s.debugger.use(i, binary)
 	}
 	s.release.Binaries, s.deployed = binaries, ""
 	// An exit needs no watching here: it makes Run return.
-	err = s.race(ctx, nil, func() bool { return s.edits.pending.code || s.edits.pending.manifests }, func(ctx context.Context) (err error) {
+	err = s.race(ctx, nil, func() bool { return len(s.edits.pending.code) > 0 || s.edits.pending.manifests }, func(ctx context.Context) (err error) {
 		changed, err = s.Converge(ctx, s.release)
 		return err
 	})
@@ -112,5 +116,5 @@ func (s *Session) restart(ctx context.Context, i int, binary build.Binary) (err 
 func (s *Session) forgetExit(i int) {
 	s.exits.take(i)
 	s.down[i] = false
-	_ = s.Log.Flush()
+	_ = s.printers[i].Flush()
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/config"
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/logs"
 	"github.com/ctrldev/ctrldev/internal/loop/watch"
 	"github.com/ctrldev/ctrldev/internal/runner/manager"
 )
@@ -21,18 +22,19 @@ const logLag = 400 * time.Millisecond
 type Attendance struct {
 	// Command is dev or debug.
 	Command string
-	// Debug, if set, has the first manager run under Delve.
+	// Debug, if set, has Loop.Debugged run under Delve.
 	Debug *config.Debug
 	// Input has a line whenever the user wants what has failed tried again.
 	Input io.Reader
-	Log   LogPrinter
+	// Log makes a printer for each manager.
+	Log   func(to io.Writer) LogPrinter
 	Watch func(watch.Set) (Watcher, error)
 	// Installed is called before the managers first start, and Started after, even if they have failed to.
 	Installed func(context.Context) error
 	Started   func(context.Context)
 }
 
-// LogPrinter shows the managers' output. Flush is called between one process and the next.
+// LogPrinter shows a manager's output. Flush is called between one process and the next.
 type LogPrinter interface {
 	io.WriteCloser
 	Flush() error
@@ -46,6 +48,7 @@ type Session struct {
 	debugger *debugger
 	activity *activity
 	enter    *enterKey
+	printers []LogPrinter
 
 	release Release
 	// deployed is the digest of the pods that the managers have, or empty if the last deploy did not finish.
@@ -59,6 +62,13 @@ type Session struct {
 // Attend opens a session, and takes the debugger's port. Callers must call Close.
 func (l *Loop) Attend(ctx context.Context, a Attendance) (s *Session, err error) {
 	s = &Session{Attendance: a, activity: l.beginActivity(a.Command), down: make([]bool, len(l.Managers)), samplesDue: true}
+	for _, m := range l.Managers {
+		to := l.UI.Out
+		if l.several() {
+			to = logs.Labelled(to, m.Name)
+		}
+		s.printers = append(s.printers, a.Log(to))
+	}
 	if a.Debug == nil {
 		s.Fleet = l.Fleet(manager.Dev, false)
 		return s, nil
@@ -126,17 +136,17 @@ func (s *Session) serve(ctx context.Context) error {
 func (s *Session) showLogs(ctx context.Context, missed chan<- string) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var following sync.WaitGroup
-	for _, m := range s.members {
+	for i, m := range s.members {
 		following.Go(func() {
-			if err := m.runner.Logs(ctx, io.MultiWriter(s.Log, &complaints{lines: missed}), true); ctx.Err() == nil {
-				s.UI.Warnf("The manager's log has stopped: %v", err)
+			defer func() { _ = s.printers[i].Close() }()
+			if err := m.runner.Logs(ctx, io.MultiWriter(s.printers[i], &complaints{lines: missed}), true); ctx.Err() == nil {
+				s.UI.Warnf("The log of %s has stopped: %v", m.title, err)
 			}
 		})
 	}
 	return func() {
 		cancel()
 		following.Wait()
-		_ = s.Log.Close()
 	}
 }
 
@@ -176,14 +186,14 @@ func (s *Session) follow(ctx context.Context, missed <-chan string) error {
 func (s *Session) exited(ctx context.Context, i int, reason string) {
 	s.down[i] = true
 	time.Sleep(logLag)
-	_ = s.Log.Flush()
+	_ = s.printers[i].Flush()
 	log := s.recentLog(ctx, s.members[i])
 	if !s.Installer.SupplyKinds(ctx, s.release.Sources, log, true) {
 		s.UI.Error(s.offerRetry(failure.Hint(errors.New(reason), "save a fix, and it starts again")))
 		s.Note(s.Gaps(log)...)
 		return
 	}
-	err := s.restart(ctx, i, s.release.Binaries[i])
+	err := s.blame(s.members[i], s.restart(ctx, i, s.release.Binaries[i]))
 	if err == nil && s.samplesDue {
 		err = s.firstSamples(ctx)
 	}

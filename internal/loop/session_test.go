@@ -25,12 +25,12 @@ func inSession(t *testing.T, managers []string, test func(*testing.T, *world)) {
 func TestSaveRestartsOnlyWhatChanged(t *testing.T) {
 	inSession(t, []string{"a", "b"}, func(t *testing.T, w *world) {
 		w.save("b", "v2")
-		says(t, w.expect("compile a", "compile b", "reload b"), "b/main.go: compiled, restarted")
+		says(t, w.expect("compile b", "reload b"), "b/main.go: compiled, restarted b")
 		w.expectRunning("a", "v1")
 		w.expectRunning("b", "v2")
 
 		w.save("b", "v2")
-		says(t, w.expect("compile a", "compile b"), "!restarted")
+		says(t, w.expect("compile b"), "!restarted")
 		w.save("unrelated", "v2")
 		w.expect()
 	})

@@ -13,28 +13,28 @@ import (
 )
 
 // Converge makes the managers run the release, while the cluster's controllers learn of new kinds.
-func (f *Fleet) Converge(ctx context.Context, release Release) (changed bool, err error) {
+// It returns those that did not do so already.
+func (f *Fleet) Converge(ctx context.Context, release Release) (changed []int, err error) {
 	var kindsErr error
 	var kinds sync.WaitGroup
 	kinds.Go(func() { kindsErr = f.Installer.AnnounceKinds(ctx) })
-	for i, m := range f.members {
-		var ran bool
-		ran, err = m.runner.Run(ctx, release.Plan, release.Binaries[i])
-		if changed = changed || ran; err == nil {
-			continue
+	ran, failed := make([]bool, len(f.members)), make([]bool, len(f.members))
+	err = f.each(func(i int, m member) (err error) {
+		ran[i], err = m.runner.Run(ctx, release.Plan, release.Binaries[i])
+		failed[i] = err != nil
+		return err
+	})
+	kinds.Wait()
+	if err != nil && ctx.Err() == nil {
+		supplied := func(i int) bool {
+			return f.Installer.SupplyKinds(ctx, release.Sources, f.recentLog(ctx, f.members[i]), true)
 		}
-		kinds.Wait()
-		if ctx.Err() != nil {
-			break
-		}
-		if f.mode == manager.Up && f.Installer.SupplyKinds(ctx, release.Sources, f.recentLog(ctx, m), true) {
+		if f.mode == manager.Up && slices.ContainsFunc(where(failed), supplied) {
 			return f.Converge(ctx, release)
 		}
 		err = f.WithGaps(err)
-		break
 	}
-	kinds.Wait()
-	return changed, cmp.Or(kindsErr, err)
+	return where(ran), cmp.Or(kindsErr, err)
 }
 
 // WithGaps adds to a manager's failure what it lacks here.
@@ -54,8 +54,12 @@ func (f *Fleet) start(ctx context.Context, release Release) error {
 	}
 	if err != nil {
 		f.unblockWrites(ctx, release.Plan)
-	} else if changed {
-		f.UI.Successf("The manager is ready %s", f.UI.Elapsed(began))
+	} else if len(changed) > 0 {
+		subject := "The manager is"
+		if f.several() {
+			subject = "The managers are"
+		}
+		f.UI.Successf("%s ready %s", subject, f.UI.Elapsed(began))
 		f.CheckWatches(ctx, release)
 	}
 	return err

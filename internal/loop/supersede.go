@@ -7,7 +7,7 @@ import (
 
 // unlessSuperseded runs task, and cancels it if a newer save changes the code.
 func (s *Session) unlessSuperseded(ctx context.Context, task func(context.Context) error) error {
-	return s.race(ctx, nil, func() bool { return s.edits.pending.code }, task)
+	return s.race(ctx, nil, func() bool { return len(s.edits.pending.code) > 0 }, task)
 }
 
 // whileWanted runs a task that waits on the manager, and cancels it if that exits or any save needs a reload.

@@ -11,15 +11,15 @@ import (
 
 func TestUpCompilesWhileTheClusterBoots(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w := newWorld(t, "a", "b")
+		w := newWorld(t, "a")
 		compiled := make(chan struct{})
-		w.atNext("compile b", func(context.Context) error { close(compiled); return nil })
+		w.atNext("compile a", func(context.Context) error { close(compiled); return nil })
 		w.atNext("boot", func(context.Context) error { <-compiled; return nil })
 		if err := w.loop.Up(t.Context()); err != nil {
 			t.Fatal(err)
 		}
 		steps, _ := w.settle()
-		want := []string{"clear", "install", "run a", "run b", "await webhooks", "first samples"}
+		want := []string{"clear", "install", "run a", "await webhooks", "first samples"}
 		if steps[0] != "claim" || !slices.Equal(steps[len(steps)-len(want):], want) {
 			t.Errorf("steps = %q, want the claim first, and last %q", steps, want)
 		}

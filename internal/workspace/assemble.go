@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/cluster"
 	"github.com/ctrldev/ctrldev/internal/deploy/install"
 	"github.com/ctrldev/ctrldev/internal/failure"
@@ -67,7 +68,7 @@ func (s *site) assemble(ctx context.Context, runner func(manager.Options) loop.R
 	if learner, ok := s.cluster.(kindLearner); ok {
 		s.installer.KindsInstalled = learner.KindsInstalled
 	}
-	l := &loop.Loop{UI: s.UI, Files: s.Files, Cluster: s, Generator: generator, Installer: s.installer, Gaps: s.project.Gaps, Note: s.note}
+	l := &loop.Loop{UI: s.UI, Files: s.Files, Cluster: s, Generator: generator, Compile: build.Managers, Installer: s.installer, Gaps: s.project.Gaps, Note: s.note}
 	if s.choice.Run != manager.None {
 		program := s.project.Manager
 		builder := func(mode manager.Mode) loop.Builder { return goBuilder{s, program, mode} }

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"strings"
 
 	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/kindcluster"
@@ -11,7 +12,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/runner/manager"
 )
 
-// goBuilder compiles a main package for the place where it will run.
+// goBuilder says how to compile a main package for the place where it will run.
 type goBuilder struct {
 	*site
 	program project.Manager
@@ -34,13 +35,10 @@ func (b goBuilder) Inputs(ctx context.Context) (loop.Inputs, error) {
 	return watch.GoInputs(ctx, b.project.Root, b.program.Package, b.program.Tags, platform)
 }
 
-func (b goBuilder) Build(ctx context.Context) (build.Binary, error) {
+func (b goBuilder) Target(ctx context.Context) (build.Target, error) {
 	platform, err := b.platform(ctx)
-	if err != nil {
-		return build.Binary{}, err
-	}
-	return build.Manager(ctx, build.Options{
-		Root: b.project.Root, Package: b.program.Package, Tags: b.program.Tags, Ldflags: b.project.LinkerFlags(ctx),
-		Platform: platform, Debug: b.mode == manager.Debug, OnHost: b.choice.Run == manager.Host, Dir: b.Files.Path("build"),
-	})
+	return build.Target{Package: b.program.Package, Options: build.Options{
+		Root: b.project.Root, Tags: strings.Join(b.program.Tags, ","), Ldflags: b.project.LinkerFlags(ctx), Platform: platform,
+		Debug: b.mode == manager.Debug, DebugAll: b.Config.DebugAll, OnHost: b.choice.Run == manager.Host, Dir: b.Files.Path("build"),
+	}}, err
 }

@@ -14,10 +14,11 @@ import (
 
 // Logs shows the manager's log, as the settings filter it.
 func (w *Workspace) Logs(ctx context.Context) error {
-	printer, err := w.printer()
+	newPrinter, err := w.printers()
 	if err != nil {
 		return err
 	}
+	printer := newPrinter(w.UI.Out)
 	return errors.Join(w.rawLogs(ctx, printer, w.Config.Follow), printer.Close())
 }
 
@@ -58,15 +59,15 @@ func (w *Workspace) rawLogs(ctx context.Context, to io.Writer, follow bool) erro
 	return runner.Logs(ctx, to, follow)
 }
 
-func (w *Workspace) printer() (loop.LogPrinter, error) {
+func (w *Workspace) printers() (func(to io.Writer) loop.LogPrinter, error) {
 	filter := logs.Filter{Level: w.Config.Level, Controller: w.Config.Controller, Object: w.Config.Object}
 	if !w.Config.Raw {
-		return logs.NewPrinter(w.UI.Out, w.UI.OutColour, filter), filter.Validate()
+		return func(to io.Writer) loop.LogPrinter { return logs.NewPrinter(to, w.UI.OutColour, filter) }, filter.Validate()
 	}
 	if filter != (logs.Filter{}) {
 		return nil, failure.Usage("--raw shows every line, so it does not go with --level, --controller or --object")
 	}
-	return rawPrinter{w.UI.Out}, nil
+	return func(to io.Writer) loop.LogPrinter { return rawPrinter{to} }, nil
 }
 
 type rawPrinter struct{ io.Writer }

@@ -39,7 +39,7 @@ func (w *Workspace) Dev(ctx context.Context, p *project.Project, mode manager.Mo
 	if w.Config.Run == manager.None {
 		return failure.Usage("`ctrldev %s` needs a manager to run, so --run cannot be none", a.Command)
 	}
-	if a.Log, err = w.printer(); err != nil {
+	if a.Log, err = w.printers(); err != nil {
 		return err
 	}
 	l, choice, release, err := w.open(ctx, a.Command, p)

@@ -39,11 +39,15 @@ var diversions = []struct {
 	{"os.hostname", "main.ctrldevHostname", true},
 }
 
-// Overlay writes files to dir, and returns the flag with which go build adds the stand-ins to a main package.
-// The package's directory is given from where go will run.
-func Overlay(dir, packageDir string) (flag string, err error) {
+// Overlay writes files to dir, and returns the flag with which go build adds the stand-ins to main packages.
+// The packages' directories are given from where go will run.
+func Overlay(dir string, packageDirs ...string) (flag string, err error) {
 	source, overlay := filepath.Join(dir, FileName), filepath.Join(dir, "overlay.json")
-	text, err := json.Marshal(struct{ Replace map[string]string }{map[string]string{filepath.Join(packageDir, FileName): source}})
+	added := map[string]string{}
+	for _, packageDir := range packageDirs {
+		added[filepath.Join(packageDir, FileName)] = source
+	}
+	text, err := json.Marshal(struct{ Replace map[string]string }{added})
 	return "-overlay=" + overlay, errors.Join(err, state.WriteFile(source, hooks, 0o600), state.WriteFile(overlay, text, 0o600))
 }
 
