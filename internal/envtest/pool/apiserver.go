@@ -68,7 +68,7 @@ func (s *server) serveCold(ctx context.Context, l *lease, start *Start) error {
 
 // serveWarm stands in for the API server until the suite stops it, or returns at once why it cannot.
 func (s *server) serveWarm(ctx context.Context, l *lease, o order, r recipe, st *store, start *Start) error {
-	listener, err := s.listen(l.Suite, o.address)
+	listener, err := net.Listen("tcp", o.address)
 	if err != nil {
 		return err
 	}

@@ -67,7 +67,6 @@ func (l *lease) coldReason() error {
 
 // runReal has the shim run the real program until it sends notice. It returns an error if the program ended unasked.
 func (s *server) runReal(ctx context.Context, l *lease, args []string, logs string) error {
-	s.amend(func() { s.endHold(l.Suite, "") })
 	answer := verdict{Args: args}
 	if !l.Attached {
 		answer.Log = filepath.Join(logs, string(l.Program)+".log")

@@ -37,7 +37,7 @@ func (s *server) serveEtcd(ctx context.Context, l *lease) {
 	address, err := etcdAddress(l.claim)
 	var listener net.Listener
 	if st.cold = cmp.Or(l.coldReason(), err); st.cold == nil {
-		listener, st.cold = s.listen(l.Suite, address)
+		listener, st.cold = net.Listen("tcp", address)
 	}
 
 	url := flagValue(l.Args, "--advertise-client-urls")

@@ -3,7 +3,6 @@ package pool
 import (
 	"os"
 	"strconv"
-	"time"
 
 	"github.com/ctrldev/ctrldev/internal/envtest"
 	"github.com/ctrldev/ctrldev/internal/proc"
@@ -14,8 +13,6 @@ import (
 type request struct {
 	// Claim comes from a shim, which gets a verdict and later sends a notice.
 	Claim *claim `json:"claim,omitempty"`
-	// Hold comes from a shim just before its claim. The pool hangs up once it has acted.
-	Hold *hold `json:"hold,omitempty"`
 	// Run comes from `ctrldev test`, which gets a welcome and then trades each plan for a list of Starts.
 	Run *hello `json:"run,omitempty"`
 	// Status is answered with a Status.
@@ -37,15 +34,6 @@ type claim struct {
 	Env     []string        `json:"env"`
 	// Attached says that the suite takes the server's output.
 	Attached bool `json:"attached"`
-}
-
-// hold names ports, one of which a suite's next claim will probably ask for.
-type hold struct {
-	Suite   int    `json:"suite"`
-	Network string `json:"network"`
-	Ports   []int  `json:"ports"`
-	// Until is when the shim stops waiting for the pool, and the pool for the claim.
-	Until time.Time `json:"until"`
 }
 
 // verdict says that the pool serves the claim, or else how the shim is to run the real program.

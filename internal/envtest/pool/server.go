@@ -38,8 +38,6 @@ type server struct {
 	runs     map[string]*run
 	// stores has the etcds that the pool stands in for, by URL.
 	stores map[string]*store
-	// holds has the ports that wait for a claim, by test process.
-	holds map[int]*heldPorts
 	// suites has the latest test process of each directory of logs.
 	suites map[string]int
 }
@@ -68,7 +66,7 @@ func newServer(i instance, logs string, refill bool) (*server, error) {
 	return &server{
 		instance: i, logs: logs, identity: identity(), listener: listener, ca: ca,
 		stock:    &stock{limits: limitsFor(machine.Granted()), refill: refill, demand: newDemand(), broken: map[string]error{}},
-		lastUsed: time.Now(), runs: map[string]*run{}, stores: map[string]*store{}, holds: map[int]*heldPorts{}, suites: map[string]int{},
+		lastUsed: time.Now(), runs: map[string]*run{}, stores: map[string]*store{}, suites: map[string]int{},
 	}, nil
 }
 
@@ -153,8 +151,6 @@ func (s *server) handle(ctx context.Context, conn net.Conn) {
 	switch {
 	case req.Claim != nil:
 		s.serveClaim(ctx, client, req.Claim)
-	case req.Hold != nil:
-		s.serveHold(ctx, client, req.Hold)
 	case req.Run != nil:
 		s.serveRun(ctx, client, req.Run)
 	}

@@ -22,7 +22,6 @@ import (
 type settings struct {
 	Programs    map[string]string `json:"programs"`
 	Controllers []string          `json:"controllers"`
-	Cold        bool              `json:"cold"`
 	Socket      string            `json:"socket"`
 	StartPool   []string          `json:"startPool"`
 }
@@ -63,7 +62,6 @@ func (s *shim) run() error {
 		return err
 	}
 	if len(s.args) == 1 && s.args[0] == "--help" {
-		s.holdPorts()
 		return s.printHelp()
 	}
 	signal.Notify(s.terminated, syscall.SIGTERM, os.Interrupt)

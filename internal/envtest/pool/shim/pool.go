@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"syscall"
-	"time"
 )
 
 // The messages are documented with their twins in the pool's protocol.go, which this program cannot import.
@@ -25,12 +24,6 @@ type (
 		Args     []string `json:"args"`
 		Env      []string `json:"env"`
 		Attached bool     `json:"attached"`
-	}
-	hold struct {
-		Suite   int       `json:"suite"`
-		Network string    `json:"network"`
-		Ports   []int     `json:"ports"`
-		Until   time.Time `json:"until"`
 	}
 	verdict struct {
 		Served bool     `json:"served"`
