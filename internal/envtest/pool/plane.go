@@ -14,7 +14,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	utilnet "k8s.io/apimachinery/pkg/util/net"
@@ -22,7 +21,6 @@ import (
 	"github.com/ctrldev/ctrldev/internal/envtest"
 	"github.com/ctrldev/ctrldev/internal/pki"
 	"github.com/ctrldev/ctrldev/internal/proc"
-	"github.com/ctrldev/ctrldev/internal/proc/machine"
 	"github.com/ctrldev/ctrldev/internal/proc/relay"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
@@ -48,24 +46,18 @@ type plane struct {
 	// destroy kills the servers; run then removes their files.
 	destroy context.CancelFunc
 
-	// The fields below, down to mu, are set once booted is closed.
+	// The fields below are set once booted is closed.
 	booted    chan struct{}
 	err       error
 	etcd      *etcd
 	apiServer *process
 	address   string
-
-	mu         sync.Mutex
-	background bool
-	bootingPID int
-	restore    func()
 }
 
 // run boots the plane, and returns when it has been destroyed or has failed to boot, and nothing is left of it.
 func (p *plane) run(ctx context.Context, booted func(*plane)) {
 	defer func() { _, _ = os.RemoveAll(p.dir), os.RemoveAll(p.logs) }()
 	stopStorage, err := p.boot(ctx)
-	p.setBooting(0)
 	p.err = cmp.Or(ctx.Err(), err)
 	close(p.booted)
 	booted(p)
@@ -153,11 +145,7 @@ func (p *plane) startAPIServer(ctx context.Context, storage string) error {
 	))...)
 	// Collecting less often saves CPU while it boots.
 	cmd.Env = append([]string{"GOGC=200"}, p.recipe.env...)
-	// A session of its own, within which alone some kernels apply niceness, lets it give way to the user's.
-	cmd.SysProcAttr.Setpgid, cmd.SysProcAttr.Setsid = false, true
-	if p.apiServer, err = startProcess(cmd, string(envtest.APIServer), p.dir, p.logs); err == nil {
-		p.setBooting(p.apiServer.pid)
-	}
+	p.apiServer, err = startProcess(cmd, string(envtest.APIServer), p.dir, p.logs)
 	return err
 }
 
@@ -292,32 +280,5 @@ func (p *plane) booting() bool {
 		return false
 	default:
 		return true
-	}
-}
-
-// setBackground says whether the boot should give way to other work.
-func (p *plane) setBackground(background bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.background != background {
-		p.background = background
-		p.applyPriority()
-	}
-}
-
-func (p *plane) setBooting(pid int) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.bootingPID = pid
-	p.applyPriority()
-}
-
-func (p *plane) applyPriority() {
-	if p.restore != nil {
-		p.restore()
-		p.restore = nil
-	}
-	if p.background && p.bootingPID != 0 {
-		p.restore = machine.LowerPriority(p.bootingPID)
 	}
 }

@@ -73,12 +73,12 @@ func newServer(i instance, logs string, refill bool) (*server, error) {
 // serve returns, leaving nothing behind, when ctx ends or no client has come for idle.
 func (s *server) serve(ctx context.Context, idle time.Duration) {
 	ctx, cancel := context.WithCancel(ctx)
-	s.stock.launch = func(r recipe, background bool, booted func(*plane)) *plane {
+	s.stock.launch = func(r recipe, booted func(*plane)) *plane {
 		ctx, destroy := context.WithCancel(ctx)
 		name := s.name("plane")
 		p := &plane{
 			recipe: r, ca: s.ca, token: rand.Text(), dir: filepath.Join(s.instance.scratch(), name), logs: filepath.Join(string(s.instance), name),
-			destroy: destroy, booted: make(chan struct{}), background: background,
+			destroy: destroy, booted: make(chan struct{}),
 		}
 		s.work.Go(func() { p.run(ctx, booted) })
 		return p

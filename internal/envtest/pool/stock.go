@@ -14,7 +14,7 @@ const (
 	// planeMemory is a generous figure for an unused etcd and API server.
 	planeMemory = 400 << 20
 	// headStart is how long a suite that ctrldev did not start may run before its plane is replaced.
-	// Even a boot at low priority slows it, and a small suite is over by then.
+	// A boot slows it, and a small suite is over by then.
 	headStart = 2 * time.Second
 )
 
@@ -38,7 +38,7 @@ type stock struct {
 	// refill says whether to keep planes between runs.
 	refill bool
 	// launch starts a plane, and calls changed when it has booted or failed to.
-	launch func(r recipe, background bool, changed func(*plane)) *plane
+	launch func(r recipe, changed func(*plane)) *plane
 
 	mu      sync.Mutex
 	demand  *demand
@@ -105,11 +105,10 @@ func (s *stock) reserve(r recipe, record func(*demand)) (*plane, error) {
 	// The oldest comes first, and is the furthest along.
 	i := slices.IndexFunc(s.spare, func(p *plane) bool { return p.recipe.key() == r.key() })
 	if i < 0 {
-		return s.boot(r, false), nil
+		return s.boot(r), nil
 	}
 	p := s.spare[i]
 	s.spare = slices.Delete(s.spare, i, i+1)
-	p.setBackground(false)
 	return p, nil
 }
 
@@ -121,9 +120,9 @@ func (s *stock) release(p *plane) {
 	s.balance()
 }
 
-func (s *stock) boot(r recipe, background bool) *plane {
+func (s *stock) boot(r recipe) *plane {
 	s.booting++
-	return s.launch(r, background, func(p *plane) {
+	return s.launch(r, func(p *plane) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.booting--
@@ -147,9 +146,6 @@ func (s *stock) dropDead() {
 func (s *stock) balance() {
 	s.dropDead()
 	running := s.demand.running()
-	for _, p := range s.spare {
-		p.setBackground(!running)
-	}
 	count, boots := s.limits.ahead, s.limits.boots
 	if !running {
 		count, boots = s.limits.spare, 1
@@ -178,7 +174,7 @@ func (s *stock) balance() {
 			s.spare = slices.DeleteFunc(s.spare, func(p *plane) bool { return p == victim })
 			victim.destroy()
 		}
-		s.spare = append(s.spare, s.boot(r, !running))
+		s.spare = append(s.spare, s.boot(r))
 	}
 }
 

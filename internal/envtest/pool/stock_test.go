@@ -22,8 +22,8 @@ type yard struct {
 
 func newYard(refill bool) *yard {
 	y := &yard{stock: &stock{limits: limits{spare: 3, ahead: 2, boots: 1}, refill: refill, demand: newDemand(), broken: map[string]error{}}}
-	y.launch = func(r recipe, background bool, booted func(*plane)) *plane {
-		p := &plane{recipe: r, background: background, booted: make(chan struct{}), destroy: func() { y.destroyed++ }, etcd: &etcd{process: &process{}}, apiServer: &process{}}
+	y.launch = func(r recipe, booted func(*plane)) *plane {
+		p := &plane{recipe: r, booted: make(chan struct{}), destroy: func() { y.destroyed++ }, etcd: &etcd{process: &process{}}, apiServer: &process{}}
 		y.boots = append(y.boots, func(err error) {
 			p.err = err
 			close(p.booted)
@@ -87,8 +87,8 @@ func TestStockIsBoundedAndUsesEachPlaneOnce(t *testing.T) {
 			t.Errorf("%d planes were used and %d destroyed", len(used), y.destroyed)
 		}
 		y.endRun()
-		if want := map[bool]int{true: 3}[refill]; y.settle(nil) != want || slices.ContainsFunc(y.spare, func(p *plane) bool { return !p.background }) {
-			t.Errorf("refill %v: want %d planes booted in the background, got %+v", refill, want, y.status())
+		if want := map[bool]int{true: 3}[refill]; y.settle(nil) != want {
+			t.Errorf("refill %v: want %d planes booted after the run, got %+v", refill, want, y.status())
 		}
 	}
 }

@@ -1,4 +1,4 @@
-// Package machine says how much of this computer ctrldev may use, and lets background work give way.
+// Package machine says how much of this computer ctrldev may use.
 package machine
 
 import "runtime"

@@ -1,15 +1,11 @@
 package machine
 
 import (
-	"errors"
 	"io/fs"
 	"os"
 	"path"
-	"runtime"
 	"strconv"
 	"strings"
-	"syscall"
-	"time"
 )
 
 func grantedMemory() (uint64, bool) { return memoryLimit(os.DirFS("/")) }
@@ -48,28 +44,4 @@ func memoryLimit(root fs.FS) (uint64, bool) {
 		}
 	}
 	return limit, true
-}
-
-// ownNiceness returns this process's niceness, if a child that was made nicer may be brought back to it.
-func ownNiceness() (niceness int, restorable bool) {
-	// Niceness belongs to a thread.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	inverted, err := syscall.Getpriority(syscall.PRIO_PROCESS, 0)
-	niceness = 20 - inverted
-	if err != nil || niceness <= -20 || syscall.Setpriority(syscall.PRIO_PROCESS, 0, niceness-1) != nil {
-		return 0, false
-	}
-	return niceness, syscall.Setpriority(syscall.PRIO_PROCESS, 0, niceness) == nil
-}
-
-// setSessionNiceness is for kernels that share the CPU among sessions before they look at a process's niceness.
-func setSessionNiceness(pid, niceness int) {
-	// The kernel takes one such write in a tenth of a second.
-	for range 20 {
-		if err := os.WriteFile("/proc/"+strconv.Itoa(pid)+"/autogroup", []byte(strconv.Itoa(niceness)), 0); !errors.Is(err, syscall.EAGAIN) {
-			return
-		}
-		time.Sleep(20 * time.Millisecond)
-	}
 }
