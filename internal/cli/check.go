@@ -121,11 +121,13 @@ func (a *app) repeater(cmd *cobra.Command, files, managerArgs []string) func(onl
 	}
 }
 
-func newJanitorCommand() *cobra.Command {
+func newJanitorCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   workspace.JanitorCommand + " STATE_DIR",
 		Short: "Remove a throwaway cluster once its command has gone",
 		Args:  cobra.ExactArgs(1),
-		RunE:  func(cmd *cobra.Command, args []string) error { return workspace.Janitor(cmd.Context(), args[0]) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return workspace.Janitor(cmd.Context(), a.home, args[0])
+		},
 	}
 }

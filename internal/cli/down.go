@@ -31,10 +31,10 @@ func newDownCommand(a *app) *cobra.Command {
 			if w.Config.All {
 				a.ui.Warnf("`all` in %s is ignored: only --all or CTRLDEV_ALL takes other projects down", config.FileName)
 			}
-			if err = testrun.Stop(cmd.Context(), w.Files, a.ui); errors.Is(err, pool.ErrInUse) {
+			if err = testrun.Stop(cmd.Context(), a.ui, pool.For(w.Files)); errors.Is(err, pool.ErrInUse) {
 				return err
 			}
-			return errors.Join(err, workspace.SweepThrowaways(cmd.Context(), a.home), w.Down(cmd.Context()))
+			return errors.Join(err, workspace.SweepThrowaways(cmd.Context(), a.home, w.Files, a.ui), w.Down(cmd.Context()))
 		},
 	}
 	cmd.Flags().BoolVar(&a.config.All, "all", false, "do so for every project, also those whose directory is gone")
@@ -43,7 +43,7 @@ func newDownCommand(a *app) *cobra.Command {
 
 func (a *app) downAll(cmd *cobra.Command) error {
 	projects, err := a.home.Projects()
-	failures := []error{err, testrun.StopAll(cmd.Context(), a.home, a.ui), workspace.SweepThrowaways(cmd.Context(), a.home)}
+	failures := []error{err, testrun.Stop(cmd.Context(), a.ui, pool.All(a.home)...), workspace.SweepThrowaways(cmd.Context(), a.home, nil, a.ui)}
 	for _, files := range projects {
 		w := a.workspace(files)
 		if files.Root != "" {

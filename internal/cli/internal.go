@@ -18,7 +18,7 @@ func newInternalCommand(a *app) *cobra.Command {
 
 	cmd.AddCommand(newTestPoolCommand(a))
 
-	cmd.AddCommand(newJanitorCommand())
+	cmd.AddCommand(newJanitorCommand(a))
 
 	return cmd
 }

@@ -7,10 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ctrldev/ctrldev/internal/debug"
-	"github.com/ctrldev/ctrldev/internal/doctor"
 	"github.com/ctrldev/ctrldev/internal/envtest/pool"
-	"github.com/ctrldev/ctrldev/internal/kindcluster"
-	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/testrun"
 )
@@ -71,16 +68,15 @@ func (a *app) testRunner(files *state.Files, packages, goFlags []string) (*testr
 	opts := testrun.Options{
 		Test: a.config.Test, Project: a.config.Operator, Dir: dir, Packages: packages, GoFlags: goFlags, Tags: a.config.Tags,
 		Before: a.config.Hooks.BeforeTest, JSON: a.config.Output == "json", Port: a.config.Port, UpdateIDE: a.config.UpdateIDE,
-		Kind: kindcluster.Options{NodeImage: a.config.NodeImage, KindConfig: a.config.KindConfig, Preflight: doctor.Preflight},
 	}
 	if len(opts.K8s) == 0 && a.config.K8s != "" {
 		opts.K8s = []string{a.config.K8s}
 	}
-	if len(opts.K8s) > 0 && a.config.NodeImage == "" {
-		opts.Kind.K8s = opts.K8s[0]
-	} else if opts.E2E {
-		opts.Kind.DefaultK8s, _ = project.KubernetesVersion(files.Root)
+	w := a.workspace(files)
+	if w.Config.K8s = ""; len(opts.K8s) > 0 && a.config.NodeImage == "" {
+		w.Config.K8s = opts.K8s[0]
 	}
+	opts.OnKind = w.OnThrowawayKind
 	return testrun.New(files, a.ui, a.store(), opts)
 }
 

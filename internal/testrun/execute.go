@@ -18,9 +18,11 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/envtest/pool"
+	"github.com/ctrldev/ctrldev/internal/kindcluster"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/proc/machine"
 	"github.com/ctrldev/ctrldev/internal/project"
+	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/term"
 )
 
@@ -101,7 +103,9 @@ func (e *execution) run(ctx context.Context, plan *plan) error {
 			targets[i].env = append([]string{"KUBEBUILDER_ASSETS=" + setups[0].Assets, "USE_EXISTING_CLUSTER="}, t.env...)
 		}
 	}
-	return e.runOnKind(ctx, targets)
+	return e.opts.OnKind(ctx, func(files *state.Files, cluster *kindcluster.Cluster) error {
+		return e.runOnKind(ctx, files, cluster, targets)
+	})
 }
 
 func (e *execution) runOnPlanes(ctx context.Context, setup *pool.Setup, targets []target) error {

@@ -8,29 +8,10 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/kindcluster"
 	"github.com/ctrldev/ctrldev/internal/state"
-	"github.com/ctrldev/ctrldev/internal/term"
 )
 
-// throwaway is the purpose of the cluster that --e2e makes.
-const throwaway = "e2e"
-
-// runOnKind runs suites that need a real cluster, one at a time, on one that is created for them and then deleted.
-func (e *execution) runOnKind(ctx context.Context, targets []target) (err error) {
-	files := e.project.Aside(throwaway)
-	unlock, err := files.Lock(ctx, "test --e2e")
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	// A run that was killed may have left one, with whatever its suites installed.
-	if err := deleteThrowaway(ctx, files, e.ui); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, deleteThrowaway(context.WithoutCancel(ctx), files, e.ui)) }()
-	cluster := kindcluster.New(files, e.ui, e.opts.Kind)
-	if err := cluster.Ensure(ctx); err != nil {
-		return err
-	}
+// runOnKind runs suites that need a real cluster, one at a time.
+func (e *execution) runOnKind(ctx context.Context, files *state.Files, cluster *kindcluster.Cluster, targets []target) error {
 	engine, err := cluster.Engine(ctx)
 	if err != nil {
 		return err
@@ -64,14 +45,4 @@ func linkTools(dir string) (string, error) {
 		return "", err
 	}
 	return dir, errors.Join(state.MkdirAll(dir), os.Symlink(self, filepath.Join(dir, "kubectl")), os.Symlink(self, filepath.Join(dir, "kind")))
-}
-
-func deleteThrowaway(ctx context.Context, files *state.Files, ui *term.UI) error {
-	if !isDir(files.Dir) {
-		return nil
-	}
-	if err := kindcluster.New(files, ui, kindcluster.Options{}).Delete(ctx); err != nil {
-		return err
-	}
-	return files.Remove()
 }

@@ -44,8 +44,8 @@ type Options struct {
 	Before []string
 	// JSON has the Report written in place of the text.
 	JSON bool
-	// Kind configures the cluster of E2E.
-	Kind kindcluster.Options
+	// OnKind lends E2E a throwaway cluster for as long as use runs.
+	OnKind func(ctx context.Context, use func(*state.Files, *kindcluster.Cluster) error) error
 	// Port and UpdateIDE are for Debug.
 	Port      int
 	UpdateIDE bool

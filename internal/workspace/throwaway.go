@@ -7,11 +7,14 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
 	"sync/atomic"
 
 	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/cluster"
 	"github.com/ctrldev/ctrldev/internal/cluster/local"
+	"github.com/ctrldev/ctrldev/internal/kindcluster"
 	"github.com/ctrldev/ctrldev/internal/loop"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/proc"
@@ -38,14 +41,53 @@ type Throwaway struct {
 	fleet   *loop.Fleet
 	release loop.Release
 	exited  atomic.Bool
-	unlock  func()
+	remove  func() error
 }
 
-const throwawayPurpose = "throwaway"
+// A project has at most one throwaway for each of these purposes, which name its directory.
+const (
+	forCheck = "throwaway"
+	forTests = "e2e"
+)
 
 func throwawayLock(files *state.Files) string { return files.Dir + ".lock" }
 
 func janitorOf(files *state.Files) proc.Daemon { return proc.Daemon(files.Path("janitor")) }
+
+// claimThrowaway waits until no other command has the one for purpose, and returns its files, which are empty.
+// The cluster that the caller makes in them goes on remove, even if ctx has ended, or else with this process.
+func (w *Workspace) claimThrowaway(ctx context.Context, purpose string) (files *state.Files, remove func() error, err error) {
+	files = w.Files.Aside(purpose)
+	unlock, err := state.Lock(ctx, throwawayLock(files), func() { w.UI.Infof("Waiting for another command to finish with the throwaway cluster.") })
+	if err != nil {
+		return nil, nil, err
+	}
+	if err = sweepThrowaway(ctx, files, w.UI); err == nil {
+		_, err = janitorOf(files).Launch(ctx, JanitorCommand, files.Dir)
+	}
+	if err != nil {
+		unlock()
+		return nil, nil, err
+	}
+	return files, func() error {
+		defer unlock()
+		return sweepThrowaway(context.WithoutCancel(ctx), files, w.UI)
+	}, nil
+}
+
+// OnThrowawayKind calls use with a kind cluster that has nothing installed, and deletes it afterwards.
+func (w *Workspace) OnThrowawayKind(ctx context.Context, use func(*state.Files, *kindcluster.Cluster) error) (err error) {
+	files, remove, err := w.claimThrowaway(ctx, forTests)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, remove()) }()
+	nodes := (&Workspace{Files: files, Config: w.Config, UI: w.UI}).cluster(cluster.Kind).(*kindcluster.Cluster)
+	if err := nodes.Ensure(ctx); err != nil {
+		return err
+	}
+	return use(files, nodes)
+}
 
 // NewThrowaway waits until no other command has one for this project. The manager will take server
 // for the API server's URL, and onExit hears when it ends by itself. Callers must call Remove.
@@ -53,22 +95,14 @@ func (w *Workspace) NewThrowaway(ctx context.Context, p *project.Project, server
 	if err := cmp.Or(oneOf("webhooks", w.Config.Webhooks), build.FindGo()); err != nil {
 		return nil, err
 	}
-	files := w.Files.Aside(throwawayPurpose)
-	unlock, err := state.Lock(ctx, throwawayLock(files), func() { w.UI.Infof("Waiting for another command to finish with the throwaway cluster.") })
+	files, remove, err := w.claimThrowaway(ctx, forCheck)
 	if err != nil {
-		return nil, err
-	}
-	if err = sweepThrowaway(ctx, files); err == nil {
-		_, err = janitorOf(files).Launch(ctx, JanitorCommand, files.Dir)
-	}
-	if err != nil {
-		unlock()
 		return nil, err
 	}
 
 	p.CacheDir = files.Path("rendered")
 	pinned, _ := project.KubernetesVersion(files.Root)
-	t := &Throwaway{Files: files, own: w.Files, unlock: unlock}
+	t := &Throwaway{Files: files, own: w.Files, remove: remove}
 	opts := manager.Options{Mode: manager.Dev, OnExit: func(reason string) {
 		t.exited.Store(true)
 		onExit(reason)
@@ -106,10 +140,9 @@ func (t *Throwaway) Start(ctx context.Context, samples manifest.Set) error {
 // Remove ends every process and deletes every file, even if ctx has ended.
 func (t *Throwaway) Remove(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
-	defer t.unlock()
 	t.fleet.Close()
 	t.site.installer.Close()
-	err := sweepThrowaway(ctx, t.Files)
+	err := t.remove()
 	// What the hooks have started is shared with the project's own cluster, for as long as it has one.
 	if own, recordErr := t.own.Record(); recordErr == nil && own.Cluster == "" {
 		err = errors.Join(err, hook.Run(ctx, t.site.UI, t.Files, "after-down", t.site.Config.Hooks.AfterDown))
@@ -118,12 +151,17 @@ func (t *Throwaway) Remove(ctx context.Context) error {
 }
 
 // sweepThrowaway is for the holder of the lock.
-func sweepThrowaway(ctx context.Context, files *state.Files) error {
+func sweepThrowaway(ctx context.Context, files *state.Files, ui *term.UI) (err error) {
 	if _, err := os.Stat(files.Dir); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	silent := &Workspace{Files: files, UI: term.Discard()}
-	if err := silent.removeCluster(ctx, local.New(files, silent.UI, nil, local.Options{})); err != nil {
+	if filepath.Base(filepath.Dir(files.Dir)) == forTests {
+		err = kindcluster.New(files, ui, kindcluster.Options{}).Delete(ctx)
+	} else {
+		silent := &Workspace{Files: files, UI: term.Discard()}
+		err = silent.removeCluster(ctx, local.New(files, silent.UI, nil, local.Options{}))
+	}
+	if err != nil {
 		return err
 	}
 	if janitor, _ := janitorOf(files).Running(); janitor.PID != os.Getpid() {
@@ -135,25 +173,27 @@ func sweepThrowaway(ctx context.Context, files *state.Files) error {
 }
 
 // Janitor removes the throwaway in dir as soon as its command has let go of it, as one does that is killed.
-func Janitor(ctx context.Context, dir string) error {
-	files := &state.Files{Dir: dir}
+func Janitor(ctx context.Context, home state.Home, dir string) error {
+	files := &state.Files{Home: home, Name: filepath.Base(dir), Dir: dir}
 	unlock, err := state.Lock(ctx, throwawayLock(files), nil)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	return sweepThrowaway(ctx, files)
+	return sweepThrowaway(ctx, files, term.Discard())
 }
 
 // SweepThrowaways removes those that have outlived both their command and their janitor, as in a reboot.
-func SweepThrowaways(ctx context.Context, home state.Home) error {
+// Deleting one on kind needs its engine, so that is done only for project, unless project is nil.
+func SweepThrowaways(ctx context.Context, home state.Home, project *state.Files, ui *term.UI) error {
+	onKind := slices.DeleteFunc(home.Asides(forTests), func(files *state.Files) bool { return project != nil && files.Dir != project.Aside(forTests).Dir })
 	// With a context that has ended, a lock is only tried.
 	once, cancel := context.WithCancel(ctx)
 	cancel()
 	var failures []error
-	for _, files := range home.Asides(throwawayPurpose) {
+	for _, files := range append(home.Asides(forCheck), onKind...) {
 		if unlock, err := state.Lock(once, throwawayLock(files), nil); err == nil {
-			failures = append(failures, sweepThrowaway(ctx, files))
+			failures = append(failures, sweepThrowaway(ctx, files, ui))
 			unlock()
 		}
 	}
