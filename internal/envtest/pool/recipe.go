@@ -1,7 +1,6 @@
 package pool
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -60,12 +59,6 @@ func newRecipe(setup *Setup, env, flags []string) recipe {
 var (
 	serverVariable = regexp.MustCompile(`^(KUBE_\w+|SSL_CERT_\w+|(?i:https?_proxy|no_proxy)|GODEBUG|TZ|DISABLE_HTTP2|ETCD_UNSUPPORTED_ARCH)=`)
 	etcdVariable   = regexp.MustCompile(`^ETCD_\w+`)
-
-	// A warm plane's tokens work as a cold one's do, but name the plane's own port as their issuer and audience.
-	// Source code can notice by asking for the issuer, or by requesting a token and looking into it.
-	issuerUse    = regexp.MustCompile(`openid-configuration|"iss["',]`)
-	tokenRequest = regexp.MustCompile(`TokenRequest|CreateToken|SubResource\("token"\)|"create",\s*"token"`)
-	tokenReading = regexp.MustCompile(`Audiences|--audience|URLEncoding|Issuer|(?i:jwt|jose|oidc)`)
 )
 
 // serverEnv returns the variables that change what a server does.
@@ -197,34 +190,31 @@ func flagValue(args []string, name string) (value string) {
 // checkSource returns why the package in dir might notice a warm plane, if it might.
 func checkSource(dir string) error {
 	entries, _ := os.ReadDir(dir)
-	var sources [][]byte
+	var source strings.Builder
 	for _, entry := range entries {
 		if strings.HasSuffix(entry.Name(), ".go") {
-			source, _ := os.ReadFile(filepath.Join(dir, entry.Name()))
-			sources = append(sources, source)
+			text, _ := os.ReadFile(filepath.Join(dir, entry.Name()))
+			source.Write(text)
 		}
 	}
-	if evidence := readsIssuer(sources); evidence != nil {
+	if evidence := readsIssuer(source.String()); evidence != "" {
 		return fmt.Errorf("the package has `%s`, and the tokens of a warm plane name another port as their issuer", evidence)
 	}
 	return nil
 }
 
-func readsIssuer(sources [][]byte) (evidence []byte) {
-	if evidence = find(sources, issuerUse, "openid", `"iss`); evidence == nil && find(sources, tokenRequest, "Token", `"token"`) != nil {
-		evidence = find(sources, tokenReading, "")
+// A warm plane's tokens work as a cold one's do, but name the plane's own port as their issuer and audience.
+// Source code can notice by asking for the issuer, or by requesting a token and looking into it.
+func readsIssuer(source string) (evidence string) {
+	first := func(words ...string) string {
+		if i := slices.IndexFunc(words, func(word string) bool { return strings.Contains(source, word) }); i >= 0 {
+			return words[i]
+		}
+		return ""
+	}
+	evidence = first("openid-configuration", `"iss"`, `"iss,`)
+	if evidence == "" && first("TokenRequest", "CreateToken", `SubResource("token")`, `"create", "token"`) != "" {
+		return first("Audiences", "--audience", "URLEncoding", "Issuer", "jwt", "Jwt", "JWT", "jose", "oidc", "Oidc", "OIDC")
 	}
 	return evidence
-}
-
-// find returns the first match in those sources that have one of the clues, which are far quicker to look for.
-func find(sources [][]byte, pattern *regexp.Regexp, clues ...string) []byte {
-	for _, source := range sources {
-		if slices.ContainsFunc(clues, func(clue string) bool { return bytes.Contains(source, []byte(clue)) }) {
-			if match := pattern.Find(source); match != nil {
-				return match
-			}
-		}
-	}
-	return nil
 }

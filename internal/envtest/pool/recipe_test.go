@@ -106,11 +106,7 @@ func TestReadsIssuer(t *testing.T) {
 		`get(host + "/.well-known/openid-configuration")`:   true,
 		`c.SubResource("token")|base64.RawURLEncoding.Read`: true,
 	} {
-		var files [][]byte
-		for source := range strings.SplitSeq(sources, "|") {
-			files = append(files, []byte(source))
-		}
-		if got := readsIssuer(files) != nil; got != want {
+		if got := readsIssuer(sources) != ""; got != want {
 			t.Errorf("%s: got %v", sources, got)
 		}
 	}
