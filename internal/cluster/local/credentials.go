@@ -58,14 +58,15 @@ func (c *Cluster) writeCredentials(r record) error {
 		if err != nil {
 			return err
 		}
-		if err := writeKubeconfig(client.kubeconfig, "local-"+c.project.Name, "https://"+r.address(), ca.Cert, pair); err != nil {
+		if err := WriteKubeconfig(client.kubeconfig, "local-"+c.project.Name, "https://"+r.address(), ca.Cert, pair); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func writeKubeconfig(path, name, server string, ca []byte, client pki.Pair) error {
+// WriteKubeconfig writes one with a single context, unless path has it already.
+func WriteKubeconfig(path, name, server string, ca []byte, client pki.Pair) error {
 	text, err := clientcmd.Write(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: server, CertificateAuthorityData: ca}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {ClientCertificateData: client.Cert, ClientKeyData: client.Key}},

@@ -17,13 +17,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/ctrldev/ctrldev/internal/cluster/local"
 	"github.com/ctrldev/ctrldev/internal/cluster/standin"
 	"github.com/ctrldev/ctrldev/internal/envtest"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/pki"
+	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -105,18 +105,8 @@ func (s *server) writeKubeconfig(plane *local.Plane, address, servingCert string
 	if err != nil {
 		return err
 	}
-	const name = "envtest"
-	text, err := clientcmd.Write(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: "https://" + address, CertificateAuthorityData: serving}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {ClientCertificateData: client.Cert, ClientKeyData: client.Key}},
-		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
-		CurrentContext: name,
-	})
-	if err != nil {
-		return err
-	}
 	plane.Kubeconfig = filepath.Join(plane.Dir, "kubeconfig")
-	return state.WriteFile(plane.Kubeconfig, text, 0o600)
+	return local.WriteKubeconfig(plane.Kubeconfig, "envtest", "https://"+address, serving, client)
 }
 
 // controllers are the processes that --controllers adds to one plane.
@@ -148,12 +138,7 @@ func (c *controllers) run(ctx context.Context) error {
 	var seen, known string
 	stopManager := func() {}
 	defer func() { stopManager() }()
-	for {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(kindsInterval):
-		}
+	for proc.Sleep(ctx, kindsInterval) == nil {
 		for _, p := range c.processes {
 			if !p.alive() {
 				return p.err
@@ -175,6 +160,7 @@ func (c *controllers) run(ctx context.Context) error {
 		}
 		known = kinds
 	}
+	return ctx.Err()
 }
 
 func (c *controllers) startManager(ctx context.Context, all bool) (manager *process, stop func(), err error) {

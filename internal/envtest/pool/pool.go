@@ -121,6 +121,11 @@ func (p *Pool) Start(ctx context.Context) error {
 		return err
 	}
 	defer unlock()
+	return p.start(ctx)
+}
+
+// start is for the holder of the lock.
+func (p *Pool) start(ctx context.Context) error {
 	daemon := p.shared().owner()
 	if _, running := daemon.Running(); !running {
 		if _, err := daemon.Launch(ctx, Command, "serve", p.dir); err != nil {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	extensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 )
 
@@ -78,10 +79,7 @@ func (p *plane) primeKinds(ctx context.Context) {
 		}
 		crd := event.Object
 		served := slices.IndexFunc(crd.Spec.Versions, func(v extensionsv1.CustomResourceDefinitionVersion) bool { return v.Served })
-		established := slices.ContainsFunc(crd.Status.Conditions, func(c extensionsv1.CustomResourceDefinitionCondition) bool {
-			return c.Type == extensionsv1.Established && c.Status == extensionsv1.ConditionTrue
-		})
-		if !established || served < 0 || primed[crd.Name] {
+		if !apihelpers.IsCRDConditionTrue(&crd, extensionsv1.Established) || served < 0 || primed[crd.Name] {
 			continue
 		}
 		primed[crd.Name] = true

@@ -3,12 +3,12 @@ package pool
 import (
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"syscall"
-	"time"
 
 	"github.com/ctrldev/ctrldev/internal/envtest"
 	"github.com/ctrldev/ctrldev/internal/proc"
@@ -25,11 +25,14 @@ type process struct {
 // startProcess runs cmd, a proc.Command, with its output in logs. A record in dir lets a later command
 // find it, should the pool be killed on a system that does not then kill its children.
 func startProcess(cmd *exec.Cmd, name, dir, logs string) (*process, error) {
-	log, err := os.OpenFile(filepath.Join(logs, name+".log"), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+	log, err := os.OpenFile(filepath.Join(logs, name+".log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
+	// The log's directory moves when a suite takes the plane, so its end is also kept here.
+	var tail proc.Tail
+	output := io.MultiWriter(&tail, log)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, output, output
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	if err := cmd.Start(); err != nil {
 		_ = log.Close()
@@ -42,7 +45,7 @@ func startProcess(cmd *exec.Cmd, name, dir, logs string) (*process, error) {
 		defer close(p.exited)
 		defer func() { _ = log.Close() }()
 		_ = cmd.Wait()
-		p.err = exitError(name, cmd.ProcessState.String(), tail(log))
+		p.err = exitError(name, cmd.ProcessState.String(), proc.LastLines(tail.String(), problemLines))
 	}()
 	return p, nil
 }
@@ -63,17 +66,6 @@ func (p *process) signal(sig syscall.Signal) {
 }
 
 const problemLines = 10
-
-// tail reads the end of a log through its open file, because its directory moves when a suite takes the plane.
-func tail(log *os.File) string {
-	info, err := log.Stat()
-	if err != nil {
-		return ""
-	}
-	end := make([]byte, min(info.Size(), 8<<10))
-	n, _ := log.ReadAt(end, info.Size()-int64(len(end)))
-	return proc.LastLines(string(end[:n]), problemLines)
-}
 
 func exitError(name, how, output string) error {
 	if output == "" {
@@ -104,18 +96,10 @@ func startEtcd(ctx context.Context, r recipe, dir, logs string) (*etcd, error) {
 }
 
 // dial connects as soon as etcd listens.
-func (e *etcd) dial(ctx context.Context) (net.Conn, error) {
-	for {
-		conn, err := net.Dial("unix", e.socket)
-		if err == nil {
-			return conn, nil
-		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-e.exited:
-			return nil, e.err
-		case <-time.After(10 * time.Millisecond):
-		}
-	}
+func (e *etcd) dial(ctx context.Context) (conn net.Conn, err error) {
+	err = proc.Poll(ctx, bootLimit, func() (bool, error) {
+		conn, err = net.Dial("unix", e.socket)
+		return err == nil || !e.alive(), err
+	})
+	return conn, err
 }

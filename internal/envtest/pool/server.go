@@ -11,8 +11,11 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/ctrldev/ctrldev/internal/pki"
 	"github.com/ctrldev/ctrldev/internal/proc/machine"
+	"github.com/ctrldev/ctrldev/internal/proc/relay"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -83,24 +86,11 @@ func (s *server) serve(ctx context.Context, idle time.Duration) {
 		s.work.Go(func() { p.run(ctx, booted) })
 		return p
 	}
-	s.work.Go(func() {
-		for {
-			conn, err := s.listener.Accept()
-			if err != nil {
-				return
-			}
-			s.work.Go(func() { s.handle(ctx, conn) })
-		}
-	})
-	for ctx.Err() == nil && s.needed(idle) {
-		select {
-		case <-ctx.Done():
-		case <-time.After(min(idle, time.Second)):
-		}
-	}
-	_ = s.listener.Close()
+	hangUp := relay.Serve(ctx, s.listener, s.handle)
+	_ = wait.PollUntilContextCancel(ctx, min(idle, time.Second), true, func(context.Context) (bool, error) { return !s.needed(idle), nil })
 	s.stock.close()
 	cancel()
+	hangUp()
 	s.work.Wait()
 	s.instance.removeAbandonedDirs()
 	_ = os.RemoveAll(s.instance.scratch())
@@ -135,8 +125,6 @@ type peer struct {
 func (p peer) send(message any) { _ = json.NewEncoder(p.conn).Encode(message) }
 
 func (s *server) handle(ctx context.Context, conn net.Conn) {
-	defer func() { _ = conn.Close() }()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	client := peer{conn, json.NewDecoder(conn)}
 	var req request
 	if client.messages.Decode(&req) != nil {
@@ -178,9 +166,7 @@ func (s *server) serveRun(ctx context.Context, client peer, hello *hello) {
 		return
 	}
 	defer func() {
-		s.mu.Lock()
-		delete(s.runs, name)
-		s.mu.Unlock()
+		s.amend(func() { delete(s.runs, name) })
 		s.stock.update(func(d *demand) { d.forget(name) })
 	}()
 	s.stock.forgive()

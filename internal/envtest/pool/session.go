@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"sync"
 
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/term"
@@ -22,17 +23,52 @@ type Session struct {
 // Open begins a run on the project's pool. In CI, for a cold run, or if that pool cannot serve this process,
 // it uses a pool inside this process, which ends with the session.
 func (p *Pool) Open(ctx context.Context, ui *term.UI, cold bool) (*Session, error) {
+	unlock, err := p.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	// By this record Stop knows that the pool is in use. Should the rest fail, it is swept once this process has gone.
+	own := p.own()
+	if err := state.MkdirAll(string(own)); err != nil {
+		return nil, err
+	}
+	if _, err := own.owner().Record(os.Getpid()); err != nil {
+		return nil, err
+	}
+	forget := func() { _ = os.RemoveAll(string(own)) }
 	if !cold && !inCI() {
-		err := p.Start(ctx)
+		var session *Session
+		if err = p.start(ctx); err == nil {
+			session, err = join(p.shared())
+		}
 		if err == nil {
-			var session *Session
-			if session, err = p.openShared(ctx); err == nil {
-				return session, nil
-			}
+			session.stop = forget
+			return session, nil
 		}
 		ui.Debugf("This run keeps no warm control planes: %v", err)
 	}
-	return p.openPrivate(ctx)
+
+	s, err := newServer(own, p.Logs(), false)
+	if err != nil {
+		return nil, err
+	}
+	// After Ctrl-C it still serves the suites that are stopping their planes.
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var serving sync.WaitGroup
+	serving.Go(func() { s.serve(ctx, idleLimit) })
+	stop := func() {
+		cancel()
+		serving.Wait()
+		forget()
+	}
+	session, err := join(own)
+	if err != nil {
+		stop()
+		return nil, err
+	}
+	session.stop = stop
+	return session, nil
 }
 
 // Warm has the pool boot a plane for tests that ctrldev will not start itself. It does nothing in CI.
@@ -47,65 +83,6 @@ func (p *Pool) Warm(ctx context.Context, setup *Setup) error {
 	defer session.Close()
 	_, err = session.Expect(setup, os.Environ(), []string{""})
 	return err
-}
-
-// openShared leaves a record of this process, by which Stop knows that the pool is in use.
-func (p *Pool) openShared(ctx context.Context) (*Session, error) {
-	unlock, err := p.lock(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer unlock()
-	session, err := join(p.shared())
-	if err != nil {
-		return nil, err
-	}
-	own := p.own()
-	session.stop = func() { _ = os.RemoveAll(string(own)) }
-	if err = state.MkdirAll(string(own)); err == nil {
-		_, err = own.owner().Record(os.Getpid())
-	}
-	if err != nil {
-		session.Close()
-		return nil, err
-	}
-	return session, nil
-}
-
-func (p *Pool) openPrivate(ctx context.Context) (*Session, error) {
-	unlock, err := p.lock(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer unlock()
-	own := p.own()
-	s, err := newServer(own, p.Logs(), false)
-	if err != nil {
-		return nil, err
-	}
-	// After Ctrl-C it still serves the suites that are stopping their planes.
-	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		s.serve(ctx, idleLimit)
-		_ = os.RemoveAll(string(own))
-	}()
-	stop := func() {
-		cancel()
-		<-done
-	}
-	if _, err := own.owner().Record(os.Getpid()); err != nil {
-		stop()
-		return nil, err
-	}
-	session, err := join(own)
-	if err != nil {
-		stop()
-		return nil, err
-	}
-	session.stop = stop
-	return session, nil
 }
 
 func join(i instance) (*Session, error) {

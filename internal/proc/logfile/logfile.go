@@ -9,6 +9,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"github.com/ctrldev/ctrldev/internal/proc"
 )
 
 // latency is how long Copy may take to notice new output.
@@ -78,7 +80,7 @@ func CopyRotated(ctx context.Context, to io.Writer, earlier []string, path strin
 		}
 	}
 	for {
-		if err := copyFile(ctx, to, path, follow); err != nil || !follow || !pause(ctx) {
+		if err := copyFile(ctx, to, path, follow); err != nil || !follow || proc.Sleep(ctx, latency) != nil {
 			return err
 		}
 	}
@@ -106,17 +108,8 @@ func copyFile(ctx context.Context, to io.Writer, path string, follow bool) error
 		if _, err := io.CopyBuffer(to, struct{ io.Reader }{file}, buffer); err != nil {
 			return err
 		}
-		if replaced || !follow || !pause(ctx) {
+		if replaced || !follow || proc.Sleep(ctx, latency) != nil {
 			return nil
 		}
-	}
-}
-
-func pause(ctx context.Context) (carryOn bool) {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(latency):
-		return true
 	}
 }
