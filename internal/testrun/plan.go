@@ -9,7 +9,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -46,7 +45,6 @@ func (p *plan) has(kind project.SuiteKind) bool {
 
 // plan decides, for each package that the patterns match, whether and how it is tested.
 func (r *Runner) plan(ctx context.Context, patterns []string) (*plan, error) {
-	scan := sync.OnceValues(func() (*gosource.Tree, error) { return gosource.Scan(ctx, r.project.Root, nil) })
 	var packages []listedPackage
 	var tree *gosource.Tree
 	var env []string
@@ -55,25 +53,19 @@ func (r *Runner) plan(ctx context.Context, patterns []string) (*plan, error) {
 	suitesByTags := map[string][]project.Suite{}
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		packages, err = r.findPackages(groupCtx, patterns, scan)
+		packages, err = r.listPackages(groupCtx, patterns)
 		return err
 	})
 	group.Go(func() (err error) {
-		if tree, err = scan(); err != nil {
+		if tree, err = gosource.Scan(groupCtx, r.project.Root, nil); err != nil {
 			return err
 		}
 		result.manifests = digestManifests(append([]string{r.project.Root}, tree.Module.LocalDependencies()...))
-		return nil
-	})
-	group.Go(func() error {
-		tree, err := scan()
-		if err == nil {
-			overlay, err = r.withoutDownloads(tree)
+		if overlay, err = r.withoutDownloads(tree); err != nil {
+			return err
 		}
-		if err == nil {
-			env, err = r.crdVariables(groupCtx, tree)
-			env = append(env, r.makeVariables(groupCtx, tree)...)
-		}
+		env, err = r.crdVariables(groupCtx, tree)
+		env = append(env, r.makeVariables(groupCtx, tree)...)
 		return err
 	})
 	if err := group.Wait(); err != nil {
