@@ -9,7 +9,6 @@ import (
 	"github.com/ctrldev/ctrldev/internal/config"
 	"github.com/ctrldev/ctrldev/internal/envtest/pool"
 	"github.com/ctrldev/ctrldev/internal/proc"
-	"github.com/ctrldev/ctrldev/internal/testrun"
 	"github.com/ctrldev/ctrldev/internal/workspace"
 )
 
@@ -31,7 +30,7 @@ func newDownCommand(a *app) *cobra.Command {
 			if w.Config.All {
 				a.ui.Warnf("`all` in %s is ignored: only --all or CTRLDEV_ALL takes other projects down", config.FileName)
 			}
-			if err = testrun.Stop(cmd.Context(), a.ui, pool.For(w.Files)); errors.Is(err, pool.ErrInUse) {
+			if err = pool.For(w.Files).Stop(cmd.Context(), a.ui); errors.Is(err, pool.ErrInUse) {
 				return err
 			}
 			return errors.Join(err, workspace.SweepThrowaways(cmd.Context(), a.home, w.Files, a.ui), w.Down(cmd.Context()))
@@ -43,7 +42,10 @@ func newDownCommand(a *app) *cobra.Command {
 
 func (a *app) downAll(cmd *cobra.Command) error {
 	projects, err := a.home.Projects()
-	failures := []error{err, testrun.Stop(cmd.Context(), a.ui, pool.All(a.home)...), workspace.SweepThrowaways(cmd.Context(), a.home, nil, a.ui)}
+	failures := []error{err, workspace.SweepThrowaways(cmd.Context(), a.home, nil, a.ui)}
+	for _, planes := range pool.All(a.home) {
+		failures = append(failures, planes.Stop(cmd.Context(), a.ui))
+	}
 	for _, files := range projects {
 		w := a.workspace(files)
 		if files.Root != "" {

@@ -65,10 +65,6 @@ func (e *execution) testCommand(ctx context.Context, w *world, batch []target, p
 		name, _, _ := strings.Cut(entry, "=")
 		cmd.Env, forGoAlone = append(cmd.Env, entry), append(forGoAlone, name)
 	}
-	if e.workDir != "" && !sets(cmd.Env, "GOTMPDIR") && !first.flags.has("work") && !e.ambient.has("work") {
-		cmd.Env = append(cmd.Env, "GOTMPDIR="+e.workDir)
-		forGoAlone = append(forGoAlone, "GOTMPDIR")
-	}
 	cmd.Env = append(cmd.Env, "CTRLDEV_TEST_UNSET="+strings.Join(forGoAlone, " "))
 	// On this signal go test removes its work directory, and Ginkgo runs its clean-up.
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGINT) }

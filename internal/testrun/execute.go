@@ -41,10 +41,8 @@ type execution struct {
 	*Runner
 	manifests string
 	launcher  string
-	// workDir is empty if go test is to use its usual one.
-	workDir string
-	report  *Report
-	profile []byte
+	report    *Report
+	profile   []byte
 }
 
 // world is where some packages are tested: on one version's control planes, on a real cluster, or on neither.
@@ -77,11 +75,6 @@ func (e *execution) run(ctx context.Context, plan *plan) error {
 	})
 	if err := group.Wait(); err != nil {
 		return err
-	}
-
-	if dir, release := claimWorkDir(); dir != "" {
-		e.workDir = dir
-		defer release()
 	}
 
 	isCluster := func(t target) bool { return t.kind == project.ClusterSuite }

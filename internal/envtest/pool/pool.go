@@ -21,6 +21,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/state"
+	"github.com/ctrldev/ctrldev/internal/term"
 )
 
 // Command is the subcommand of `ctrldev internal` whose own subcommands "start" and "serve" call Start and Serve.
@@ -182,30 +183,33 @@ func exchange(conn net.Conn, message, answer any) error {
 	return json.NewDecoder(conn).Decode(answer)
 }
 
-// Stop ends the pool and its planes, removes their logs, and reports whether it was running.
-func (p *Pool) Stop(ctx context.Context) (wasRunning bool, err error) {
+// Stop ends the pool and its planes, and removes their logs.
+func (p *Pool) Stop(ctx context.Context, ui *term.UI) error {
 	if _, err := os.Stat(p.dir); errors.Is(err, fs.ErrNotExist) {
-		return false, nil
+		return nil
 	}
 	unlock, err := p.lock(ctx)
 	if err != nil {
-		return false, err
+		return err
 	}
 	defer unlock()
 	// Those that the lock has not swept have an owner.
 	entries, _ := os.ReadDir(p.dir)
 	for _, entry := range entries {
 		if pid, ok := strings.CutPrefix(entry.Name(), runPrefix); ok {
-			return false, failure.Hint(fmt.Errorf("`ctrldev test` (process %s) %w", pid, ErrInUse), "wait for it, or stop it with Ctrl-C")
+			return failure.Hint(fmt.Errorf("`ctrldev test` (process %s) %w", pid, ErrInUse), "wait for it, or stop it with Ctrl-C")
 		}
 	}
-	_, wasRunning = p.shared().owner().Running()
+	_, wasRunning := p.shared().owner().Running()
 	if err := p.shared().owner().Stop(ctx, stopGrace); err != nil {
-		return wasRunning, err
+		return err
 	}
 	err = errors.Join(p.shared().sweep(ctx), os.RemoveAll(p.Logs()))
 	_ = os.Remove(p.dir)
-	return wasRunning, err
+	if wasRunning && err == nil {
+		ui.Successf("Stopped the warm control planes")
+	}
+	return err
 }
 
 // All returns the pool of every project that has had one.

@@ -1,4 +1,0 @@
-package machine
-
-// MemoryDir returns a directory whose files are held in memory. macOS has none.
-func MemoryDir() (dir string, ok bool) { return "", false }
