@@ -50,6 +50,7 @@ cluster are left out unless --e2e is given, and no test sees your kubeconfig.`,
 	flags.StringVar(&a.config.NodeImage, "node-image", "", "kind node `IMAGE` for --e2e")
 	flags.StringVar(&a.config.KindConfig, "kind-config", "", "kind configuration `FILE` for --e2e")
 	flags.BoolVar(&test.Debug, "debug", false, "run one package under Delve, once a debugger attaches")
+	flags.BoolVar(&a.config.DebugAll, "debug-all", false, "compile dependencies without optimisation too")
 	flags.IntVar(&a.config.Port, "port", debug.DefaultPort, "`PORT` on 127.0.0.1 for --debug")
 	flags.BoolVar(&a.config.UpdateIDE, "update-ide", false, "let --debug change an IDE configuration that git tracks")
 	a.addStoreFlags(cmd)
@@ -67,7 +68,7 @@ func (a *app) testRunner(files *state.Files, packages, goFlags []string) (*testr
 	}
 	opts := testrun.Options{
 		Test: a.config.Test, Project: a.config.Operator, Dir: dir, Packages: packages, GoFlags: goFlags, Tags: a.config.Tags,
-		Before: a.config.Hooks.BeforeTest, JSON: a.config.Output == "json", Port: a.config.Port, UpdateIDE: a.config.UpdateIDE,
+		Before: a.config.Hooks.BeforeTest, JSON: a.config.Output == "json", Port: a.config.Port, UpdateIDE: a.config.UpdateIDE, DebugAll: a.config.DebugAll,
 	}
 	if len(opts.K8s) == 0 && a.config.K8s != "" {
 		opts.K8s = []string{a.config.K8s}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/debug"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/proc"
@@ -113,7 +114,7 @@ func (r *Runner) compileForDebug(ctx context.Context, t target, binary string) (
 	buildFlags, args := t.flags.split()
 	// These come last, to win over a -trimpath or -ldflags=-s of the user's.
 	compile := slices.Concat([]string{"test", "-c", "-o", binary, "-tags=" + strings.Join(t.tags, ",")}, buildFlags,
-		[]string{"-gcflags=all=-N -l", "-ldflags=-compressdwarf=false", "-trimpath=false", t.importPath})
+		build.DebugFlags(ctx, r.opts.Dir, r.opts.DebugAll), []string{"-ldflags=-compressdwarf=false", "-trimpath=false", t.importPath})
 	if err := proc.Run(r.goCommand(ctx, compile...)); err != nil {
 		return nil, goError(err)
 	}

@@ -46,9 +46,10 @@ type Options struct {
 	JSON bool
 	// OnKind lends E2E a throwaway cluster for as long as use runs.
 	OnKind func(ctx context.Context, use func(*state.Files, *kindcluster.Cluster) error) error
-	// Port and UpdateIDE are for Debug.
+	// Port, UpdateIDE and DebugAll are for Debug.
 	Port      int
 	UpdateIDE bool
+	DebugAll  bool
 }
 
 // Runner runs one command's tests.
