@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/util/retry"
 
 	"github.com/ctrldev/ctrldev/internal/kube"
@@ -24,7 +25,9 @@ import (
 const (
 	// admissionPatience covers a quota that still counts the last pod, and a webhook configuration that has only just changed.
 	admissionPatience = 2 * time.Second
-	presenceLimit     = 15 * time.Second
+	// lastPatience is for a request that has nothing to fall back on.
+	lastPatience  = 8 * time.Second
+	presenceLimit = 15 * time.Second
 )
 
 var (
@@ -118,7 +121,7 @@ func (p presence) ensureDeployment(ctx context.Context, wanted *appsv1.Deploymen
 	if deployment != nil {
 		return deployment, nil
 	}
-	err = patiently(ctx, func() (err error) {
+	err = patiently(ctx, lastPatience, func() (err error) {
 		deployment, err = client.Create(ctx, wanted, metav1.CreateOptions{})
 		return err
 	})
@@ -146,23 +149,27 @@ func (p presence) updateDeployment(ctx context.Context, wanted *appsv1.Deploymen
 	return live, err
 }
 
-func (p presence) createPod(ctx context.Context, wanted *corev1.Pod) (pod *corev1.Pod, err error) {
-	core := p.client.Core.CoreV1()
-	err = patiently(ctx, func() (err error) {
-		pod, err = core.Pods(wanted.Namespace).Create(ctx, wanted, metav1.CreateOptions{})
-		return err
-	})
-	if apierrors.IsForbidden(err) {
-		if plain, plainErr := core.Pods(wanted.Namespace).Create(ctx, modest(wanted), metav1.CreateOptions{}); plainErr == nil {
-			pod, err = plain, nil
-		}
-	}
+func (p presence) createPod(ctx context.Context, wanted *corev1.Pod) (*corev1.Pod, error) {
+	pod, err := admitPod(ctx, p.client.Core.CoreV1().Pods(wanted.Namespace), wanted)
 	if err != nil {
 		return nil, err
 	}
 	return pod, p.patchPod(ctx, pod, struct {
 		Status corev1.PodStatus `json:"status"`
 	}{runningStatus(pod)}, "status")
+}
+
+// admitPod falls back on a modest pod. Admission tells of one objection at a time, so either may meet a refusal that passes.
+func admitPod(ctx context.Context, pods corev1client.PodInterface, wanted *corev1.Pod) (pod *corev1.Pod, err error) {
+	create := func() (err error) {
+		pod, err = pods.Create(ctx, wanted, metav1.CreateOptions{})
+		return err
+	}
+	if err = patiently(ctx, admissionPatience, create); apierrors.IsForbidden(err) {
+		wanted = modest(wanted)
+		err = patiently(ctx, lastPatience, create)
+	}
+	return pod, err
 }
 
 func (p presence) patchPod(ctx context.Context, pod *corev1.Pod, fields any, subresource ...string) error {
@@ -174,11 +181,11 @@ func (p presence) patchPod(ctx context.Context, pod *corev1.Pod, fields any, sub
 }
 
 // patiently tries again after the refusals that pass in a moment.
-func patiently(ctx context.Context, create func() error) error {
+func patiently(ctx context.Context, limit time.Duration, create func() error) error {
 	for began := time.Now(); ; {
 		err := create()
 		passing := err != nil && (strings.Contains(err.Error(), "exceeded quota") || strings.Contains(err.Error(), "failed calling webhook"))
-		if !passing || time.Since(began) > admissionPatience || proc.Sleep(ctx, admissionPatience/8) != nil {
+		if !passing || time.Since(began) > limit || proc.Sleep(ctx, missingRetry) != nil {
 			return err
 		}
 	}
