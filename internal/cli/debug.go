@@ -24,6 +24,7 @@ A save restarts the manager; an attached debugger stays attached and keeps its b
 	flags.BoolVar(&a.config.DebugAll, "debug-all", false, "compile dependencies without optimisation too")
 	flags.BoolVar(&a.config.UpdateIDE, "update-ide", false, "update IDE configurations even if git tracks them")
 	flags.StringVar(&a.config.DebugHelpersRegistry, "debug-helpers-registry", "", "take the duct-tape image from this `REGISTRY` instead of building it")
+	a.addManagerFlag(cmd, "debug")
 	a.addUpFlags(cmd)
 	a.addLogFlags(cmd)
 	a.addPageFlag(cmd)

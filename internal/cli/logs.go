@@ -22,6 +22,7 @@ func newLogsCommand(a *app) *cobra.Command {
 	}
 	cmd.Flags().BoolVarP(&a.config.Follow, "follow", "f", false, "keep following, across restarts")
 	cmd.Flags().StringVar(&a.config.Export, "export", "", "write what explains a failed run into `DIR`, without secrets")
+	a.addManagerFlag(cmd, "show")
 	a.addLogFlags(cmd)
 	return cmd
 }
@@ -32,4 +33,8 @@ func (a *app) addLogFlags(cmd *cobra.Command) {
 	flags.StringVar(&a.config.Controller, "controller", "", "show only the lines of the controller with this `NAME`")
 	flags.StringVar(&a.config.Object, "object", "", "show only the lines about this `NAME`, NAMESPACE/NAME or KIND/NAME")
 	flags.BoolVar(&a.config.Raw, "raw", false, "show the log as the manager wrote it")
+}
+
+func (a *app) addManagerFlag(cmd *cobra.Command, verb string) {
+	cmd.Flags().StringVar(&a.config.Manager, "manager", "", verb+" only the manager of this `NAME`, as status gives it")
 }

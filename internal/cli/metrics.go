@@ -3,7 +3,7 @@ package cli
 import "github.com/spf13/cobra"
 
 func newMetricsCommand(a *app) *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:     "metrics",
 		Short:   "Print the manager's Prometheus metrics",
 		Long:    "Print the manager's Prometheus metrics. If its endpoint wants a token, ctrldev makes one that may read only those.",
@@ -17,4 +17,6 @@ func newMetricsCommand(a *app) *cobra.Command {
 			return w.Metrics(cmd.Context())
 		},
 	}
+	a.addManagerFlag(cmd, "ask")
+	return cmd
 }

@@ -28,13 +28,14 @@ permissions that its roles grant and that no recorded request needed.`,
 			if err := a.report(report, func() { report.Print(a.ui) }); err != nil {
 				return err
 			}
-			if a.config.RBAC.Check && len(report.Markers) > 0 {
+			if a.config.RBAC.Check && report.Lacks() {
 				return failure.Hint(errors.New("the manager was refused permissions that it still lacks"), "paste the markers, and run `ctrldev up`")
 			}
 			return nil
 		},
 	}
 	cmd.Flags().BoolVar(&a.config.RBAC.Check, "check", false, "fail if a request was refused that the roles still do not allow")
+	a.addManagerFlag(cmd, "report on")
 	a.addOutputFlag(cmd)
 	return cmd
 }

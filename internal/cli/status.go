@@ -52,7 +52,10 @@ func (a *app) reportStatus(ctx context.Context, w *workspace.Workspace, judge fu
 	}{status, planes}
 	return a.report(result, func() {
 		a.ui.Printf("cluster   %s\n", describeCluster(status.Cluster))
-		if status.Manager != nil {
+		for _, m := range status.Managers {
+			a.ui.Printf("manager   %s is %s\n", m.Name, describeManager(m))
+		}
+		if status.Manager != nil && len(status.Managers) == 0 {
 			a.ui.Printf("manager   %s\n", describeManager(*status.Manager))
 		}
 		if problem := status.ReloadFailure; problem != nil {

@@ -47,6 +47,7 @@ all that it owns, or of all that concerns the manager. Recording starts with the
 	flags.StringVarP(&a.config.Trace.Namespace, "namespace", "n", "", "look only in this `NAMESPACE`")
 	flags.IntVar(&a.config.Trace.Last, "last", 0, "read only the newest `N` entries")
 	flags.StringVar(&a.config.Trace.Save, "save", "", "write the trace to `FILE`; with --follow, on Ctrl-C")
+	a.addManagerFlag(cmd, "show, of all managers,")
 	a.addFromFlag(cmd)
 	a.addOutputFlag(cmd)
 	return cmd
@@ -78,6 +79,12 @@ func (a *app) openTrace(cmd *cobra.Command, args []string) (recording *trace.Rec
 	}
 	if a.config.From == "" {
 		return a.workspace(files).Trace(cmd.Context(), query)
+	}
+	// A file knows the main manager only as "manager".
+	if name := a.config.Manager; name == "manager" {
+		query.Manager = new("")
+	} else if name != "" {
+		query.Manager = &name
 	}
 	recording, err = trace.Open(a.config.From)
 	return recording, query, err

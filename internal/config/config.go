@@ -12,6 +12,8 @@ type Config struct {
 	Version int    `yaml:"version"`
 	Verbose bool   `yaml:"verbose"`
 	Output  string `yaml:"output"`
+	// Manager names the one that a command is about.
+	Manager string `yaml:"manager"`
 
 	Operator `yaml:",inline"`
 	Store    `yaml:",inline"`
@@ -36,6 +38,9 @@ type Operator struct {
 	Ldflags    string   `yaml:"ldflags"`
 	Env        []string `yaml:"env"`
 	Args       []string `yaml:"args"`
+
+	Managers []Manager `yaml:"managers"`
+	Builds   []Build   `yaml:"builds"`
 
 	BaseImage     string `yaml:"base-image"`
 	Dockerfile    string `yaml:"dockerfile" path:"true"`

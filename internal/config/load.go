@@ -92,7 +92,7 @@ func parse(name string, data []byte) (Config, error) {
 	if err := document.Decode(&config); err != nil {
 		return config, failure.Hint(failure.Usage("%s: %w", name, err), "correct the YAML")
 	}
-	return config, nil
+	return config, config.checkPrograms(name)
 }
 
 // onlyDocument returns the one document that is not empty, if there is one.

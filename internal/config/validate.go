@@ -133,14 +133,12 @@ func nearestKey(prefix, unknown string) string {
 	unknown = plain.Replace(strings.ToLower(unknown[:min(len(unknown), 64)]))
 	nearest, least := "", 0
 	settings := slices.Collect(new(Config).settings())
-	for field := range reflect.TypeFor[TestSuite]().Fields() {
-		settings = append(settings, setting{prefix: "test.suites.", key: keyOf(field)})
-	}
-	for field := range reflect.TypeFor[Waiver]().Fields() {
-		settings = append(settings, setting{prefix: "check.waive.", key: keyOf(field)})
-	}
-	for field := range reflect.TypeFor[Addon]().Fields() {
-		settings = append(settings, setting{prefix: "addons.", key: keyOf(field)})
+	for list := range new(Config).settings() {
+		if items := list.field.Type; items.Kind() == reflect.Slice && items.Elem().Kind() == reflect.Struct {
+			for field := range items.Elem().Fields() {
+				settings = append(settings, setting{prefix: list.prefix + list.key + ".", key: keyOf(field)})
+			}
+		}
 	}
 	for _, setting := range settings {
 		for _, candidate := range []struct{ prefix, key string }{{setting.prefix, setting.key}, {"", strings.TrimSuffix(setting.prefix, ".")}} {

@@ -22,9 +22,13 @@ const ConfigurationName = "Attach to ctrldev"
 // IDEOptions say what the attach configurations hold.
 type IDEOptions struct {
 	Port int
+	// Manager is the one that is debugged, unless that is the main one. Each has a configuration of its own.
+	Manager string
 	// UpdateTracked allows changing a file that git tracks.
 	UpdateTracked bool
 }
+
+func (o IDEOptions) name() string { return strings.TrimSpace(ConfigurationName + " " + o.Manager) }
 
 // IDEResult says what became of the configurations.
 type IDEResult struct {

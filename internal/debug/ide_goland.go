@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 )
 
 // LEAVE keeps GoLand from asking whether to stop the process.
@@ -20,11 +21,11 @@ var golandPort = regexp.MustCompile(`(<configuration\s[^>]*\bport=")\d*"`)
 
 func golandFile(opts IDEOptions) ideFile {
 	return ideFile{
-		name:   ".run/ctrldev.run.xml",
+		name:   ".run/" + strings.TrimSuffix("ctrldev-"+strings.ReplaceAll(opts.Manager, "/", "_"), "-") + ".run.xml",
 		byHand: fmt.Sprintf("In GoLand, use a Go Remote configuration for 127.0.0.1 and port %d.", opts.Port),
 		update: func(current []byte) ([]byte, error) {
 			if len(current) == 0 {
-				return fmt.Appendf(nil, golandConfiguration, ConfigurationName, opts.Port), nil
+				return fmt.Appendf(nil, golandConfiguration, opts.name(), opts.Port), nil
 			}
 			// GoLand rewrites the file with the user's own settings, so only the port is ours to change.
 			if !golandPort.Match(current) {

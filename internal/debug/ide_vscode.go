@@ -32,7 +32,7 @@ type pathRule struct {
 // vscodeFile maps the workspace to linkedRoot, unless that is empty.
 func vscodeFile(opts IDEOptions, linkedRoot string) ideFile {
 	want := attachConfiguration{
-		Name: ConfigurationName, Type: "go", Request: "attach", Mode: "remote", DebugAdapter: "dlv-dap",
+		Name: opts.name(), Type: "go", Request: "attach", Mode: "remote", DebugAdapter: "dlv-dap",
 		Host: "127.0.0.1", Port: opts.Port,
 	}
 	if linkedRoot != "" {

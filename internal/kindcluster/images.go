@@ -3,6 +3,7 @@ package kindcluster
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -269,4 +270,13 @@ func superseded(present []nodeImage, repository string, keep []string) []string 
 		}
 	}
 	return ids
+}
+
+// NameImage gives an image that the nodes have another name there.
+func (c *Cluster) NameImage(ctx context.Context, image, name string) error {
+	nodes, err := c.Nodes()
+	for _, node := range nodes {
+		err = errors.Join(err, c.NodeCommand(ctx, node, nil, "ctr", "--namespace=k8s.io", "images", "tag", "--force", nodeImageName(image), nodeImageName(name)))
+	}
+	return err
 }

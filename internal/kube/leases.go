@@ -12,6 +12,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/runner/manager"
 )
 
 // LeaderAnnotation holds the lock of managers built on controller-runtime before v0.12, alone or beside a Lease.
@@ -20,30 +24,69 @@ const LeaderAnnotation = "control-plane.alpha.kubernetes.io/leader"
 // randomName is how leaders call themselves: a UUID, which controller-runtime puts after the host's name.
 var randomName = regexp.MustCompile(`^(.*)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 
-// ReleaseLeases frees the leader-election locks of a manager that has stopped, so that the next one leads at once.
-// hostPrefix is how its host name starts: the name of its Deployment, of its Pod, or of this machine.
-func (c *Client) ReleaseLeases(ctx context.Context, hostPrefix string) error {
-	// Pods keep only this much of their Deployment's name.
-	const longestPrefix = 58
-	hostPrefix = hostPrefix[:min(len(hostPrefix), longestPrefix)]
+// Leader is a manager, by the marks that it leaves on a lock.
+type Leader struct {
+	// Host is how its host name starts: the name of its workload, of its Pod, or of this machine.
+	Host string `json:"host"`
+	// Program is the name of its executable.
+	Program string `json:"program"`
+	// Peers are the project's other managers, which go on running.
+	Peers []Leader `json:"peers,omitempty"`
+}
 
+// LeaderOf says how a manager's locks are told from those of the project's others.
+func LeaderOf(w *manifest.Workload) Leader {
+	leader := Leader{Host: w.Deployment.Name, Program: manager.Program(w.Name)}
+	for _, peer := range w.Workloads {
+		if peer.Name != w.Name {
+			leader.Peers = append(leader.Peers, Leader{Host: peer.Deployment.Name, Program: manager.Program(peer.Name)})
+		}
+	}
+	return leader
+}
+
+// names reports whether a holder's name is one of this manager's host.
+func (l Leader) names(holder string) bool {
+	// Pods keep only this much of their workload's name.
+	const longestPrefix = 58
+	return strings.HasPrefix(holder, l.Host[:min(len(l.Host), longestPrefix)])
+}
+
+func (l Leader) wrote(lock metav1.ObjectMeta) bool {
+	return len(lock.ManagedFields) > 0 && l.Program == slices.MaxFunc(lock.ManagedFields, func(a, b metav1.ManagedFieldsEntry) int {
+		return ptr.Deref(a.Time, metav1.Time{}).Compare(ptr.Deref(b.Time, metav1.Time{}).Time)
+	}).Manager
+}
+
+// leavesToPeer reports whether a lock is another manager's, which would exit if it lost it.
+func (l Leader) leavesToPeer(lock metav1.ObjectMeta, holder string) bool {
+	return slices.ContainsFunc(l.Peers, func(peer Leader) bool {
+		if peer.names(holder) && (!l.names(holder) || len(peer.Host) > len(l.Host)) {
+			return true
+		}
+		return peer.wrote(lock) && !l.wrote(lock) && (!l.names(holder) || peer.Host == l.Host)
+	})
+}
+
+// ReleaseLeases frees the leader-election locks of a manager that has stopped, so that the next one leads at once.
+func (c *Client) ReleaseLeases(ctx context.Context, leader Leader) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return c.releaseLeases(ctx, hostPrefix) })
-	group.Go(func() error { return c.releaseConfigMaps(ctx, hostPrefix) })
+	group.Go(func() error { return c.releaseLeases(ctx, leader) })
+	group.Go(func() error { return c.releaseConfigMaps(ctx, leader) })
 	if err := group.Wait(); err != nil {
 		return fmt.Errorf("releasing the manager's leadership: %w", err)
 	}
 	return nil
 }
 
-func (c *Client) releaseLeases(ctx context.Context, hostPrefix string) error {
+func (c *Client) releaseLeases(ctx context.Context, leader Leader) error {
 	leases, err := c.Core.CoordinationV1().Leases("").List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return err
 	}
 	taken := c.takenLeases()
 	return Each(ctx, leases.Items, func(ctx context.Context, lease coordinationv1.Lease) error {
-		if !taken.heldByManager(&lease, hostPrefix) {
+		if !taken.heldByManager(&lease, leader) {
 			return nil
 		}
 		// This is what a leader writes when it steps down.
@@ -53,37 +96,36 @@ func (c *Client) releaseLeases(ctx context.Context, hostPrefix string) error {
 	})
 }
 
-func (t *TakenLeases) heldByManager(lease *coordinationv1.Lease, hostPrefix string) bool {
+func (t *TakenLeases) heldByManager(lease *coordinationv1.Lease, leader Leader) bool {
 	// A control plane on this machine has the same host name as a manager on it.
 	controlPlane := lease.Namespace == corev1.NamespaceNodeLease || lease.Namespace == metav1.NamespaceSystem &&
 		slices.ContainsFunc([]string{"kube-", "apiserver-", "cloud-controller-manager"}, func(prefix string) bool {
 			return strings.HasPrefix(lease.Name, prefix)
 		})
 	holder := lease.Spec.HolderIdentity
-	if controlPlane || holder == nil || *holder == "" || lease.Spec.AcquireTime == nil {
+	if controlPlane || holder == nil || *holder == "" || lease.Spec.AcquireTime == nil || leader.leavesToPeer(lease.ObjectMeta, *holder) {
 		return false
 	}
-	named, random := strings.HasPrefix(*holder, hostPrefix), randomName.FindStringSubmatch(*holder)
+	named, random := leader.names(*holder), randomName.FindStringSubmatch(*holder)
 	if t.takers != nil {
 		// A manager may also write Leases in the name of its operands.
 		_, taken := t.takers[lease.Namespace+"/"+lease.Name]
 		return taken && (named || random != nil)
 	}
 	// Nothing is recorded under check. The name that ctrldev gives the manager's program is then the best evidence.
-	return named || random != nil && random[1] == "" && slices.ContainsFunc(lease.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.Manager == "manager"
-	})
+	return named || random != nil && random[1] == "" && leader.wrote(lease.ObjectMeta)
 }
 
-func (t *TakenLeases) lockedByManager(configMap metav1.ObjectMeta, hostPrefix string) bool {
+func (t *TakenLeases) lockedByManager(configMap metav1.ObjectMeta, leader Leader) bool {
 	_, taken := t.takers[configMap.Namespace+"/"+ConfigMapLock(configMap.Name)]
-	return (taken || t.takers == nil) && strings.Contains(configMap.Annotations[LeaderAnnotation], `"holderIdentity":"`+hostPrefix)
+	_, holder, locked := strings.Cut(configMap.Annotations[LeaderAnnotation], `"holderIdentity":"`)
+	return (taken || t.takers == nil) && locked && leader.names(holder) && !leader.leavesToPeer(configMap, holder)
 }
 
 // ConfigMapLock returns the name under which such a lock is noted, which no Lease can have.
 func ConfigMapLock(name string) string { return "configmap/" + name }
 
-func (c *Client) releaseConfigMaps(ctx context.Context, hostPrefix string) error {
+func (c *Client) releaseConfigMaps(ctx context.Context, leader Leader) error {
 	configMaps := c.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("configmaps"))
 	list, err := configMaps.List(ctx, metav1.ListOptions{})
 	if err != nil {
@@ -91,7 +133,7 @@ func (c *Client) releaseConfigMaps(ctx context.Context, hostPrefix string) error
 	}
 	taken := c.takenLeases()
 	return Each(ctx, list.Items, func(ctx context.Context, lock metav1.PartialObjectMetadata) error {
-		if !taken.lockedByManager(lock.ObjectMeta, hostPrefix) {
+		if !taken.lockedByManager(lock.ObjectMeta, leader) {
 			return nil
 		}
 		_, err := configMaps.Namespace(lock.Namespace).Patch(ctx, lock.Name, types.MergePatchType,

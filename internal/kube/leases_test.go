@@ -21,6 +21,10 @@ func TestHeldByManager(t *testing.T) {
 		{taken, "default", "lock", uuid, "", true},
 		{taken, "default", "lock", "database-0", "", false},
 		{taken, "system", "lock", "", "", false},
+		{taken, "system", "lock", "operator-injector-5d9c-x2x4q_" + uuid, "", false},
+		{taken, "system", "lock", "agent-x2x4q_" + uuid, "", false},
+		{taken, "system", "lock", uuid, "agent", false},
+		{taken, "system", "lock", "operator-5d9c-x2x4q_" + uuid, "sidecar", false},
 		{others, "default", "lock", uuid, "manager", false},
 		{others, "system", "lock", "operator-webhook-5d9c-x2x4q_" + uuid, "manager", false},
 		{unrecorded, "system", "lock", "operator-host_" + uuid, "", true},
@@ -34,8 +38,11 @@ func TestHeldByManager(t *testing.T) {
 			ObjectMeta: metav1.ObjectMeta{Namespace: test.namespace, Name: test.name, ManagedFields: []metav1.ManagedFieldsEntry{{Manager: test.writer}}},
 			Spec:       coordinationv1.LeaseSpec{HolderIdentity: &test.holder, AcquireTime: new(metav1.NowMicro())},
 		}
+		leader := Leader{Host: "operator", Program: "manager", Peers: []Leader{
+			{Host: "operator-injector", Program: "injector"}, {Host: "agent", Program: "agent"}, {Host: "operator", Program: "sidecar"},
+		}}
 		note := TakenLeases{takers: map[string]map[string]taker{taken: {test.namespace + "/" + test.name: {}}, others: {}}[test.note]}
-		if got := note.heldByManager(lease, "operator"); got != test.want {
+		if got := note.heldByManager(lease, leader); got != test.want {
 			t.Errorf("%+v: got %v", test, got)
 		}
 	}
@@ -68,7 +75,7 @@ func TestLockedByManager(t *testing.T) {
 	lock := metav1.ObjectMeta{Namespace: "system", Name: "lock", Annotations: map[string]string{LeaderAnnotation: `{"holderIdentity":"laptop_1"}`}}
 	for noted, want := range map[string]bool{ConfigMapLock("lock"): true, "lock": false, ConfigMapLock("other"): false} {
 		note := TakenLeases{takers: map[string]taker{"system/" + noted: {}}}
-		if got := note.lockedByManager(lock, "laptop"); got != want {
+		if got := note.lockedByManager(lock, Leader{Host: "laptop"}); got != want {
 			t.Errorf("with %s noted: got %v", noted, got)
 		}
 	}

@@ -5,8 +5,13 @@ import (
 	"io"
 )
 
-// Labelled returns a writer that starts each line with a manager's name. It writes only whole lines, so that several can share to.
-func Labelled(to io.Writer, name string) io.Writer { return &labelled{to: to, label: name + " | "} }
+// Labelled returns a writer that starts each line with a manager's name, if one is given. It writes only whole lines, so that several can share to.
+func Labelled(to io.Writer, name string) io.Writer {
+	if name != "" {
+		name += " | "
+	}
+	return &labelled{to: to, label: name}
+}
 
 type labelled struct {
 	to      io.Writer

@@ -37,9 +37,9 @@ type debugger struct {
 
 // listenForDebuggers takes the port and writes the IDEs' files before anything slow is done.
 func listenForDebuggers(ctx context.Context, f *Fleet, settings config.Debug) (*debugger, error) {
-	runner, ok := f.members[f.debugged].runner.(Debuggable)
+	runner, ok := f.members[f.Debugged].runner.(Debuggable)
 	if !ok {
-		return nil, failure.Usage("%s cannot be debugged where it runs", f.members[f.debugged].name)
+		return nil, failure.Usage("%s cannot be debugged where it runs", f.members[f.Debugged].name)
 	}
 	goVersion, err := proc.Output(build.Go(ctx, f.Files.Root, build.Host(), "env", "GOVERSION"))
 	if err != nil {
@@ -63,7 +63,7 @@ func listenForDebuggers(ctx context.Context, f *Fleet, settings config.Debug) (*
 	if err != nil {
 		return nil, err
 	}
-	written, err := debug.WriteIDEConfigs(ctx, f.Files.Root, debug.IDEOptions{Port: d.proxy.Port(), UpdateTracked: settings.UpdateIDE})
+	written, err := debug.WriteIDEConfigs(ctx, f.Files.Root, debug.IDEOptions{Port: d.proxy.Port(), Manager: d.name(), UpdateTracked: settings.UpdateIDE})
 	if err != nil {
 		d.close()
 		return nil, err
@@ -75,7 +75,7 @@ func listenForDebuggers(ctx context.Context, f *Fleet, settings config.Debug) (*
 	return d, nil
 }
 
-func (d *debugger) has(member int) bool { return d != nil && member == d.fleet.debugged }
+func (d *debugger) has(member int) bool { return d != nil && member == d.fleet.Debugged }
 
 func (d *debugger) use(member int, binary build.Binary) {
 	if d.has(member) {
@@ -107,7 +107,15 @@ func (d *debugger) announce() {
 	}
 }
 
-func (d *debugger) title() string { return d.fleet.members[d.fleet.debugged].title }
+// name is empty for the main manager.
+func (d *debugger) name() string {
+	if d.fleet.Debugged == 0 {
+		return ""
+	}
+	return d.fleet.members[d.fleet.Debugged].name
+}
+
+func (d *debugger) title() string { return d.fleet.members[d.fleet.Debugged].title }
 
 func (d *debugger) describe(event debug.Event) string {
 	return strings.Replace(event.String(), "the manager", d.title(), 1)
@@ -121,13 +129,13 @@ func (d *debugger) observe(event debug.Event) {
 	switch event.Kind {
 	case debug.Exited:
 		d.release()
-		d.fleet.exits.report(d.fleet.debugged, d.describe(event))
+		d.fleet.exits.report(d.fleet.Debugged, d.describe(event))
 	case debug.Paused:
 		d.held = true
 		if d.onPause != nil {
 			d.onPause()
 		}
-		current := Pause{Description: d.describe(event), BlocksWrites: d.failsClosed.Load()}
+		current := Pause{Manager: d.name(), Description: d.describe(event), BlocksWrites: d.failsClosed.Load()}
 		if err := current.save(d.fleet.Files); err != nil {
 			ui.Debugf("Noting the pause: %v", err)
 		}

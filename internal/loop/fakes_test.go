@@ -13,8 +13,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
-
 	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/deploy/install"
@@ -196,7 +194,7 @@ func (w *world) Resurvey(_ context.Context, sources install.Sources) (install.So
 }
 func (w *world) Anticipate(install.Sources) {}
 func (w *world) Install(ctx context.Context, _ install.Sources, _ manager.Mode, _ []install.Adapter) (*manifest.Plan, deploy.Changes, error) {
-	return &manifest.Plan{Deployment: &appsv1.Deployment{}}, deploy.Changes{}, w.step(ctx, "install")
+	return &manifest.Plan{}, deploy.Changes{}, w.step(ctx, "install")
 }
 func (w *world) AnnounceKinds(context.Context) error                             { return nil }
 func (w *world) SupplyKinds(context.Context, install.Sources, string, bool) bool { return false }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -20,20 +19,20 @@ type Fleet struct {
 	*Loop
 	mode    manager.Mode
 	members []member
-	// debugged is the member that runs under Delve, if the mode is Debug.
-	debugged int
+	// builders are those of the members, and then those of cargo.
+	builders []Builder
+	cargo    []Cargo
 	exits    *exits
 }
 
 type member struct {
 	// title is what messages call it.
-	title   string
-	name    string
-	builder Builder
-	runner  Runner
+	title  string
+	name   string
+	runner Runner
 }
 
-// Release is what is installed, with a binary for each manager.
+// Release is what is installed, with a binary for each builder.
 type Release struct {
 	Sources  install.Sources
 	Plan     *manifest.Plan
@@ -43,17 +42,22 @@ type Release struct {
 // Fleet starts nothing. wait holds a manager under Debug until a client attaches. Callers must call Close.
 func (l *Loop) Fleet(mode manager.Mode, wait bool) *Fleet {
 	f := &Fleet{Loop: l, mode: mode, exits: newExits()}
-	f.debugged = max(0, slices.IndexFunc(l.Managers, func(m Manager) bool { return m.Name == l.Debugged }))
 	for i, m := range l.Managers {
 		title := "the manager"
 		if l.several() {
 			title += " " + m.Name
 		}
 		opts := manager.Options{Mode: mode, Wait: wait, OnExit: func(reason string) { f.exits.report(i, title+" has exited: "+reason) }}
-		if mode == manager.Debug && i != f.debugged {
+		if mode == manager.Debug && i != f.Debugged {
 			opts.Mode, opts.Wait = manager.Dev, false
 		}
-		f.members = append(f.members, member{title, m.Name, m.Builder(mode), m.Runner(opts)})
+		f.members = append(f.members, member{title, m.Name, m.Runner(opts)})
+		f.builders = append(f.builders, m.Builder(mode))
+	}
+	for _, image := range l.Images {
+		for _, program := range image.Programs {
+			f.cargo, f.builders = append(f.cargo, program), append(f.builders, program.Builder(mode))
+		}
 	}
 	return f
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/ctrldev/ctrldev/internal/loop/watch"
@@ -22,14 +23,18 @@ type allInputs []Inputs
 
 // listInputs lists those that last lacks, or that the changed files may have altered.
 func (f *Fleet) listInputs(ctx context.Context, last allInputs, changed []string) (allInputs, error) {
-	all := make(allInputs, len(f.members))
+	all := make(allInputs, len(f.builders))
 	copy(all, last)
-	return all, f.each(func(i int, m member) (err error) {
+	var group errgroup.Group
+	for i, builder := range f.builders {
 		if all[i] == nil || all[i].Stale(changed) {
-			all[i], err = m.builder.Inputs(ctx)
+			group.Go(func() (err error) {
+				all[i], err = builder.Inputs(ctx)
+				return err
+			})
 		}
-		return err
-	})
+	}
+	return all, group.Wait()
 }
 
 func (all allInputs) Set() (set watch.Set) {

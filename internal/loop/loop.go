@@ -26,8 +26,10 @@ type Loop struct {
 	Installer Installer
 	// Managers is empty if none is to run.
 	Managers []Manager
-	// Debugged names the manager that `debug` runs under Delve, by default the first. The rest run as under `dev`.
-	Debugged string
+	// Debugged is the place among Managers of the one that `debug` runs under Delve. The rest run as under `dev`.
+	Debugged int
+	// Images are those that the managers or their manifests launch.
+	Images []Image
 	// Compile is build.Managers.
 	Compile func(ctx context.Context, targets []build.Target) ([]build.Binary, error)
 	// Gaps returns what the project's own build gives a manager and ctrldev does not, as far as its output points there.
@@ -41,6 +43,18 @@ type Manager struct {
 	Name    string
 	Builder func(manager.Mode) Builder
 	Runner  func(manager.Options) Runner
+}
+
+// Image is made again, and put into the plan anew, whenever one of its programs changes.
+type Image struct {
+	install.Adapter
+	Programs []Cargo
+}
+
+// Cargo is a program in an Image.
+type Cargo struct {
+	Builder func(manager.Mode) Builder
+	Put     func(build.Binary)
 }
 
 // Cluster is what the loop needs of the place where the project runs.

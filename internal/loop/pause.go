@@ -13,8 +13,10 @@ const pauseVersion = 1
 // Pause lets other commands explain why the manager does not answer.
 type Pause struct {
 	// Debugger is the `ctrldev debug` that saw it. If that is gone, so is the pause.
-	Debugger    proc.ID `json:"debugger"`
-	Description string  `json:"description"`
+	Debugger proc.ID `json:"debugger"`
+	// Manager is empty for the main one.
+	Manager     string `json:"manager,omitempty"`
+	Description string `json:"description"`
 	// BlocksWrites is true if the manager has an admission webhook that fails closed.
 	BlocksWrites bool `json:"blocksWrites"`
 }

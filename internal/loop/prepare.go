@@ -109,13 +109,13 @@ func (f *Fleet) generateAndBuild(ctx context.Context, generated func(files []str
 	return release, err
 }
 
-// compile returns a binary for each member: the one in last, unless there is none or it is outdated.
+// compile returns a binary for each builder: the one in last, unless there is none or it is outdated.
 func (f *Fleet) compile(ctx context.Context, last []build.Binary, outdated sets.Set[int]) ([]build.Binary, error) {
 	var members []int
 	var targets []build.Target
-	for i, m := range f.members {
+	for i, builder := range f.builders {
 		if last == nil || outdated.Has(i) {
-			target, err := m.builder.Target(ctx)
+			target, err := builder.Target(ctx)
 			if err != nil {
 				return nil, err
 			}
@@ -126,7 +126,7 @@ func (f *Fleet) compile(ctx context.Context, last []build.Binary, outdated sets.
 	if err != nil {
 		return nil, err
 	}
-	binaries := make([]build.Binary, len(f.members))
+	binaries := make([]build.Binary, len(f.builders))
 	copy(binaries, last)
 	for n, i := range members {
 		binaries[i] = built[n]
@@ -134,7 +134,15 @@ func (f *Fleet) compile(ctx context.Context, last []build.Binary, outdated sets.
 	return binaries, nil
 }
 
+// stow gives the launched images their binaries.
+func (f *Fleet) stow(binaries []build.Binary) {
+	for i, program := range f.cargo {
+		program.Put(binaries[len(f.members)+i])
+	}
+}
+
 func (f *Fleet) prepareRunners(ctx context.Context, binaries []build.Binary) error {
+	f.stow(binaries)
 	return f.each(func(i int, m member) error {
 		if runner, ok := m.runner.(Preparer); ok {
 			return runner.Prepare(ctx, binaries[i])
@@ -146,6 +154,9 @@ func (f *Fleet) prepareRunners(ctx context.Context, binaries []build.Binary) err
 // install returns the release with these sources, or as it was if they cannot be installed.
 func (f *Fleet) install(ctx context.Context, release Release, sources install.Sources) (Release, deploy.Changes, error) {
 	var adapters []install.Adapter
+	for _, image := range f.Images {
+		adapters = append(adapters, image)
+	}
 	for _, m := range f.members {
 		adapters = append(adapters, m.runner)
 	}

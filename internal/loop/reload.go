@@ -65,6 +65,11 @@ func (s *Session) perform(ctx context.Context, todo *work, did func(string)) err
 		return failure.Hint(err, "the old manager keeps running until then")
 	}
 
+	cargo := binaries[len(s.members):]
+	restowed := !slices.Equal(cargo, s.release.Binaries[len(s.members):])
+	if todo.manifests = todo.manifests || restowed; restowed {
+		s.stow(binaries)
+	}
 	// New CRDs and roles go first, because the new code needs them.
 	if todo.manifests {
 		sources, err := s.Installer.Render(ctx)
@@ -76,6 +81,7 @@ func (s *Session) perform(ctx context.Context, todo *work, did func(string)) err
 		if s.release, changes, err = s.install(ctx, s.release, sources); err != nil {
 			return err
 		}
+		copy(s.release.Binaries[len(s.members):], cargo)
 		s.debugger.follow(s.release.Plan)
 		if !changes.Empty() {
 			did(changes.String())

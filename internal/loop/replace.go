@@ -45,7 +45,7 @@ func (s *Session) replaceManagers(ctx context.Context, binaries []build.Binary, 
 
 // restartOutdated restarts the managers that have a new binary, and those that are down if the work concerns them.
 func (s *Session) restartOutdated(ctx context.Context, binaries []build.Binary, todo *work) (changed []int, err error) {
-	outdated := make([]bool, len(binaries))
+	outdated := make([]bool, len(s.members))
 	err = s.each(func(i int, _ member) error {
 		outdated[i] = binaries[i].ID != s.release.Binaries[i].ID || s.down[i] && (todo.code.Has(i) || todo.manifests)
 		if !outdated[i] {
@@ -57,23 +57,29 @@ func (s *Session) restartOutdated(ctx context.Context, binaries []build.Binary, 
 }
 
 func podDigest(plan *manifest.Plan) (string, error) {
-	deployment, deploymentErr := json.Marshal(plan.Deployment)
-	config, configErr := plan.ConfigDigest()
+	var pods []any
+	for _, w := range plan.Workloads {
+		workload, workloadErr := w.Object()
+		config, configErr := w.ConfigDigest()
+		if err := errors.Join(workloadErr, configErr); err != nil {
+			return "", err
+		}
+		pods = append(pods, workload, config)
+	}
 	// These lead the API server to a manager on the host, which must start anew to serve its first webhook.
-	var routes []any
 	for _, object := range plan.Objects {
 		if kind, _, _ := unstructured.NestedString(object.Object, "spec", "type"); object.GetKind() == "Service" && kind == string(corev1.ServiceTypeExternalName) {
-			routes = append(routes, object.Object["spec"])
+			pods = append(pods, object.Object["spec"])
 		}
 	}
-	routed, routesErr := json.Marshal(routes)
-	return state.Digest(string(deployment), config, string(routed)), errors.Join(deploymentErr, configErr, routesErr)
+	text, err := json.Marshal(pods)
+	return state.Digest(string(text)), err
 }
 
 func (s *Session) redeploy(ctx context.Context, binaries []build.Binary) (changed []int, err error) {
-	for i, binary := range binaries {
+	for i := range s.members {
 		s.forgetExit(i)
-		s.debugger.use(i, binary)
+		s.debugger.use(i, binaries[i])
 	}
 	s.release.Binaries, s.deployed = binaries, ""
 	// An exit needs no watching here: it makes Run return.

@@ -88,7 +88,7 @@ func TestUpNamesEachManagerThatFails(t *testing.T) {
 }
 
 func TestOnlyOneManagerIsUnderDelve(t *testing.T) {
-	for named, debugged := range map[string]string{"": "a", "b": "b"} {
+	for named, debugged := range []string{"a", "b"} {
 		w := newWorld(t, "a", "b")
 		w.loop.Debugged = named
 		w.loop.Fleet(manager.Debug, true).Close()

@@ -6,22 +6,33 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/ctrldev/ctrldev/internal/failure"
 )
 
 // ManagerArgs returns what the container passes to the manager's binary, with $(VAR) not yet expanded.
-func (p *Plan) ManagerArgs() ([]string, error) {
-	container := p.Manager()
+func (w *Workload) ManagerArgs() ([]string, error) {
+	_, args, err := commandLine(w.Manager())
+	return args, err
+}
+
+// ProgramOf returns the command that a container starts, which is empty if its image decides. It is not known if a script does.
+func ProgramOf(container *corev1.Container) (command string, known bool) {
+	command, _, err := commandLine(container)
+	return command, err == nil
+}
+
+func commandLine(container *corev1.Container) (command string, args []string, err error) {
 	words := slices.Concat(container.Command, container.Args)
 	// Without a command the image's entrypoint is the binary, unless the arguments begin with one.
-	if len(container.Command) > 0 || len(words) > 0 && path.IsAbs(words[0]) {
-		command, err := unwrap(words)
-		if err != nil {
-			return nil, err
-		}
-		words = command[1:]
+	if len(container.Command) == 0 && (len(words) == 0 || !path.IsAbs(words[0])) {
+		return "", words, nil
 	}
-	return words, nil
+	if words, err = unwrap(words); err != nil {
+		return "", nil, err
+	}
+	return words[0], words[1:], nil
 }
 
 // unwrap takes an init process or a shell off the front of a command.

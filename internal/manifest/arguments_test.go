@@ -25,7 +25,7 @@ func TestManagerArgs(t *testing.T) {
 		{name: "plain shell", command: []string{"/bin/sh", "-ec", "exec /manager -a\n"}, args: []string{"--b"}, want: "-a --b"},
 		{name: "shell script", command: []string{"sh", "-c", "setup && /manager"}, fails: true},
 	} {
-		plan := manifest.Plan{Deployment: &appsv1.Deployment{}}
+		plan := manifest.Workload{Deployment: &appsv1.Deployment{}}
 		plan.Deployment.Spec.Template.Spec.Containers = []corev1.Container{{Command: test.command, Args: test.args}}
 		if got, err := plan.ManagerArgs(); strings.Join(got, " ") != test.want || (err != nil) != test.fails {
 			t.Errorf("%s: got %q and error %v, want %q", test.name, got, err, test.want)

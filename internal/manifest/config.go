@@ -10,14 +10,14 @@ import (
 )
 
 // ConfigDigest changes with the ConfigMaps and Secrets that the manager's pod reads, which few managers do twice.
-func (p *Plan) ConfigDigest() (string, error) {
+func (w *Workload) ConfigDigest() (string, error) {
 	read := map[string]bool{}
-	for _, source := range Sources(&p.Deployment.Spec.Template.Spec) {
+	for _, source := range Sources(&w.Deployment.Spec.Template.Spec) {
 		read[source.Name] = true
 	}
 	var objects []*unstructured.Unstructured
-	for _, object := range p.Objects {
-		if kind := object.GetKind(); (kind == "ConfigMap" || kind == "Secret") && object.GetNamespace() == p.Deployment.Namespace && read[object.GetName()] {
+	for _, object := range w.Objects {
+		if kind := object.GetKind(); (kind == "ConfigMap" || kind == "Secret") && object.GetNamespace() == w.Deployment.Namespace && read[object.GetName()] {
 			objects = append(objects, object)
 		}
 	}

@@ -20,44 +20,35 @@ const gracePeriodSeconds = 2
 
 // DevOptions are the user's say in ForDev.
 type DevOptions struct {
-	// Env holds K=V, or K alone to pass on this process's variable.
-	Env []string
-	// Args follow the manager's own.
-	Args []string
 	// Webhooks is WebhooksFail, which is the default, WebhooksIgnore or WebhooksOff.
 	Webhooks string
 	// LongTimeouts gives webhooks as long as the API server allows, for a manager under a debugger.
 	LongTimeouts bool
 }
 
-// ForDev adapts an overlay for a development cluster. It does not change objects.
-func ForDev(objects Set, ref Ref, opts DevOptions) (*Plan, error) {
-	namespace := cmp.Or(ref.Namespace, metav1.NamespaceDefault)
-	objects, notes, err := Normalize(objects, namespace)
-	if err != nil {
+// ForDev adapts an overlay for a development cluster. It does not change objects. The first of managers is the main one.
+func ForDev(objects Set, managers []Manager, opts DevOptions) (plan *Plan, err error) {
+	namespace := cmp.Or(managers[0].Namespace, metav1.NamespaceDefault)
+	plan = &Plan{}
+	if plan.Objects, plan.Notes, err = Normalize(objects, namespace); err != nil {
 		return nil, err
 	}
-	manager := objects.Find("Deployment", namespace, ref.Deployment)
-	if manager == nil {
-		return nil, fmt.Errorf("the manifests have no Deployment %s in namespace %s", ref.Deployment, namespace)
-	}
-	plan := &Plan{Container: ref.Container, Notes: notes}
-	if plan.Deployment, err = Decode[appsv1.Deployment](manager); err != nil {
-		return nil, err
-	}
-	if plan.Manager() == nil {
-		return nil, fmt.Errorf("%s has no container %s", Describe(manager), ref.Container)
-	}
-	plan.Objects = slices.DeleteFunc(objects, func(object *unstructured.Unstructured) bool { return object == manager })
-
-	plan.runOneCopy()
-	plan.dropRBACProxy()
-	plan.startQuickly()
-	if err := plan.addEnv(opts.Env); err != nil {
-		return nil, err
-	}
-	for _, arg := range opts.Args {
-		plan.Manager().Args = append(plan.Manager().Args, literal(arg))
+	for _, m := range managers {
+		w, err := plan.take(m, namespace)
+		if err != nil {
+			return nil, err
+		}
+		if w.Place() == 0 {
+			w.runOneCopy()
+			w.dropRBACProxy()
+			w.startQuickly()
+		}
+		if err := w.addEnv(m.Env); err != nil {
+			return nil, err
+		}
+		for _, arg := range m.Args {
+			w.Manager().Args = append(w.Manager().Args, literal(arg))
+		}
 	}
 	if err := plan.adaptWebhooks(opts); err != nil {
 		return nil, err
@@ -69,36 +60,36 @@ func (p *Plan) notef(format string, args ...any) {
 	p.Notes = append(p.Notes, fmt.Sprintf(format, args...))
 }
 
-func (p *Plan) runOneCopy() {
-	spec := &p.Deployment.Spec
+func (w *Workload) runOneCopy() {
+	spec := &w.Deployment.Spec
 	if spec.Replicas != nil && *spec.Replicas != 1 {
-		p.notef("The manager runs as 1 replica instead of %d.", *spec.Replicas)
+		w.notef("%s runs as 1 replica instead of %d.", w.Title(), *spec.Replicas)
 	}
 	spec.Replicas = new(int32(1))
 	spec.Strategy = appsv1.DeploymentStrategy{Type: appsv1.RecreateDeploymentStrategyType}
-	p.Objects = slices.DeleteFunc(p.Objects, func(object *unstructured.Unstructured) bool {
+	w.Objects = slices.DeleteFunc(w.Objects, func(object *unstructured.Unstructured) bool {
 		target := fieldsAt(object.Object, "spec", "scaleTargetRef")
-		scales := object.GetKind() == "HorizontalPodAutoscaler" && object.GetNamespace() == p.Deployment.Namespace &&
-			target["kind"] == "Deployment" && target["name"] == p.Deployment.Name
+		scales := object.GetKind() == "HorizontalPodAutoscaler" && object.GetNamespace() == w.Deployment.Namespace &&
+			target["kind"] == w.Ref().Kind && target["name"] == w.Deployment.Name
 		if scales {
-			p.notef("Left out %s, which would scale the manager.", Describe(object))
+			w.notef("Left out %s, which would scale the manager.", Describe(object))
 		}
 		return scales
 	})
 }
 
 // dropRBACProxy removes the sidecar of older kubebuilder projects, whose image was withdrawn.
-func (p *Plan) dropRBACProxy() {
-	pod := &p.Deployment.Spec.Template.Spec
+func (w *Workload) dropRBACProxy() {
+	pod := &w.Deployment.Spec.Template.Spec
 	orphans := map[string]bool{}
 	pod.Containers = slices.DeleteFunc(pod.Containers, func(container corev1.Container) bool {
-		if container.Name == p.Container || !strings.Contains(path.Base(container.Image), "kube-rbac-proxy") {
+		if container.Name == w.Container || !strings.Contains(path.Base(container.Image), "kube-rbac-proxy") {
 			return false
 		}
 		for _, mount := range container.VolumeMounts {
 			orphans[mount.Name] = true
 		}
-		p.notef("Left out the sidecar %s, which only guards the metrics; the manager serves them on its own port.", container.Name)
+		w.notef("Left out the sidecar %s, which only guards the metrics; the manager serves them on its own port.", container.Name)
 		return true
 	})
 	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
@@ -109,9 +100,9 @@ func (p *Plan) dropRBACProxy() {
 	pod.Volumes = slices.DeleteFunc(pod.Volumes, func(volume corev1.Volume) bool { return orphans[volume.Name] })
 }
 
-func (p *Plan) startQuickly() {
-	p.Deployment.Spec.MinReadySeconds = 0
-	pod := &p.Deployment.Spec.Template.Spec
+func (w *Workload) startQuickly() {
+	w.Deployment.Spec.MinReadySeconds = 0
+	pod := &w.Deployment.Spec.Template.Spec
 	if grace := pod.TerminationGracePeriodSeconds; grace == nil || *grace > gracePeriodSeconds {
 		pod.TerminationGracePeriodSeconds = new(int64(gracePeriodSeconds))
 	}
@@ -131,8 +122,8 @@ func pollEachSecond(probe *corev1.Probe) {
 	probe.InitialDelaySeconds, probe.PeriodSeconds, probe.SuccessThreshold = 0, 1, 1
 }
 
-func (p *Plan) addEnv(settings []string) error {
-	manager := p.Manager()
+func (w *Workload) addEnv(settings []string) error {
+	manager := w.Manager()
 	for _, setting := range settings {
 		name, value, found := strings.Cut(setting, "=")
 		if name == "" {
@@ -140,7 +131,7 @@ func (p *Plan) addEnv(settings []string) error {
 		}
 		if !found {
 			if value, found = os.LookupEnv(name); !found {
-				p.notef("%s is not set here, so --env does not pass it to the manager.", name)
+				w.notef("%s is not set here, so --env does not pass it to the manager.", name)
 				continue
 			}
 		}

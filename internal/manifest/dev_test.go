@@ -62,8 +62,15 @@ func objectsOf(t *testing.T, documents ...string) manifest.Set {
 
 func planOf(t *testing.T, opts manifest.DevOptions, documents ...string) *manifest.Plan {
 	t.Helper()
+	return planWith(t, manifest.Manager{}, opts, documents...)
+}
+
+// planWith takes the first document for the workload of m.
+func planWith(t *testing.T, m manifest.Manager, opts manifest.DevOptions, documents ...string) *manifest.Plan {
+	t.Helper()
 	objects := objectsOf(t, documents...)
-	plan, err := manifest.ForDev(objects, manifest.Ref{Namespace: objects[0].GetNamespace(), Deployment: "operator", Container: "manager"}, opts)
+	m.Ref = manifest.Ref{Namespace: objects[0].GetNamespace(), Workload: "operator", Container: "manager"}
+	plan, err := manifest.ForDev(objects, []manifest.Manager{m}, opts)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -98,11 +105,12 @@ func holdsFor(t *testing.T, property any) {
 
 func TestForDevAdaptsAProductionPod(t *testing.T) {
 	t.Setenv("PASSED", "a$b")
-	plan := planOf(t, manifest.DevOptions{Env: []string{"MODE=a=$(b)", "PASSED", "NEVER_SET_ANYWHERE"}, Args: []string{"--price=$5"}},
+	plan := planWith(t, manifest.Manager{Env: []string{"MODE=a=$(b)", "PASSED", "NEVER_SET_ANYWHERE"}, Args: []string{"--price=$5"}}, manifest.DevOptions{},
 		productionManager,
 		`{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: h}, spec: {scaleTargetRef: {kind: Deployment, name: operator}}}`)
-	manifest.SetImage(plan, "dev:1")
-	sameAsYAML(t, plan.Deployment.Spec, `
+	plan.ReplaceImage(plan.Workloads[0].Manager().Image, "dev:1")
+	plan.Workloads[0].SetImage("dev:1")
+	sameAsYAML(t, plan.Workloads[0].Deployment.Spec, `
 replicas: 1
 selector: null
 strategy: {type: Recreate}
@@ -140,34 +148,35 @@ template:
 }
 
 func TestForDevRefusesBadInput(t *testing.T) {
-	good := manifest.Ref{Namespace: "system", Deployment: "operator", Container: "manager"}
+	good := manifest.Ref{Namespace: "system", Workload: "operator", Container: "manager"}
 	for _, test := range []struct {
 		want    string
 		overlay string
 		ref     manifest.Ref
+		env     []string
 		opts    manifest.DevOptions
 	}{
-		{"no Deployment other", productionManager, manifest.Ref{Namespace: "system", Deployment: "other"}, manifest.DevOptions{}},
-		{"no container other", productionManager, manifest.Ref{Namespace: "system", Deployment: "operator", Container: "other"}, manifest.DevOptions{}},
-		{"Deployment operator is malformed", strings.Replace(productionManager, "replicas: 2", "replicas: two", 1), good, manifest.DevOptions{}},
-		{"--env needs a name", productionManager, good, manifest.DevOptions{Env: []string{"=x"}}},
-		{"fail, ignore or off", productionManager, good, manifest.DevOptions{Webhooks: "on"}},
+		{"no Deployment other", productionManager, manifest.Ref{Namespace: "system", Workload: "other"}, nil, manifest.DevOptions{}},
+		{"no container other", productionManager, manifest.Ref{Namespace: "system", Workload: "operator", Container: "other"}, nil, manifest.DevOptions{}},
+		{"Deployment operator is malformed", strings.Replace(productionManager, "replicas: 2", "replicas: two", 1), good, nil, manifest.DevOptions{}},
+		{"--env needs a name", productionManager, good, []string{"=x"}, manifest.DevOptions{}},
+		{"fail, ignore or off", productionManager, good, nil, manifest.DevOptions{Webhooks: "on"}},
 	} {
-		if _, err := manifest.ForDev(objectsOf(t, test.overlay), test.ref, test.opts); err == nil || !strings.Contains(err.Error(), test.want) {
+		if _, err := manifest.ForDev(objectsOf(t, test.overlay), []manifest.Manager{{Ref: test.ref, Env: test.env}}, test.opts); err == nil || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("got %v, want an error with %q", err, test.want)
 		}
 	}
 }
 
-func TestSetImageLeavesAnOrdinaryWordAlone(t *testing.T) {
+func TestReplaceImageLeavesAnOrdinaryWordAlone(t *testing.T) {
 	plan := planOf(t, manifest.DevOptions{}, `
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: operator}
 spec: {template: {spec: {containers: [{name: manager, image: controller, args: [controller, --role=controller, --image, controller]}]}}}
 `, `{apiVersion: batch/v1, kind: Job, metadata: {name: j}, spec: {template: {spec: {containers: [{name: c, image: controller}]}}}}`)
-	manifest.SetImage(plan, "dev:1")
-	sameAsYAML(t, plan.Manager().Args, `[controller, --role=controller, --image, "dev:1"]`)
+	plan.ReplaceImage("controller", "dev:1")
+	sameAsYAML(t, plan.Workloads[0].Manager().Args, `[controller, --role=controller, --image, "dev:1"]`)
 	sameAsYAML(t, plan.Objects[0].Object["spec"], `{template: {spec: {containers: [{name: c, image: "dev:1", imagePullPolicy: IfNotPresent, resources: {}}]}}}`)
 }
 
@@ -183,14 +192,14 @@ func TestUsersTextReachesTheManagerUnchanged(t *testing.T) {
 		for _, pick := range picks {
 			text += pieces[int(pick)%len(pieces)]
 		}
-		manager := planOf(t, manifest.DevOptions{Env: []string{"MODE=" + text}, Args: []string{text}}, productionManager).Manager()
+		manager := planWith(t, manifest.Manager{Env: []string{"MODE=" + text}, Args: []string{text}}, manifest.DevOptions{}, productionManager).Workloads[0].Manager()
 		return kubeletExpands(manager.Env[0].Value) == text && kubeletExpands(manager.Args[1]) == text
 	})
 }
 
 func TestStartupProbeGivesUpNoSooner(t *testing.T) {
 	holdsFor(t, func(delay, period, failures uint8) bool {
-		deployment := planOf(t, manifest.DevOptions{}, productionManager).Deployment
+		deployment := planOf(t, manifest.DevOptions{}, productionManager).Workloads[0].Deployment
 		probe := &corev1.Probe{InitialDelaySeconds: int32(delay), PeriodSeconds: int32(period) + 1, FailureThreshold: int32(failures) + 1}
 		probe.TCPSocket = &corev1.TCPSocketAction{Port: intstr.FromInt(1)}
 		deployment.Spec.Template.Spec.Containers[0].StartupProbe = probe
@@ -199,7 +208,7 @@ func TestStartupProbeGivesUpNoSooner(t *testing.T) {
 			t.Fatal(err)
 		}
 		text, _ := object.MarshalJSON()
-		got := planOf(t, manifest.DevOptions{}, string(text)).Manager().StartupProbe
+		got := planOf(t, manifest.DevOptions{}, string(text)).Workloads[0].Manager().StartupProbe
 		return got.InitialDelaySeconds == 0 && got.PeriodSeconds == 1 &&
 			got.FailureThreshold >= probe.InitialDelaySeconds+probe.PeriodSeconds*probe.FailureThreshold
 	})
@@ -209,21 +218,21 @@ func TestStartupProbeGivesUpNoSooner(t *testing.T) {
 // and adapting its result again changes nothing more.
 func TestForDevOnDamagedOverlays(t *testing.T) {
 	whole := objectsOf(t, productionManager, podWebhook, convertedCRD, oldCRD, aggregatedRole)
-	ref := manifest.Ref{Namespace: "system", Deployment: "operator", Container: "manager"}
+	managers := []manifest.Manager{{Ref: manifest.Ref{Namespace: "system", Workload: "operator", Container: "manager"}}}
 	holdsFor(t, func(seed int64) bool {
 		random := rand.New(rand.NewSource(seed))
 		objects := whole.DeepCopy()
 		damage(random, objects[random.Intn(len(objects))].Object)
 		before := objects.DeepCopy()
-		plan, err := manifest.ForDev(objects, ref, manifest.DevOptions{LongTimeouts: true})
+		plan, err := manifest.ForDev(objects, managers, manifest.DevOptions{LongTimeouts: true})
 		if err != nil {
 			return reflect.DeepEqual(objects, before)
 		}
-		deployment, err := manifest.Encode(plan.Deployment)
+		deployment, err := manifest.Encode(plan.Workloads[0].Deployment)
 		if err != nil {
 			t.Fatal(err)
 		}
-		again, err := manifest.ForDev(append(plan.Objects.DeepCopy(), deployment), ref, manifest.DevOptions{LongTimeouts: true})
+		again, err := manifest.ForDev(append(plan.Objects.DeepCopy(), deployment), managers, manifest.DevOptions{LongTimeouts: true})
 		return err == nil && reflect.DeepEqual(objects, before) && reflect.DeepEqual(again.Objects, plan.Objects)
 	})
 }

@@ -18,11 +18,12 @@ var (
 	watchFlag     = regexp.MustCompile(`(?i)^--?(?:watch(?:ed)?[-_]?namespaces?|namespaces)$`)
 )
 
-// SampleNamespace is where a sample that names no namespace must go for the manager to see it.
+// SampleNamespace is where a sample that names no namespace must go for the main manager to see it.
 func (p *Plan) SampleNamespace() string {
-	watched := p.toldToWatch()
+	w := p.Workloads[0]
+	watched := w.toldToWatch()
 	if len(watched) == 0 {
-		watched = p.allowedToWatch()
+		watched = w.allowedToWatch()
 	}
 	if len(watched) == 0 || slices.Contains(watched, metav1.NamespaceDefault) {
 		return metav1.NamespaceDefault
@@ -30,19 +31,19 @@ func (p *Plan) SampleNamespace() string {
 	return watched[0]
 }
 
-func (p *Plan) toldToWatch() []string {
+func (w *Workload) toldToWatch() []string {
 	var list string
 	// references are the pairs of $(NAME) and its value, for the variables so far.
 	var references []string
 	expand := func(text string) string { return strings.NewReplacer(references...).Replace(text) }
-	for _, variable := range p.Manager().Env {
-		value := cmp.Or(expand(variable.Value), p.valueFrom(variable.ValueFrom))
+	for _, variable := range w.Manager().Env {
+		value := cmp.Or(expand(variable.Value), w.valueFrom(variable.ValueFrom))
 		references = append(references, "$("+variable.Name+")", value)
 		if watchVariable.MatchString(variable.Name) {
 			list = value
 		}
 	}
-	words := slices.Concat(p.Manager().Command, p.Manager().Args)
+	words := slices.Concat(w.Manager().Command, w.Manager().Args)
 	for i, word := range words {
 		switch name, value, joined := strings.Cut(word, "="); {
 		case !watchFlag.MatchString(name):
@@ -57,13 +58,13 @@ func (p *Plan) toldToWatch() []string {
 }
 
 // valueFrom returns a variable's value if that is the manager's namespace, or is in a ConfigMap among the manifests.
-func (p *Plan) valueFrom(source *corev1.EnvVarSource) (value string) {
+func (w *Workload) valueFrom(source *corev1.EnvVarSource) (value string) {
 	switch {
 	case source == nil:
 	case source.FieldRef != nil && source.FieldRef.FieldPath == "metadata.namespace":
-		return p.Deployment.Namespace
+		return w.Deployment.Namespace
 	case source.ConfigMapKeyRef != nil:
-		if found := p.Objects.Find("ConfigMap", p.Deployment.Namespace, source.ConfigMapKeyRef.Name); found != nil {
+		if found := w.Objects.Find("ConfigMap", w.Deployment.Namespace, source.ConfigMapKeyRef.Name); found != nil {
 			value, _, _ = unstructured.NestedString(found.Object, "data", source.ConfigMapKeyRef.Key)
 		}
 	}
@@ -71,19 +72,19 @@ func (p *Plan) valueFrom(source *corev1.EnvVarSource) (value string) {
 }
 
 // allowedToWatch returns the namespaces to which the manager's rights on the project's kinds are confined, if they are.
-func (p *Plan) allowedToWatch() (namespaces []string) {
+func (w *Workload) allowedToWatch() (namespaces []string) {
 	groups := []string{"*"}
-	for _, object := range p.Objects {
+	for _, object := range w.Objects {
 		if group, _, _ := unstructured.NestedString(object.Object, "spec", "group"); object.GetKind() == KindCRD {
 			groups = append(groups, group)
 		}
 	}
-	for _, object := range p.Objects {
+	for _, object := range w.Objects {
 		if object.GetKind() != "RoleBinding" && object.GetKind() != "ClusterRoleBinding" {
 			continue
 		}
 		binding, err := Decode[rbacv1.RoleBinding](object)
-		if err != nil || !slices.ContainsFunc(binding.Subjects, func(s rbacv1.Subject) bool { return s.Name == p.ServiceAccount() }) {
+		if err != nil || !slices.ContainsFunc(binding.Subjects, func(s rbacv1.Subject) bool { return s.Name == w.ServiceAccount() }) {
 			continue
 		}
 		namespace := binding.Namespace
@@ -92,7 +93,7 @@ func (p *Plan) allowedToWatch() (namespaces []string) {
 		}
 		// A role that is not known, or is aggregated from others, may allow anything.
 		allows := true
-		if found := p.Objects.Find(binding.RoleRef.Kind, namespace, binding.RoleRef.Name); found != nil {
+		if found := w.Objects.Find(binding.RoleRef.Kind, namespace, binding.RoleRef.Name); found != nil {
 			role, err := Decode[rbacv1.ClusterRole](found)
 			allows = err != nil || role.AggregationRule != nil || slices.ContainsFunc(role.Rules, func(rule rbacv1.PolicyRule) bool {
 				return slices.ContainsFunc(rule.APIGroups, func(group string) bool { return slices.Contains(groups, group) })
@@ -103,7 +104,7 @@ func (p *Plan) allowedToWatch() (namespaces []string) {
 		if allows && object.GetKind() == "ClusterRoleBinding" {
 			return nil
 		} else if allows {
-			namespaces = append(namespaces, cmp.Or(binding.Namespace, p.Deployment.Namespace))
+			namespaces = append(namespaces, cmp.Or(binding.Namespace, w.Deployment.Namespace))
 		}
 	}
 	return namespaces

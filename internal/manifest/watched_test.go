@@ -47,7 +47,7 @@ spec: {template: {spec: {serviceAccountName: m, containers: [{name: m, `+c.conta
 		if err != nil {
 			t.Fatal(err)
 		}
-		plan, err := manifest.ForDev(objects, manifest.Ref{Namespace: "own", Deployment: "m", Container: "m"}, manifest.DevOptions{})
+		plan, err := manifest.ForDev(objects, []manifest.Manager{{Ref: manifest.Ref{Namespace: "own", Workload: "m", Container: "m"}}}, manifest.DevOptions{})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -111,15 +111,12 @@ func (p *Plan) adaptWebhooks(opts DevOptions) error {
 	if !slices.Contains([]string{"", WebhooksFail, WebhooksIgnore, WebhooksOff}, opts.Webhooks) {
 		return failure.Usage("--webhooks is %q; it must be fail, ignore or off", opts.Webhooks)
 	}
-	// Kubebuilder's main registers no webhook at all when it is told this.
-	disabled := slices.ContainsFunc(p.Manager().Env, func(variable corev1.EnvVar) bool {
-		return variable.Name == "ENABLE_WEBHOOKS" && variable.Value == "false"
-	})
+	disabled := p.Workloads[0].declinesWebhooks() && !p.othersServeWebhooks()
 	if disabled {
 		opts.Webhooks = WebhooksOff
 		p.notef("Admission and conversion webhooks are off, because the manager has ENABLE_WEBHOOKS=false.")
 	}
-	var exempting []string
+	var exempting, exempt []string
 	for _, object := range p.Objects {
 		if disabled && HasConversionWebhook(object) {
 			delete(fieldsAt(object.Object, "spec"), "conversion")
@@ -138,9 +135,10 @@ func (p *Plan) adaptWebhooks(opts DevOptions) error {
 				} else if opts.LongTimeouts {
 					webhook.TimeoutSeconds = longestTimeoutSeconds
 				}
-				if p.couldBlockManager(webhook) {
-					p.exemptManager(webhook)
-					exempting = append(exempting, webhook.Name)
+				for _, w := range p.Workloads {
+					if w.couldBlockManager(webhook) {
+						exempt, exempting = append(exempt, w.exemptManager(webhook)), append(exempting, webhook.Name)
+					}
 				}
 			})
 			if err != nil {
@@ -149,23 +147,46 @@ func (p *Plan) adaptWebhooks(opts DevOptions) error {
 		}
 	}
 	if len(exempting) > 0 {
-		exempt := "the namespace " + p.Deployment.Namespace
-		if p.Deployment.Namespace == metav1.NamespaceDefault {
-			exempt = "the manager's pod"
-		}
-		p.notef("Exempted %s and kube-system from %s, which would keep the manager from starting.", exempt, Summarize(exempting))
+		slices.Sort(exempt)
+		p.notef("Exempted %s and kube-system from %s, which would keep the manager from starting.",
+			strings.Join(slices.Compact(exempt), ", "), Summarize(slices.Compact(exempting)))
 	}
 	return nil
 }
 
+// declinesWebhooks is true of kubebuilder's main when it is told to register no webhook at all.
+func (w *Workload) declinesWebhooks() bool {
+	return slices.ContainsFunc(w.Manager().Env, func(variable corev1.EnvVar) bool {
+		return variable.Name == "ENABLE_WEBHOOKS" && variable.Value == "false"
+	})
+}
+
+// othersServeWebhooks reports whether a webhook leads to a manager that has not declined them.
+func (p *Plan) othersServeWebhooks() bool {
+	var hosts []string
+	for _, object := range p.Objects {
+		hosts = append(hosts, ServiceHosts(object)...)
+	}
+	return slices.ContainsFunc(p.Objects, func(object *unstructured.Unstructured) bool {
+		if object.GetKind() != "Service" || !slices.Contains(hosts, object.GetName()+"."+object.GetNamespace()+".svc") {
+			return false
+		}
+		service, err := Decode[corev1.Service](object)
+		return err == nil && slices.ContainsFunc(service.Spec.Ports, func(port corev1.ServicePort) bool {
+			server := p.ServerOf(service, port)
+			return server != nil && !server.declinesWebhooks()
+		})
+	})
+}
+
 // couldBlockManager reports whether a webhook, while it is down, refuses something that its own start needs.
-func (p *Plan) couldBlockManager(webhook *admissionWebhook) bool {
-	namespace := labels.Set{corev1.LabelMetadataName: p.Deployment.Namespace}
-	if object := p.Objects.Find(KindNamespace, "", p.Deployment.Namespace); object != nil {
+func (w *Workload) couldBlockManager(webhook *admissionWebhook) bool {
+	namespace := labels.Set{corev1.LabelMetadataName: w.Deployment.Namespace}
+	if object := w.Objects.Find(KindNamespace, "", w.Deployment.Namespace); object != nil {
 		namespace = labels.Merge(object.GetLabels(), namespace)
 	}
 	if webhook.FailurePolicy == admissionv1.Ignore || !selects(webhook.NamespaceSelector, namespace) ||
-		!selects(webhook.ObjectSelector, p.Deployment.Spec.Template.Labels) && !selects(webhook.ObjectSelector, nil) {
+		!selects(webhook.ObjectSelector, w.Deployment.Spec.Template.Labels) && !selects(webhook.ObjectSelector, nil) {
 		return false
 	}
 	needed := map[string][]string{
@@ -194,17 +215,19 @@ func selects(selector *metav1.LabelSelector, set labels.Set) bool {
 	return selector == nil || err == nil && parsed.Matches(set)
 }
 
-func (p *Plan) exemptManager(webhook *admissionWebhook) {
+// exemptManager returns what it has exempted, for a message.
+func (w *Workload) exemptManager(webhook *admissionWebhook) (exempt string) {
 	namespaces := []string{metav1.NamespaceSystem, corev1.NamespaceNodeLease}
-	if p.Deployment.Namespace == metav1.NamespaceDefault {
+	if w.Deployment.Namespace == metav1.NamespaceDefault {
 		// The samples are there too, and the webhook is meant for them.
-		metav1.SetMetaDataLabel(&p.Deployment.ObjectMeta, exemptLabel, "true")
-		metav1.SetMetaDataLabel(&p.Deployment.Spec.Template.ObjectMeta, exemptLabel, "true")
-		webhook.ObjectSelector = narrowed(webhook.ObjectSelector, exemptLabel, "true")
+		metav1.SetMetaDataLabel(&w.Deployment.ObjectMeta, exemptLabel, "true")
+		metav1.SetMetaDataLabel(&w.Deployment.Spec.Template.ObjectMeta, exemptLabel, "true")
+		exempt, webhook.ObjectSelector = "the manager's pod", narrowed(webhook.ObjectSelector, exemptLabel, "true")
 	} else {
-		namespaces = append(namespaces, p.Deployment.Namespace)
+		exempt, namespaces = "the namespace "+w.Deployment.Namespace, append(namespaces, w.Deployment.Namespace)
 	}
 	webhook.NamespaceSelector = narrowed(webhook.NamespaceSelector, corev1.LabelMetadataName, namespaces...)
+	return exempt
 }
 
 // narrowed returns a selector that also passes over these values of a label.

@@ -55,7 +55,7 @@ func TestForDevAdaptsWebhooks(t *testing.T) {
 
 func TestAManagerInTheDefaultNamespaceIsExemptByLabel(t *testing.T) {
 	plan := planOf(t, manifest.DevOptions{}, strings.Replace(productionManager, "namespace: system", "namespace: default", 1), podWebhook)
-	sameAsYAML(t, plan.Deployment.Spec.Template.Labels, `{app: operator, ctrldev.dev/skip-webhooks: "true"}`)
+	sameAsYAML(t, plan.Workloads[0].Deployment.Spec.Template.Labels, `{app: operator, ctrldev.dev/skip-webhooks: "true"}`)
 	sameAsYAML(t, plan.Objects[0], fmt.Sprintf(webhookTemplate, onPods+`,
   objectSelector: {matchExpressions: [{key: ctrldev.dev/skip-webhooks, operator: NotIn, values: ["true"]}]},
   namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, kube-node-lease]}]}`))
@@ -82,12 +82,13 @@ func TestFailsClosed(t *testing.T) {
 func TestTurningWebhooksOff(t *testing.T) {
 	for _, test := range []struct {
 		opts     manifest.DevOptions
+		env      []string
 		converts bool
 	}{
-		{manifest.DevOptions{Webhooks: "off"}, true},
-		{manifest.DevOptions{Env: []string{"ENABLE_WEBHOOKS=false"}}, false},
+		{manifest.DevOptions{Webhooks: "off"}, nil, true},
+		{manifest.DevOptions{}, []string{"ENABLE_WEBHOOKS=false"}, false},
 	} {
-		plan := planOf(t, test.opts, productionManager, podWebhook, convertedCRD)
+		plan := planWith(t, manifest.Manager{Env: test.env}, test.opts, productionManager, podWebhook, convertedCRD)
 		if webhooks := fieldOf(plan.Objects[0], "webhooks"); webhooks != nil {
 			t.Errorf("%+v leaves %v", test.opts, webhooks)
 		}

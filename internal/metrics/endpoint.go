@@ -34,7 +34,9 @@ func findEndpoint(ctx context.Context, client *kube.Client, status manager.Statu
 		if err != nil {
 			return nil, err
 		}
-		port = podPort(pod.Spec.Containers)
+		own := slices.DeleteFunc(slices.Clone(pod.Spec.Containers), func(c corev1.Container) bool { return c.Name != status.Container })
+		// Its own container is asked first, and then a proxy beside it.
+		port = podPort(append(own, pod.Spec.Containers...))
 		dial = func(ctx context.Context) (net.Conn, error) {
 			return forward.DialPod(ctx, client.Config, namespace, name, port)
 		}

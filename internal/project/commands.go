@@ -20,6 +20,8 @@ type goCommand struct {
 	// dirs are the words that could name a package, as directories from the root.
 	dirs []string
 	tags []string
+	// output is the value of -o.
+	output string
 	// args are what `go run` passes to the program.
 	args []string
 }
@@ -43,7 +45,9 @@ func goCommands(line, where, module string) (commands []goCommand) {
 				i++
 				value = words[i]
 			}
-			if flag == "tags" {
+			if flag == "o" {
+				command.output = value
+			} else if flag == "tags" {
 				command.tags = slices.DeleteFunc(strings.Fields(strings.ReplaceAll(value, ",", " ")), func(tag string) bool { return !tagPattern.MatchString(tag) })
 			}
 		}

@@ -22,64 +22,102 @@ var (
 	imageSuffix  = regexp.MustCompile(`(:[^/@]+)?(@.*)?$`)
 )
 
-// container is one container of a Deployment.
+// container is one container of a workload.
 type container struct {
 	corev1.Container
 	object *unstructured.Unstructured
 	pod    corev1.PodTemplateSpec
-	index  int
-	// invalid is why the Deployment does not fit its type.
+	// index is its place among the pod's containers or, with init, its init containers.
+	index int
+	init  bool
+	// invalid is why the workload does not fit its type.
 	invalid error
 }
 
 func (c container) String() string { return c.object.GetName() + "/" + c.Name }
 
+func (c container) is(other container) bool { return c.object == other.object && c.Name == other.Name }
+
+func (c container) staysRunning() bool { return !c.init && manifest.HoldsManagers(c.object.GetKind()) }
+
+func (c container) ref() manifest.Ref {
+	return manifest.Ref{Kind: c.object.GetKind(), Namespace: c.object.GetNamespace(), Workload: c.object.GetName(), Container: c.Name}
+}
+
 func containersOf(objects manifest.Set) (containers []container) {
 	for _, object := range objects {
-		if object.GetKind() != "Deployment" {
+		fields := manifest.PodSpecOf(object)
+		if fields == nil && object.GetKind() != manifest.KindDeployment {
 			continue
 		}
-		var deployment appsv1.Deployment
 		// Through JSON, whose errors name the field.
-		text, err := object.MarshalJSON()
+		var workload appsv1.Deployment
+		source, target := any(fields), any(&workload.Spec.Template.Spec)
+		if manifest.HoldsManagers(object.GetKind()) {
+			source, target = object.Object, &workload
+		}
+		text, err := json.Marshal(source)
 		if err == nil {
-			err = json.Unmarshal(text, &deployment)
+			err = json.Unmarshal(text, target)
 		}
 		if err != nil {
 			containers = append(containers, container{object: object, invalid: err})
 			continue
 		}
-		for i, found := range deployment.Spec.Template.Spec.Containers {
-			containers = append(containers, container{Container: found, object: object, pod: deployment.Spec.Template, index: i})
+		pod := workload.Spec.Template
+		for i, found := range pod.Spec.Containers {
+			containers = append(containers, container{Container: found, object: object, pod: pod, index: i})
+		}
+		for i, found := range pod.Spec.InitContainers {
+			containers = append(containers, container{Container: found, object: object, pod: pod, index: i, init: true})
 		}
 	}
 	return containers
 }
 
+// findContainer finds the main manager's, and then the project's other programs.
 func (r *renderer) findContainer() error {
 	all := containersOf(r.result.Objects)
 	for _, found := range all {
-		if found.invalid != nil {
-			return failure.Hint(fmt.Errorf("the Deployment %s is not valid: %w", found.object.GetName(), found.invalid), "correct its manifest")
+		if found.invalid != nil && found.staysRunning() {
+			return failure.Hint(fmt.Errorf("the %s is not valid: %w", manifest.Describe(found.object), found.invalid), "correct its manifest")
 		}
 	}
-	if len(all) == 0 {
-		return r.inventDeployment()
+	candidates := r.candidates(all)
+	if len(candidates) == 0 {
+		invented, err := r.inventDeployment()
+		if err != nil {
+			return err
+		}
+		return r.findPrograms(invented, all)
 	}
-	chosen, finding, err := r.chooseContainer(all)
+	chosen, finding, err := r.chooseContainer(candidates)
 	r.find(finding)
 	if err != nil {
 		return err
 	}
-	r.result.Manager = manifest.Ref{Namespace: chosen.object.GetNamespace(), Deployment: chosen.object.GetName(), Container: chosen.Name}
-	r.result.Image = chosen.Image
 	r.find(Finding{Subject: "image", Value: chosen.Image, Evidence: "the manager's container names it"})
 	r.offerWholeInstallers(chosen)
-	r.completeWorkingDir(chosen)
-	if err := r.completeEnv(chosen); err != nil {
+	if err := r.complete(chosen, r.dockerfile, r.Main.Args); err != nil {
 		return err
 	}
-	return r.completeArgs(chosen)
+	return r.findPrograms(chosen, all)
+}
+
+// candidates are the containers that could be the main manager's. A StatefulSet or a DaemonSet is as often
+// a database or an agent, so it takes a clue, and no Deployment with one.
+func (r *renderer) candidates(all []container) []container {
+	all = slices.DeleteFunc(slices.Clone(all), func(c container) bool { return !c.staysRunning() })
+	if r.Config.Deployment+r.Config.Container != "" {
+		return all
+	}
+	clues := r.containerClues()
+	likely := func(c container) bool {
+		return !r.runsAnother(c) && slices.ContainsFunc(clues, func(clue clue[container]) bool { return clue.fits(c) })
+	}
+	ofDeployment := func(c container) bool { return c.object.GetKind() == manifest.KindDeployment }
+	deployed := slices.ContainsFunc(all, func(c container) bool { return ofDeployment(c) && likely(c) })
+	return slices.DeleteFunc(all, func(c container) bool { return !ofDeployment(c) && (deployed || !likely(c)) })
 }
 
 func (r *renderer) chooseContainer(all []container) (container, Finding, error) {
@@ -98,7 +136,7 @@ func (r *renderer) chooseContainer(all []container) (container, Finding, error) 
 		reasons = append(reasons, bySetting)
 	}
 	candidates = prefer(candidates, func(c container) bool { return !sidecarImage.MatchString(c.Image) || c.Name == "manager" })
-	remaining := candidates
+	remaining := prefer(candidates, func(c container) bool { return !r.runsAnother(c) })
 	for _, clue := range r.containerClues() {
 		if narrowed := prefer(remaining, clue.fits); len(narrowed) < len(remaining) {
 			remaining, reasons = narrowed, append(reasons, clue.says)
@@ -108,22 +146,20 @@ func (r *renderer) chooseContainer(all []container) (container, Finding, error) 
 	if slices.ContainsFunc(candidates, func(c container) bool { return c.object != chosen.object }) {
 		finding.Setting = "deployment"
 	}
-	if len(remaining) > 1 {
+	// Containers of one image all run, so it matters little which is called the main one.
+	if slices.ContainsFunc(remaining, func(c container) bool { return c.Image != chosen.Image }) {
 		err := fmt.Errorf("the manager's container could be any of %s", list(names(remaining)))
 		finding.Evidence, finding.Alternatives = err.Error(), names(remaining)
 		return container{}, finding, failure.Hint(err, "choose one with --deployment and --container, or the same keys in ctrldev.yaml")
 	}
 	finding.Value, finding.Alternatives = chosen.String(), without(names(candidates), chosen.String())
-	if slices.ContainsFunc(candidates, func(c container) bool { return c.Image == chosen.Image && c.object != chosen.object }) {
-		r.notef("the manager is taken to be the container %s and not %s; --deployment settles it", finding.Value, list(finding.Alternatives))
-	}
 	finding.Evidence = cmp.Or(strings.Join(reasons, "; "), "no other container could be the manager")
 	return chosen, finding, nil
 }
 
 // containerClues tell containers apart, the most telling first.
 func (r *renderer) containerClues() []clue[container] {
-	program := path.Base(path.Join(r.Module, r.Manager.Package))
+	program := path.Base(path.Join(r.Module, r.Main.Package))
 	var images []string
 	for _, variable := range r.makefile.variables {
 		if variable.name == "IMG" || variable.name == "IMAGE" || variable.name == "IMAGE_TAG_BASE" {
@@ -133,7 +169,7 @@ func (r *renderer) containerClues() []clue[container] {
 	starts := func(c container, name string) bool { return len(c.Command) > 0 && path.Base(c.Command[0]) == name }
 	return []clue[container]{
 		{"it passes the subcommand", func(c container) bool {
-			return len(r.Manager.Args) > 0 && slices.Contains(slices.Concat(c.Command, c.Args), r.Manager.Args[0])
+			return len(r.Main.Args) > 0 && slices.Contains(slices.Concat(c.Command, c.Args), r.Main.Args[0])
 		}},
 		{"it starts a program named like the manager's package", func(c container) bool { return starts(c, program) }},
 		{"skaffold.yaml builds its image", func(c container) bool { return repository(c.Image) == r.skaffold.image }},
@@ -145,7 +181,7 @@ func (r *renderer) containerClues() []clue[container] {
 		{"it is named manager", func(c container) bool { return c.Name == "manager" }},
 		{"it starts /manager", func(c container) bool { return starts(c, "manager") }},
 		{"its name is a manager's", func(c container) bool { return managerName.MatchString(c.Name) }},
-		{"its Deployment's name is a manager's", func(c container) bool { return managerName.MatchString(c.object.GetName()) }},
+		{"its workload's name is a manager's", func(c container) bool { return managerName.MatchString(c.object.GetName()) }},
 		{"it is the pod's default container", func(c container) bool {
 			return c.pod.Annotations["kubectl.kubernetes.io/default-container"] == c.Name
 		}},
@@ -159,66 +195,4 @@ func names(containers []container) (names []string) {
 		names = append(names, c.String())
 	}
 	return names
-}
-
-// completeArgs gives the container the arguments that the project's own image would have added,
-// since ctrldev's image holds only the program.
-func (r *renderer) completeArgs(c container) error {
-	args := c.Args
-	if len(c.Command) == 0 {
-		args = slices.Concat(r.dockerfile.args(len(args) == 0), args)
-	}
-	given := slices.Concat(c.Command[min(1, len(c.Command)):], args)
-	subcommand := r.Manager.Args
-	switch {
-	case len(subcommand) == 0 || slices.Contains(given, subcommand[0]):
-	case r.Config.Subcommand != "":
-		args = slices.Concat(subcommand, args[len(leadingWords(args)):])
-	case len(c.Command) == 0 && len(leadingWords(args)) == 0:
-		args = slices.Concat(subcommand, args)
-	}
-	if slices.Equal(args, c.Args) {
-		return nil
-	}
-	return unstructured.SetNestedStringSlice(c.fields(), args, "args")
-}
-
-// completeEnv gives the container the variables that the project's own image would have had.
-func (r *renderer) completeEnv(c container) error {
-	var env []any
-	var added []string
-	for _, variable := range r.dockerfile.env {
-		if !slices.ContainsFunc(c.Env, func(own corev1.EnvVar) bool { return own.Name == variable.Name }) {
-			env = append(env, map[string]any{"name": variable.Name, "value": strings.ReplaceAll(variable.Value, "$", "$$")})
-			added = append(added, variable.Name)
-		}
-	}
-	if len(env) == 0 {
-		return nil
-	}
-	if len(c.EnvFrom) > 0 {
-		// A variable of the container's would hide one that envFrom gives, where the image's would not.
-		r.notef("%s sets %s, which the manager gets here only from its envFrom, or by --env", r.dockerfile.name, list(added))
-		return nil
-	}
-	r.find(Finding{Subject: "image variables", Value: list(added), Evidence: r.dockerfile.name + " sets them", Setting: "env"})
-	own, _, _ := unstructured.NestedSlice(c.fields(), "env")
-	return unstructured.SetNestedSlice(c.fields(), append(own, env...), "env")
-}
-
-// completeWorkingDir follows the image into a mount. Any other directory of the image's does not exist here.
-func (r *renderer) completeWorkingDir(c container) {
-	dir := r.dockerfile.workDir
-	holds := func(mount corev1.VolumeMount) bool {
-		return strings.HasPrefix(dir+"/", path.Clean(mount.MountPath)+"/")
-	}
-	if c.WorkingDir == "" && slices.ContainsFunc(c.VolumeMounts, holds) {
-		c.fields()["workingDir"] = dir
-	}
-}
-
-// fields are the container's in its Deployment.
-func (c container) fields() map[string]any {
-	containers, _, _ := unstructured.NestedFieldNoCopy(c.object.Object, "spec", "template", "spec", "containers")
-	return containers.([]any)[c.index].(map[string]any)
 }

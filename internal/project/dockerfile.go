@@ -20,7 +20,9 @@ import (
 // imageOnly matches the variables that describe an image's own files and user, or its Go toolchain.
 var imageOnly = regexp.MustCompile(`^(PATH|HOME|USER(_?(NAME|U?ID))?|TMPDIR|SSL_CERT_\w+|LD_\w+|CGO_\w+|GO(OS|ARCH|PATH|ROOT|FLAGS|PROXY|CACHE|111MODULE|TOOLCHAIN))$`)
 
-// dockerfile is what a Dockerfile says of the manager.
+var dockerfileName = regexp.MustCompile(`(?i)(^|[.-])(Docker|Container)file([._-]|$)`)
+
+// dockerfile is what a Dockerfile says of the project's programs.
 type dockerfile struct {
 	name string
 	text []byte
@@ -29,19 +31,24 @@ type dockerfile struct {
 	// runs are those of every stage, and builds the go commands in them.
 	runs   []script
 	builds []goCommand
+	stages []stage
+	// stage is the one that makes the image: the last, unless that has only other programs.
 	stage
 }
 
 // stage is what an image holds.
 type stage struct {
+	stageName       string
 	entrypoint, cmd []string
 	env             []corev1.EnvVar
 	workDir         string
-	// copies are the paths to which files are copied.
-	copies []string
+	copies          []copied
 	// variables are its ENV and ARG, as its commands get them.
 	variables map[string]string
 }
+
+// copied is a file's name where it comes from, and its path in the image.
+type copied struct{ name, path string }
 
 func (p *Project) readDockerfile() dockerfile {
 	named, buildArgs := p.skaffold.dockerBuild()
@@ -51,6 +58,18 @@ func (p *Project) readDockerfile() dockerfile {
 		}
 	}
 	return dockerfile{}
+}
+
+func (p *Project) readDockerfiles() (files []dockerfile) {
+	for _, name := range p.tree.Files {
+		if !dockerfileName.MatchString(path.Base(name)) || asidePath.MatchString(path.Dir(name)) {
+			continue
+		}
+		if text, err := manifest.ReadFile(p.abs(name)); err == nil {
+			files = append(files, parseDockerfile(name, manifest.UTF8(text), p.Module, nil))
+		}
+	}
+	return files
 }
 
 // parseDockerfile knows nothing of a file that Docker would refuse.
@@ -81,7 +100,8 @@ func parseDockerfile(name string, text []byte, module string, buildArgs map[stri
 		for _, command := range written.Commands {
 			r.read(command)
 		}
-		named[written.Name] = file.stage
+		file.stageName = written.Name
+		named[written.Name], file.stages = file.stage, append(file.stages, file.stage)
 	}
 	return file
 }
@@ -166,7 +186,7 @@ func (r stageReader) copy(files instructions.SourcesAndDest) {
 		if intoDir := files.DestPath == "." || strings.HasSuffix(files.DestPath, "/"); intoDir && !strings.HasSuffix(source, "/") && !strings.Contains(source, "*") {
 			target = path.Join(target, path.Base(r.expand(source, r.file.variables)))
 		}
-		r.file.copies = append(r.file.copies, target)
+		r.file.copies = append(r.file.copies, copied{path.Base(r.expand(source, r.file.variables)), target})
 	}
 }
 

@@ -22,9 +22,9 @@ func (p *Project) Gaps(output string) (gaps []string) {
 	if file := p.dockerfile; p.Config.Dockerfile == "" && !p.Config.SkaffoldBuild {
 		useIt := fmt.Sprintf("on kind, `--dockerfile %s` runs it in that image", file.name)
 		for _, copied := range file.copies {
-			mentioned := regexp.MustCompile(`(?:^|[\s"'/])` + regexp.QuoteMeta(path.Base(copied)) + `[/:"']`)
+			mentioned := regexp.MustCompile(`(?:^|[\s"'/])` + regexp.QuoteMeta(path.Base(copied.path)) + `[/:"']`)
 			if slices.ContainsFunc(strings.Split(output, "\n"), func(line string) bool { return missingFile.MatchString(line) && mentioned.MatchString(line) }) {
-				gaps = append(gaps, fmt.Sprintf("%s puts %s in the image, which the manager does not have here; %s", file.name, copied, useIt))
+				gaps = append(gaps, fmt.Sprintf("%s puts %s in the image, which the manager does not have here; %s", file.name, copied.path, useIt))
 			}
 		}
 		if file.workDir != "" && len(gaps) == 0 && missingRelativePath.MatchString(output) {
@@ -40,7 +40,7 @@ func (p *Project) Gaps(output string) (gaps []string) {
 			gaps = append(gaps, fmt.Sprintf("`make deploy` changes the manifests with %s, which ctrldev does not; give --overlay a file with the result", match[1]))
 		}
 	}
-	if kodata := path.Join(p.Manager.Package, "kodata"); !p.Config.SkaffoldBuild && exists(p.abs(kodata)) &&
+	if kodata := path.Join(p.Main.Package, "kodata"); !p.Config.SkaffoldBuild && exists(p.abs(kodata)) &&
 		!slices.ContainsFunc(p.Config.Env, func(entry string) bool { return strings.HasPrefix(entry, "KO_DATA_PATH") }) {
 		gaps = append(gaps, fmt.Sprintf("ko puts %s in the image, which the manager does not have here; with `--run host`, pass `--env KO_DATA_PATH=%s`", kodata, p.abs(kodata)))
 	}
@@ -72,7 +72,7 @@ func (p *Project) installersHint(except string) string {
 		others = append(others, "--overlay "+dir)
 	}
 	for _, file := range p.yaml() {
-		if file.path != except && file.has("Deployment") && file.has("ServiceAccount") && !asidePath.MatchString(file.path) {
+		if file.path != except && file.hasWorkload() && file.has("ServiceAccount") && !asidePath.MatchString(file.path) {
 			others = append(others, "--overlay "+file.path)
 		}
 	}

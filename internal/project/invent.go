@@ -12,7 +12,7 @@ import (
 )
 
 // inventDeployment serves a controller that is only ever run by hand, with its author's rights.
-func (r *renderer) inventDeployment() error {
+func (r *renderer) inventDeployment() (invented container, err error) {
 	name := dnsLabel(path.Base(r.Module))
 	meta := metav1.ObjectMeta{Name: name, Namespace: name + "-system"}
 	labels := map[string]string{"app.kubernetes.io/name": name}
@@ -20,7 +20,7 @@ func (r *renderer) inventDeployment() error {
 		Name:    "manager",
 		Image:   "controller:latest",
 		Command: []string{"/manager"},
-		Args:    r.Manager.Args,
+		Args:    r.Main.Args,
 		Env: []corev1.EnvVar{{
 			Name:      "POD_NAMESPACE",
 			ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.namespace"}},
@@ -49,19 +49,17 @@ func (r *renderer) inventDeployment() error {
 	} {
 		object, err := manifest.Encode(typed)
 		if err != nil {
-			return err
+			return invented, err
 		}
 		if r.result.Objects.Find(object.GetKind(), object.GetNamespace(), object.GetName()) == nil {
 			r.result.Objects = append(r.result.Objects, object)
 		}
 	}
-	r.result.Manager = manifest.Ref{Namespace: meta.Namespace, Deployment: name, Container: manager.Name}
-	r.result.Image = manager.Image
 	r.find(Finding{Subject: "container", Value: name + "/" + manager.Name, Evidence: "made up, with cluster-admin rights: the manifests have no Deployment", Setting: "overlay"})
 	setting := "--overlay"
 	if charts := r.charts(); len(charts) > 0 {
 		setting = "--chart " + charts[0]
 	}
 	r.notef("the manifests have no Deployment, so the manager gets a plain one with cluster-admin rights; %s uses your own", setting)
-	return nil
+	return containersOf(manifest.Set{r.result.Objects.Find(manifest.KindDeployment, meta.Namespace, name)})[0], nil
 }

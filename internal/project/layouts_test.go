@@ -86,6 +86,9 @@ func detect(t *testing.T, dir string) map[string]string {
 
 	found := map[string]string{"note": strings.Join(report.Notes, "\n"), "notes": strconv.Itoa(len(report.Notes))}
 	for _, finding := range report.Findings {
+		if subject := finding.Subject; found[subject] != "" && (subject == "program" || subject == "launched image") {
+			finding.Value = found[subject] + "; " + finding.Value
+		}
 		found[finding.Subject] = finding.Value
 		found[finding.Subject+" also"] = strings.Join(finding.Alternatives, ", ")
 		found[finding.Subject+" evidence"] = finding.Evidence
@@ -109,10 +112,14 @@ func detect(t *testing.T, dir string) map[string]string {
 	}
 	slices.Sort(kinds)
 	found["objects"] = strings.Join(kinds, " ")
-	deployment, err := manifest.Decode[appsv1.Deployment](rendered.Objects.Find("Deployment", rendered.Manager.Namespace, rendered.Manager.Deployment))
+	for _, image := range rendered.Images {
+		found["in "+strings.ReplaceAll(image.Name, ":", " ")] = fmt.Sprint(image.Programs, slices.Concat(image.Entrypoint, image.Cmd))
+	}
+	main := rendered.Managers[0]
+	deployment, err := manifest.Decode[appsv1.Deployment](rendered.Objects.Find(main.Kind, main.Namespace, main.Workload))
 	must(t, err)
 	for _, container := range deployment.Spec.Template.Spec.Containers {
-		if container.Name == rendered.Manager.Container {
+		if container.Name == main.Container {
 			found["args"] = strings.Join(container.Args, " ")
 		}
 	}

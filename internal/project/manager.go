@@ -1,6 +1,7 @@
 package project
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"go/ast"
@@ -13,8 +14,8 @@ import (
 	"github.com/ctrldev/ctrldev/internal/project/gosource"
 )
 
-// Manager is the program that runs the controllers.
-type Manager struct {
+// Main is the program of the main manager. The project's others are built with its tags and linker flags.
+type Main struct {
 	// Package is its main package as the go command names it from the root, such as ./cmd.
 	Package string
 	// Args is the subcommand that starts the controllers, if it needs one. Render has put it into the container.
@@ -59,9 +60,17 @@ type mainPackage struct {
 	creation ast.Node
 }
 
+// name is that of its directory, or of its module if that is the project's own.
+func (m *mainPackage) name() string {
+	if m.dir == "." {
+		return path.Base(m.ImportPath)
+	}
+	return path.Base(m.dir)
+}
+
 // mainPackages returns the module's programs, with the tags that they cannot be built without.
 func mainPackages(tree *gosource.Tree, tags []string) (mains []mainPackage) {
-	for _, pkg := range tree.Own() {
+	for _, pkg := range tree.Buildable() {
 		main, found := mainPackage{Package: pkg, dir: tree.Rel(pkg.Dir)}, false
 		for _, file := range pkg.Files {
 			if file.Package != "main" || file.IsTest() || !file.Contains("func main(") {
@@ -100,9 +109,9 @@ func (m *mainPackage) weigh(tree *gosource.Tree, tags []string) {
 	}
 }
 
-func (p *Project) findManager() error {
-	mains := mainPackages(p.tree, p.Config.Tags)
-	main, others, err := p.chooseMain(mains)
+func (p *Project) findManager(ctx context.Context) error {
+	p.mains = mainPackages(p.tree, p.Config.Tags)
+	main, others, err := p.chooseMain(ctx, p.mains)
 	finding := Finding{Subject: "manager", Setting: "main"}
 	for _, other := range others {
 		finding.Alternatives = append(finding.Alternatives, p.tree.Pattern(other.Package))
@@ -112,13 +121,12 @@ func (p *Project) findManager() error {
 		p.find(finding)
 		return err
 	}
-	p.Manager.Package = p.tree.Pattern(main.Package)
-	finding.Value, finding.Evidence = p.Manager.Package, main.evidence
+	p.Main.Package = p.tree.Pattern(main.Package)
+	finding.Value, finding.Evidence = p.Main.Package, main.evidence
 	p.find(finding)
-	if len(others) > 0 {
-		p.notef("the manager is taken to be %s and not %s; --main settles it", finding.Value, list(finding.Alternatives))
-	}
+	p.rivals = finding.Alternatives
 
+	p.dockerfile.stage = p.stageOf(main)
 	p.findTags(main)
 	p.findLinkerFlags(main)
 	p.findSubcommand(main)
@@ -126,17 +134,18 @@ func (p *Project) findManager() error {
 }
 
 // chooseMain returns the manager's package, and the others that could be.
-func (p *Project) chooseMain(mains []mainPackage) (chosen mainPackage, others []mainPackage, err error) {
+func (p *Project) chooseMain(ctx context.Context, mains []mainPackage) (chosen mainPackage, others []mainPackage, err error) {
 	if p.Config.Main != "" {
-		chosen, err = p.namedMain(mains)
+		chosen, err = p.namedMain(p.Config.Main)
 		return chosen, nil, err
 	}
 	// A program among tests or examples counts only if there is no other.
 	candidates := prefer(mains, func(main mainPackage) bool { return main.strength > unrelated })
 	candidates = prefer(candidates, func(main mainPackage) bool { return !asidePath.MatchString(main.dir) })
 	candidates = prefer(candidates, func(main mainPackage) bool { return main.strength >= runsInformers })
+	candidates = prefer(candidates, func(main mainPackage) bool { return main.Module == p.tree.Module })
 	candidates = prefer(candidates, func(main mainPackage) bool {
-		return main.strength == createsManager || main.builtBy(p.dockerfile.builds) != nil
+		return main.strength == createsManager || main.builtBy(p.dockerfile.builds) != nil || main.Module != p.tree.Module
 	})
 	if len(candidates) == 0 || candidates[0].strength == unrelated && !p.usesKubernetes(len(mains)) {
 		return chosen, nil, p.noManager(mains)
@@ -145,6 +154,14 @@ func (p *Project) chooseMain(mains []mainPackage) (chosen mainPackage, others []
 	for _, clue := range p.managerClues() {
 		if narrowed := prefer(remaining, clue.fits); len(narrowed) < len(remaining) {
 			remaining, reasons = narrowed, reasons+"; "+clue.says
+		}
+	}
+	if len(remaining) > 1 {
+		if deployed := p.deployedOf(ctx, remaining); len(deployed) > 0 {
+			// They all run, so it matters little which is called the main one.
+			size := func(main mainPackage) int { return len(p.tree.Reach(main.Built(main.tags), main.tags)) }
+			remaining = []mainPackage{slices.MaxFunc(deployed, func(a, b mainPackage) int { return size(a) - size(b) })}
+			reasons += "; it is the largest that the manifests run"
 		}
 	}
 	if len(remaining) > 1 {
@@ -183,10 +200,13 @@ func (p *Project) managerClues() []clue[mainPackage] {
 		{"`make build` builds it", builtBy(p.makeCommands("build", "manager"))},
 		{p.dockerfile.name + " starts a program of its name", func(main mainPackage) bool {
 			words := slices.Concat(p.dockerfile.entrypoint, p.dockerfile.cmd)
-			return len(words) > 0 && path.Base(words[0]) == path.Base(main.ImportPath)
+			return len(words) > 0 && path.Base(words[0]) == main.name()
 		}},
 		{"it has a manager's usual name", func(main mainPackage) bool {
 			return managerName.MatchString(main.dir) || path.Base(main.dir) == path.Base(p.Module)
+		}},
+		{"it is the first of `managers`", func(main mainPackage) bool {
+			return len(p.Config.Managers) > 0 && p.Config.Managers[0].Main != "" && main.dir == packageDir(p.Config.Managers[0].Main, p.Module)
 		}},
 	}
 }
@@ -210,8 +230,8 @@ func (m *mainPackage) builtBy(commands []goCommand) (building []goCommand) {
 	return building
 }
 
-func (p *Project) namedMain(mains []mainPackage) (mainPackage, error) {
-	named := p.tree.Rel(resolveLinks(p.abs(p.Config.Main)))
+func (p *Project) namedMain(setting string) (mainPackage, error) {
+	mains, named := p.mains, p.tree.Rel(resolveLinks(p.abs(setting)))
 	for _, main := range mains {
 		// An import path arrives joined to a directory, like any relative path.
 		if main.dir == packageDir(named, p.Module) || !exists(p.abs(named)) && strings.HasSuffix(named, "/"+main.ImportPath) {
@@ -263,7 +283,7 @@ func (p *Project) findTags(main mainPackage) {
 	if missing := slices.DeleteFunc(slices.Clone(main.tags), func(tag string) bool { return slices.Contains(tags, tag) }); len(missing) > 0 && (len(tags) == 0 || !main.hasMain(tags)) {
 		tags, evidence = slices.Concat(tags, missing), "func main is not compiled without "+list(missing)
 	}
-	if p.Manager.Tags = tags; len(tags) > 0 {
+	if p.Main.Tags = tags; len(tags) > 0 {
 		p.find(Finding{Subject: "build tags", Value: strings.Join(tags, ","), Evidence: evidence, Setting: "tags"})
 	}
 }

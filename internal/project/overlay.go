@@ -119,7 +119,7 @@ func (p *Project) overlays() (outermost []string) {
 		file := render.Kustomization(p.abs(name))
 		data, _ := manifest.ReadFile(cmp.Or(file, p.abs(name)))
 		if file == "" || depth > 10 {
-			return yamlFile{kinds: mentioned(manifest.UTF8(data), "kind")}.has("Deployment")
+			return yamlFile{kinds: mentioned(manifest.UTF8(data), "kind")}.hasWorkload()
 		}
 		var kustomization struct{ Resources, Bases, Components []string }
 		_ = yaml.Unmarshal(data, &kustomization)
@@ -152,9 +152,9 @@ func (p *Project) searchKustomizations() origin {
 func (p *Project) searchPlainYAML() origin {
 	var candidates []yamlFile
 	for _, file := range p.yaml() {
-		if file.has("Deployment") && !asidePath.MatchString(file.path) && !samplesDir.MatchString(path.Dir(file.path)) {
+		if file.hasWorkload() && !asidePath.MatchString(file.path) && !samplesDir.MatchString(path.Dir(file.path)) {
 			// A broken file stays in, so that it is reported rather than passed over.
-			if objects, err := render.Read(p.abs(file.path)); len(containersOf(objects)) > 0 || err != nil && !p.isTemplate(file.path) {
+			if objects, err := render.Read(p.abs(file.path)); slices.ContainsFunc(containersOf(objects), container.staysRunning) || err != nil && !p.isTemplate(file.path) {
 				candidates = append(candidates, file)
 			}
 		}
@@ -162,6 +162,7 @@ func (p *Project) searchPlainYAML() origin {
 	if len(candidates) == 0 {
 		return origin{}
 	}
+	candidates = prefer(candidates, func(file yamlFile) bool { return file.has(manifest.KindDeployment) })
 	candidates = prefer(candidates, func(file yamlFile) bool { return !copyPath.MatchString(file.path) })
 	complete := func(file yamlFile) bool { return file.has("ServiceAccount") && file.has("CustomResourceDefinition") }
 	chosen := prefer(prefer(candidates, func(file yamlFile) bool { return !complete(file) }), func(file yamlFile) bool {

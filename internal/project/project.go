@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/ctrldev/ctrldev/internal/config"
 	"github.com/ctrldev/ctrldev/internal/project/gosource"
@@ -17,7 +18,7 @@ type Project struct {
 	// Root is the module's directory, and Module its path.
 	Root, Module string
 	Config       config.Operator
-	Manager      Manager
+	Main         Main
 	// Samples are paths for render.Read. Reading them one by one keeps a broken one from hiding the rest.
 	Samples []string
 	// Skaffold is the project's own skaffold.yaml, if it has one that builds the manager.
@@ -31,13 +32,18 @@ type Project struct {
 	// CacheDir, if set, lets Render skip what has not changed.
 	CacheDir string
 
-	tree       *gosource.Tree
-	makefile   *makefile
+	tree     *gosource.Tree
+	makefile *makefile
+	mains    []mainPackage
+	// rivals are the other packages that could be the main manager's.
+	rivals     []string
 	dockerfile dockerfile
 	skaffold   skaffoldFile
 	linking    linking
 	yaml       func() []yamlFile
-	managerErr error
+	// dockerfiles are all that the repository has.
+	dockerfiles func() []dockerfile
+	managerErr  error
 	// everySample is true if each file in the usual place is a sample, also one that is added later.
 	everySample bool
 }
@@ -66,7 +72,7 @@ func Load(ctx context.Context, root string, settings config.Operator) (*Project,
 	return p, nil
 }
 
-// Open is Load for work that needs no manager. If none is found, Manager is empty.
+// Open is Load for work that needs no manager. If none is found, Main is empty.
 func Open(ctx context.Context, root string, settings config.Operator) (*Project, error) {
 	tree, err := gosource.Scan(ctx, root, nil)
 	if err != nil {
@@ -76,8 +82,8 @@ func Open(ctx context.Context, root string, settings config.Operator) (*Project,
 	p.yaml = p.indexYAML()
 	p.findModule()
 	p.skaffold = readSkaffold(root)
-	p.dockerfile = p.readDockerfile()
-	p.managerErr = p.findManager()
+	p.dockerfile, p.dockerfiles = p.readDockerfile(), sync.OnceValue(p.readDockerfiles)
+	p.managerErr = p.findManager(ctx)
 	p.findSkaffold()
 	p.findGenerators()
 	p.findSamples()
@@ -96,7 +102,10 @@ func (p *Project) findModule() {
 	if len(local) > 0 {
 		p.find(Finding{Subject: "local modules", Value: list(local), Evidence: "go.mod or go.work takes them from the disk"})
 	}
-	if unrelated := slices.DeleteFunc(slices.Clone(p.tree.Nested), func(dir string) bool { return slices.Contains(local, dir) }); len(unrelated) > 0 {
+	if unrelated := slices.DeleteFunc(slices.Clone(p.tree.Nested), func(dir string) bool {
+		built, _ := p.tree.Locate("./" + dir)
+		return slices.Contains(local, dir) || built != p.tree.Module.Dir
+	}); len(unrelated) > 0 {
 		p.find(Finding{Subject: "ignored modules", Value: list(unrelated), Evidence: "the manager's module does not use them"})
 	}
 }

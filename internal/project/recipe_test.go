@@ -81,7 +81,7 @@ func TestLinkerFlags(t *testing.T) {
 
 func TestTagsOfKo(t *testing.T) {
 	p := load(t, t.TempDir(), "-- .ko.yaml --\nbuilds: [{main: ./cmd, flags: [-tags, fips]}]\n", config.Operator{})
-	if got := strings.Join(p.Manager.Tags, ","); got != "fips" {
+	if got := strings.Join(p.Main.Tags, ","); got != "fips" {
 		t.Errorf("the tags are %q", got)
 	}
 }

@@ -11,11 +11,12 @@ import (
 
 // Rendered is the project's own manifests, as objects.
 type Rendered struct {
-	// Objects always has the project's CRDs and a Deployment for the manager.
+	// Objects always has the project's CRDs and a workload for each manager.
 	Objects manifest.Set
-	Manager manifest.Ref
-	// Image is the manager's, as the manifests name it.
-	Image string
+	// Managers are the containers that keep a program of the project running, the main one first.
+	Managers []Manager
+	// Images are those that hold the project's programs, the main manager's first.
+	Images []Image
 	// Inputs are the files that were read, and the directories that were listed.
 	Inputs []string
 	// Notes and Findings add to the Project's.

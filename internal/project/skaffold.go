@@ -32,7 +32,7 @@ type skaffoldArtifact struct {
 	Image, Context string
 	Ko             *koBuild
 	Docker         struct {
-		Dockerfile string
+		Dockerfile, Target string
 		// A value of nil stands for the variable of that name.
 		BuildArgs map[string]*string `yaml:"buildArgs"`
 	}
@@ -154,7 +154,7 @@ func (p *Project) findSkaffold() {
 	}
 	artifacts := likeliest(file.artifacts, func(artifact skaffoldArtifact) bool {
 		if artifact.Ko != nil {
-			return artifact.koDir(p.Module) == path.Clean(p.Manager.Package)
+			return artifact.koDir(p.Module) == path.Clean(p.Main.Package)
 		}
 		return path.Clean(artifact.Context) == "."
 	})

@@ -29,7 +29,7 @@ func (p *Project) findSubcommand(main mainPackage) {
 	if len(words) == 0 && main.creator != nil {
 		words, evidence = p.cobraSubcommand(main)
 	}
-	if p.Manager.Args = words; len(words) > 0 {
+	if p.Main.Args = words; len(words) > 0 {
 		p.find(Finding{Subject: "subcommand", Value: strings.Join(words, " "), Evidence: evidence, Setting: "subcommand"})
 	}
 }
@@ -52,7 +52,7 @@ type declaration struct {
 // cobraSubcommand follows references by name, outwards from where the manager is created, to the
 // nearest cobra command. The calls of AddCommand then give its place below the root command.
 func (p *Project) cobraSubcommand(main mainPackage) (words []string, evidence string) {
-	files := p.tree.Reach(main.Built(p.Manager.Tags), p.Manager.Tags)
+	files := p.tree.Reach(main.Built(p.Main.Tags), p.Main.Tags)
 	if !slices.ContainsFunc(files, func(file *gosource.File) bool { return file.Contains("AddCommand(") }) {
 		return nil, ""
 	}

@@ -26,6 +26,11 @@ func (f yamlFile) has(kind string) bool {
 	return slices.ContainsFunc(f.kinds, func(mentioned string) bool { return strings.EqualFold(mentioned, kind) })
 }
 
+// hasWorkload leaves out a DaemonSet, which alone is seldom an operator.
+func (f yamlFile) hasWorkload() bool {
+	return f.has(manifest.KindDeployment) || f.has(manifest.KindStatefulSet)
+}
+
 // indexYAML returns a function that lists the manifests outside charts, reading them on first use.
 // A project with the usual layout never needs it.
 func (p *Project) indexYAML() func() []yamlFile {

@@ -33,8 +33,8 @@ func TestNoDeploymentIsPassedOver(t *testing.T) {
 			}
 			p, err := project.Load(t.Context(), root, config.Operator{Main: root})
 			must(t, err)
-			if rendered, err := p.Render(t.Context()); !strings.Contains(fmt.Sprint(rendered.Image, err), want) {
-				t.Errorf("with a kustomization: %t: got the image %q and %v, want %s", kustomized, rendered.Image, err, want)
+			if rendered, err := p.Render(t.Context()); !strings.Contains(fmt.Sprint(rendered.Managers, err), want) {
+				t.Errorf("with a kustomization: %t: got %v and %v, want %s", kustomized, rendered.Managers, err, want)
 			}
 		}
 	}

@@ -18,6 +18,8 @@ type Entry struct {
 	Time   time.Time `json:"time"`
 	// ID tells the entries of one source apart. That of a request is its audit ID.
 	ID string `json:"id,omitempty"`
+	// ManagerName says which manager a request or a line is from, unless that is the main one.
+	ManagerName string `json:"managerName,omitempty"`
 
 	Request *Request `json:"request,omitempty"`
 	Event   *Event   `json:"event,omitempty"`

@@ -15,6 +15,8 @@ type Query struct {
 	Kind, Name string
 	// Namespace is empty for any.
 	Namespace string
+	// Manager, unless it is nil, leaves out the requests and lines of those with another ManagerName.
+	Manager *string
 	// Since leaves out what is earlier.
 	Since time.Time
 	// Last, unless it is 0, leaves out all but that many of the entries that are already stored.
@@ -110,6 +112,8 @@ func (s *selection) mayPass(h *head) bool {
 func (s *selection) passes(e Entry) bool {
 	switch {
 	case e.Time.Before(s.Since):
+		return false
+	case s.Manager != nil && e.ManagerName != *s.Manager && (e.Log != nil || e.Request != nil && e.Request.Manager):
 		return false
 	case s.Name == "", e.Notice != nil, s.tree.within(e.Object, s.names):
 		return true

@@ -33,7 +33,7 @@ func (e Entry) columns() (who, what string) {
 			what += fmt.Sprintf(" (%d times)", e.Event.Count)
 		}
 	case e.Log != nil:
-		who = strings.TrimSpace("log " + e.Log.ReconcileID[:min(shortID, len(e.Log.ReconcileID))])
+		who = strings.TrimSpace(cmp.Or(e.ManagerName, "log") + " " + e.Log.ReconcileID[:min(shortID, len(e.Log.ReconcileID))])
 		what = strings.TrimSpace(strings.ToUpper(e.Log.Level) + " " + e.Log.Message)
 		if subject != "" {
 			what = subject + ": " + what

@@ -46,6 +46,12 @@ func (v stateView) alerts(in *incidents, now time.Time) (alerts []alert) {
 	}
 	if v.Status != nil && v.Status.Manager != nil && session.Phase != Reloading {
 		alerts = append(alerts, managerAlert(*v.Status.Manager, in, v.Loop != nil, now)...)
+		for _, other := range v.Status.Others {
+			for _, a := range managerAlert(other, &incidents{}, v.Loop != nil, now) {
+				a.Title = strings.Replace(a.Title, "The manager", other.Name, 1)
+				alerts = append(alerts, a)
+			}
+		}
 	}
 	alerts = slices.Concat(alerts, in.refusalAlert(), in.loopAlert(now))
 	if v.Problem != nil {

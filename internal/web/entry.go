@@ -62,7 +62,7 @@ func rowOf(e trace.Entry) entryRow {
 			row.Outcome, row.Tone = "warning", pending
 		}
 	case e.Log != nil:
-		row.Type, row.Actor, row.Action, row.Message = "log", "log", e.Log.Level, e.Log.Message
+		row.Type, row.Actor, row.Action, row.Message = "log", cmp.Or(e.ManagerName, "log"), e.Log.Level, e.Log.Message
 		row.Aside, _, _ = strings.Cut(e.Log.ReconcileID, "-")
 		row.Tone = map[string]tone{"warn": pending, "error": bad}[e.Log.Level]
 	case e.Notice != nil:

@@ -16,6 +16,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/cluster"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/kube"
+	"github.com/ctrldev/ctrldev/internal/runner/manager"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/trace"
 	"github.com/ctrldev/ctrldev/internal/trace/readiness"
@@ -97,10 +98,15 @@ func (o *observer) view() stateView {
 	if view.leftOut != "" {
 		view.leftOut = objects.conceal(view.leftOut)
 	}
-	if view.Status != nil && view.Status.Manager != nil && view.Status.Manager.Reason != "" {
-		status, masked := *view.Status, *view.Status.Manager
-		masked.Reason = objects.conceal(masked.Reason)
-		status.Manager, view.Status = &masked, &status
+	if view.Status != nil && view.Status.Manager != nil {
+		status := *view.Status
+		masked := append([]manager.Status{*status.Manager}, status.Others...)
+		for i, m := range masked {
+			if m.Reason != "" {
+				masked[i].Reason = objects.conceal(m.Reason)
+			}
+		}
+		status.Manager, status.Others, view.Status = &masked[0], masked[1:], &status
 	}
 	view.Alerts = view.alerts(&f.incidents, time.Now())
 	return view

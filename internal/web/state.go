@@ -11,8 +11,10 @@ import (
 
 // Status is what runs for a project.
 type Status struct {
-	Cluster  cluster.Status    `json:"cluster"`
-	Manager  *manager.Status   `json:"manager,omitempty"`
+	Cluster cluster.Status  `json:"cluster"`
+	Manager *manager.Status `json:"manager,omitempty"`
+	// Others are the project's other managers.
+	Others   []manager.Status  `json:"others,omitempty"`
 	Forwards []forward.Forward `json:"forwards,omitempty"`
 	// ManagerDown is for the judgement, as in readiness.Circumstances.
 	ManagerDown string `json:"-"`

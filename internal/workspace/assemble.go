@@ -3,6 +3,7 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/cluster"
@@ -11,10 +12,10 @@ import (
 	"github.com/ctrldev/ctrldev/internal/generate"
 	"github.com/ctrldev/ctrldev/internal/logs/export"
 	"github.com/ctrldev/ctrldev/internal/loop"
-	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/proc/hook"
 	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/runner/manager"
+	"github.com/ctrldev/ctrldev/internal/runner/pod"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/term"
 )
@@ -25,8 +26,11 @@ type site struct {
 	project     *project.Project
 	had, choice state.Record
 	cluster     Cluster
-	installer   *install.Installer
-	once        term.Once
+	seats       []seat
+	// onTrial has the managers run where choice says, wherever the user usually wants them.
+	onTrial   bool
+	installer *install.Installer
+	once      term.Once
 }
 
 // open checks the settings, takes the lock and makes the two choices. It changes nothing.
@@ -46,35 +50,58 @@ func (w *Workspace) open(ctx context.Context, command string, p *project.Project
 		choice, err = w.choose(ctx, had)
 	}
 	s := &site{Workspace: w, project: p, had: had, choice: choice, cluster: w.cluster(choice.Cluster)}
-	if err == nil && choice.Run != manager.None && w.runner(choice.Run, s.cluster, nil, manager.Options{}) == nil {
-		err = failure.Usage("--run %s does not work on a %s cluster", choice.Run, choice.Cluster)
+	if err == nil {
+		l, err = s.assemble(ctx, func(seat seat, image *pod.Image, opts manager.Options) loop.Runner {
+			return w.runner(s.cluster, seat, image, opts)
+		})
 	}
 	if err != nil {
 		unlock()
 		return nil, choice, nil, err
 	}
-	l = s.assemble(ctx, func(opts manager.Options) loop.Runner { return w.runner(choice.Run, s.cluster, p, opts) })
-	s.installer.Installed = func(ctx context.Context, plan *manifest.Plan) { w.record(ctx, choice.Run, plan) }
-	return l, choice, func() { s.installer.Close(); unlock() }, nil
+	s.installer.Installed = s.record
+	return l, s.choice, func() { s.installer.Close(); unlock() }, nil
 }
 
 // assemble gives a loop its parts. Callers must close s.installer.
-func (s *site) assemble(ctx context.Context, runner func(manager.Options) loop.Runner) *loop.Loop {
+func (s *site) assemble(ctx context.Context, runner func(seat, *pod.Image, manager.Options) loop.Runner) (*loop.Loop, error) {
+	rendered := s.survey(ctx)
+	for i, m := range rendered.Managers {
+		if s.onTrial && !m.NeedsNode {
+			rendered.Managers[i].Run = ""
+		}
+	}
+	seats, notes, err := seatManagers(rendered.Managers, s.choice.Cluster, s.choice.Run)
+	if err != nil {
+		return nil, err
+	}
+	s.note(notes...)
+	s.seats, s.choice.Run = seats, seats[0].run
+	runs := map[string]bool{}
+	for _, seat := range seats {
+		runs[seat.Name] = seat.run != manager.None && s.choice.Run != manager.None
+	}
+
 	generator := generate.New(s.project, s.Files.Home, s.UI)
 	s.installer = install.New(ctx, install.Options{
-		UI: s.UI, Files: s.Files, Project: s.project, Config: s.Config.Up, Finder: generator.KindFinder(), Note: s.note,
+		UI: s.UI, Files: s.Files, Project: s.project, Config: s.Config.Up, Finder: generator.KindFinder(), Note: s.note, Runs: runs,
 		Simulated: s.choice.Cluster == cluster.Local, Fresh: s.had.Cluster != s.choice.Cluster,
 	})
 	if learner, ok := s.cluster.(kindLearner); ok {
 		s.installer.KindsInstalled = learner.KindsInstalled
 	}
 	l := &loop.Loop{UI: s.UI, Files: s.Files, Cluster: s, Generator: generator, Compile: build.Managers, Installer: s.installer, Gaps: s.project.Gaps, Note: s.note}
-	if s.choice.Run != manager.None {
-		program := s.project.Manager
-		builder := func(mode manager.Mode) loop.Builder { return goBuilder{s, program, mode} }
-		l.Managers = append(l.Managers, loop.Manager{Name: program.Package, Builder: builder, Runner: runner})
+	images, launched := s.images(rendered.Images)
+	l.Images = launched
+	for _, seat := range seats {
+		if runs[seat.Name] {
+			l.Managers = append(l.Managers, loop.Manager{Name: seat.Label(), Builder: s.builder(seat.Package, seat.run), Runner: func(opts manager.Options) loop.Runner {
+				opts.Name = seat.Name
+				return runner(seat, images[seat.Image], opts)
+			}})
+		}
 	}
-	return l
+	return l, nil
 }
 
 func (s *site) note(notes ...string) { s.once.Say(s.UI.Notef, notes...) }
@@ -113,18 +140,27 @@ func (s *site) Boot(ctx context.Context) error {
 	return nil
 }
 
-// Clear keeps to one copy of the manager when --run changes.
+// Clear keeps to one copy of each manager when its place changes, and stops those that the project no longer has.
 func (s *site) Clear(ctx context.Context) error {
-	if s.had.Run == s.choice.Run || s.had.Cluster != s.choice.Cluster {
+	if s.had.Cluster != s.choice.Cluster {
 		return nil
 	}
-	if other := s.runner(s.had.Run, s.cluster, nil, manager.Options{}); other != nil {
-		step := s.UI.Step("Stopping the manager of --run %s", s.had.Run)
-		defer step.Close()
-		if err := cmp.Or(s.installer.RemoveWebhooks(ctx), other.Stop(ctx)); err != nil {
+	for _, old := range append(s.others(s.cluster), s.resume(s.cluster, s.had.Run, "")) {
+		stays := func(seat seat) bool {
+			return seat.Name == old.name && seat.run == old.run && s.choice.Run != manager.None
+		}
+		if old.Runner == nil || slices.ContainsFunc(s.seats, stays) {
+			continue
+		}
+		step := s.UI.Step("Stopping %s of --run %s", manager.Title(old.name), old.run)
+		if err := cmp.Or(s.installer.RemoveWebhooks(ctx), old.Stop(ctx)); err != nil {
+			step.Close()
 			return err
 		}
-		step.Done("Stopped the manager of --run %s", s.had.Run)
+		step.Done("Stopped %s of --run %s", manager.Title(old.name), old.run)
+	}
+	if s.had.Run == s.choice.Run {
+		return nil
 	}
 	return s.Files.SaveRecord(s.choice)
 }

@@ -108,7 +108,8 @@ func (w *Workspace) AwaitSamples(ctx context.Context, limit time.Duration) ([]Sa
 }
 
 func managerReady(status Status) bool {
-	return status.Manager != nil && status.Manager.State == manager.Ready
+	return status.Manager != nil && status.Manager.State == manager.Ready &&
+		!slices.ContainsFunc(status.others(), func(other manager.Status) bool { return other.State != manager.Ready })
 }
 
 func notReady(status Status, waited time.Duration) error {
@@ -123,7 +124,7 @@ func notReady(status Status, waited time.Duration) error {
 		return fmt.Errorf("after %s, %d of %d samples are not ready:\n%s",
 			waited.Round(time.Second), len(causes), len(status.Samples), proc.Indent(strings.Join(causes, "\n")))
 	case !managerReady(status):
-		return failure.Hint(errors.New("the manager is no longer ready"), "see `ctrldev logs`")
+		return failure.Hint(errors.New("the manager is no longer ready"), "see `ctrldev status` and `ctrldev logs`")
 	default:
 		return nil
 	}

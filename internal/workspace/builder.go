@@ -8,19 +8,24 @@ import (
 	"github.com/ctrldev/ctrldev/internal/kindcluster"
 	"github.com/ctrldev/ctrldev/internal/loop"
 	"github.com/ctrldev/ctrldev/internal/loop/watch"
-	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/runner/manager"
 )
 
 // goBuilder says how to compile a main package for the place where it will run.
 type goBuilder struct {
 	*site
-	program project.Manager
-	mode    manager.Mode
+	// dir is that of the module in which pkg is built.
+	dir, pkg, run string
+	mode          manager.Mode
+}
+
+func (s *site) builder(pkg, run string) func(manager.Mode) loop.Builder {
+	dir, pkg := s.project.Tree().Locate(pkg)
+	return func(mode manager.Mode) loop.Builder { return goBuilder{s, dir, pkg, run, mode} }
 }
 
 func (b goBuilder) platform(ctx context.Context) (build.Platform, error) {
-	if nodes, ok := b.cluster.(*kindcluster.Cluster); ok && b.choice.Run == manager.Pod {
+	if nodes, ok := b.cluster.(*kindcluster.Cluster); ok && b.run == manager.Pod {
 		arch, err := nodes.Arch(ctx)
 		return build.Platform{OS: "linux", Arch: arch}, err
 	}
@@ -32,13 +37,13 @@ func (b goBuilder) Inputs(ctx context.Context) (loop.Inputs, error) {
 	if err != nil {
 		return nil, err
 	}
-	return watch.GoInputs(ctx, b.project.Root, b.program.Package, b.program.Tags, platform)
+	return watch.GoInputs(ctx, b.dir, b.pkg, b.project.Main.Tags, platform)
 }
 
 func (b goBuilder) Target(ctx context.Context) (build.Target, error) {
 	platform, err := b.platform(ctx)
-	return build.Target{Package: b.program.Package, Options: build.Options{
-		Root: b.project.Root, Tags: strings.Join(b.program.Tags, ","), Ldflags: b.project.LinkerFlags(ctx), Platform: platform,
-		Debug: b.mode == manager.Debug, DebugAll: b.Config.DebugAll, OnHost: b.choice.Run == manager.Host, Dir: b.Files.Path("build"),
+	return build.Target{Package: b.pkg, Options: build.Options{
+		Root: b.dir, Tags: strings.Join(b.project.Main.Tags, ","), Ldflags: b.project.LinkerFlags(ctx), Platform: platform,
+		Debug: b.mode == manager.Debug, DebugAll: b.Config.DebugAll, OnHost: b.run == manager.Host, Dir: b.Files.Path("build", b.project.Tree().Rel(b.dir)),
 	}}, err
 }

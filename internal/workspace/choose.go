@@ -78,7 +78,7 @@ func (w *Workspace) choose(ctx context.Context, had state.Record) (state.Record,
 
 	switch local := choice.Cluster == cluster.Local; {
 	case choice.Run == manager.Pod && local:
-		return choice, failure.Hint(failure.Usage("--run pod needs a kind cluster: the pods of a local one are simulated"), "use --run host, or --cluster kind")
+		return choice, errPodOnLocal()
 	case choice.Run == manager.Auto && local:
 		choice.Run = manager.Host
 	case choice.Run == manager.Auto:

@@ -55,11 +55,6 @@ type nodeLogger interface {
 	NodeLog(ctx context.Context, to io.Writer) error
 }
 
-// remover is a runner with things outside a cluster that is about to go. It removes them in whatever state that is.
-type remover interface {
-	Remove(ctx context.Context) error
-}
-
 // An ability that a type loses by a change of signature would otherwise go unnoticed.
 var (
 	_ interface {
@@ -79,6 +74,5 @@ var (
 		loop.Preparer
 		loop.Reloader
 		loop.Debuggable
-		remover
 	}{(*host.Runner)(nil), (*pod.Runner)(nil)}
 )

@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 
+	"github.com/ctrldev/ctrldev/internal/kindcluster"
 	"github.com/ctrldev/ctrldev/internal/kube/forward"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/proc/hook"
+	"github.com/ctrldev/ctrldev/internal/runner/host"
 	"github.com/ctrldev/ctrldev/internal/runner/manager"
+	"github.com/ctrldev/ctrldev/internal/runner/pod"
 	"github.com/ctrldev/ctrldev/internal/trace/recorder"
 )
 
@@ -40,12 +43,15 @@ func (w *Workspace) removeCluster(ctx context.Context, c Cluster) error {
 	step := w.UI.Step("Removing the cluster of %s", w.Files.Label())
 	defer step.Close()
 	failures := []error{forward.Stop(ctx, w.Files), recorder.Service(w.Files).Remove(ctx), w.standIns().Remove(ctx)}
-	for _, run := range []string{manager.Host, manager.Pod} {
-		if runner, ok := w.runner(run, c, nil, manager.Options{}).(remover); ok {
-			if err := runner.Remove(ctx); err != nil {
-				w.UI.Warnf("%v", err)
-			}
-		}
+	var leftovers []error
+	for _, name := range append(manager.Kept(w.Files, manager.Host), "") {
+		leftovers = append(leftovers, host.New(w.Files, w.UI, nil, host.Options{Options: manager.Options{Name: name}}).Remove(ctx))
+	}
+	if nodes, ok := c.(*kindcluster.Cluster); ok {
+		leftovers = append(leftovers, pod.RemoveImages(ctx, w.Files, nodes))
+	}
+	if err := errors.Join(leftovers...); err != nil {
+		w.UI.Warnf("%v", err)
 	}
 	if err := errors.Join(append(failures, c.Delete(ctx))...); err != nil {
 		return err

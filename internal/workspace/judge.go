@@ -136,7 +136,7 @@ func (j *judge) judge(ctx context.Context, status Status) ([]Sample, error) {
 	ctx, cancel := context.WithTimeout(ctx, surveyLimit)
 	defer cancel()
 	world, err := readiness.Survey(ctx, j.client, refs, &j.history, readiness.Circumstances{
-		Now: time.Now(), SimulatedPods: status.Cluster.SimulatedPods, ManagerDown: whyDown(status.Manager),
+		Now: time.Now(), SimulatedPods: status.Cluster.SimulatedPods, ManagerDown: whyDown(status),
 	})
 	if err != nil {
 		return nil, err
@@ -180,9 +180,16 @@ func (j *judge) readWatches(ctx context.Context) bool {
 	}) == nil
 }
 
-func whyDown(status *manager.Status) string {
-	if status == nil || status.State == manager.Ready || status.State == manager.Starting {
+func whyDown(status Status) string {
+	if status.Manager == nil {
 		return ""
 	}
-	return strings.TrimSuffix("the manager is "+string(status.State)+": "+status.Reason, ": ")
+	main := *status.Manager
+	main.Name = ""
+	for _, m := range append([]manager.Status{main}, status.others()...) {
+		if m.State != manager.Ready && m.State != manager.Starting {
+			return strings.TrimSuffix(manager.Title(m.Name)+" is "+string(m.State)+": "+m.Reason, ": ")
+		}
+	}
+	return ""
 }

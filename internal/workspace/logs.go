@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync"
 
 	"github.com/ctrldev/ctrldev/internal/envtest/pool"
 	"github.com/ctrldev/ctrldev/internal/failure"
@@ -12,14 +13,13 @@ import (
 	"github.com/ctrldev/ctrldev/internal/loop"
 )
 
-// Logs shows the manager's log, as the settings filter it.
+// Logs shows the managers' logs, as the settings filter them.
 func (w *Workspace) Logs(ctx context.Context) error {
 	newPrinter, err := w.printers()
 	if err != nil {
 		return err
 	}
-	printer := newPrinter(w.UI.Out)
-	return errors.Join(w.rawLogs(ctx, printer, w.Config.Follow), printer.Close())
+	return w.copyLogs(ctx, w.UI.Out, newPrinter, w.Config.Follow)
 }
 
 // Export writes what explains a failed run into dir, without secrets.
@@ -34,7 +34,7 @@ func (w *Workspace) Export(ctx context.Context, dir string) error {
 	}
 	sources := export.Sources{Project: w.Files, Status: status, Env: w.Config.Env, TestLogs: pool.For(w.Files).Logs()}
 	if c != nil {
-		sources.ManagerLog = func(ctx context.Context, to io.Writer) error { return w.rawLogs(ctx, to, false) }
+		sources.ManagerLog = func(ctx context.Context, to io.Writer) error { return w.copyLogs(ctx, to, newRawPrinter, false) }
 	}
 	if nodes, ok := c.(nodeLogger); ok {
 		sources.NodeLog = nodes.NodeLog
@@ -46,17 +46,31 @@ func (w *Workspace) Export(ctx context.Context, dir string) error {
 	return nil
 }
 
-func (w *Workspace) rawLogs(ctx context.Context, to io.Writer, follow bool) error {
-	c, runner, err := w.current()
-	switch {
-	case err != nil:
+// copyLogs starts each line with its manager's name if there are several, unless the lines are to be raw.
+func (w *Workspace) copyLogs(ctx context.Context, to io.Writer, newPrinter func(io.Writer) loop.LogPrinter, follow bool) error {
+	managers, labels, err := w.chosen(ctx)
+	if err != nil {
 		return err
-	case c == nil:
-		return errNoCluster()
-	case runner == nil:
-		return failure.Hint(errors.New("no manager runs, because of --run none"), "run `ctrldev up`")
 	}
-	return runner.Logs(ctx, to, follow)
+	failures := make([]error, len(managers))
+	var following sync.WaitGroup
+	for i, m := range managers {
+		to := to
+		if len(managers) > 1 && w.Config.Raw {
+			to = logs.Labelled(to, "")
+		} else if len(managers) > 1 {
+			to = logs.Labelled(to, labels[i])
+		}
+		following.Go(func() {
+			printer := newPrinter(to)
+			failures[i] = errors.Join(m.Logs(ctx, printer, follow), printer.Close())
+		})
+		if !follow {
+			following.Wait()
+		}
+	}
+	following.Wait()
+	return errors.Join(failures...)
 }
 
 func (w *Workspace) printers() (func(to io.Writer) loop.LogPrinter, error) {
@@ -67,10 +81,12 @@ func (w *Workspace) printers() (func(to io.Writer) loop.LogPrinter, error) {
 	if filter != (logs.Filter{}) {
 		return nil, failure.Usage("--raw shows every line, so it does not go with --level, --controller or --object")
 	}
-	return func(to io.Writer) loop.LogPrinter { return rawPrinter{to} }, nil
+	return newRawPrinter, nil
 }
 
 type rawPrinter struct{ io.Writer }
+
+func newRawPrinter(to io.Writer) loop.LogPrinter { return rawPrinter{to} }
 
 func (rawPrinter) Flush() error { return nil }
 func (rawPrinter) Close() error { return nil }

@@ -26,11 +26,17 @@ func (w *Workspace) Page(ctx context.Context) (*web.Server, error) {
 			if err != nil {
 				return false, err
 			}
-			return rbac.Access{Account: spec.Manager, Client: client.Core}.Allows(ctx, p)
+			// A refusal is noted without its manager, so one that was mended is taken to be allowed to some manager.
+			for _, subject := range spec.Subjects() {
+				if allowed, err := (rbac.Access{Account: subject.Account, Client: client.Core}).Allows(ctx, p); allowed || err != nil {
+					return allowed, err
+				}
+			}
+			return false, nil
 		},
 		Status: func(ctx context.Context) (web.Status, error) {
 			status, err := quiet.Status(ctx)
-			return web.Status{Cluster: status.Cluster, Manager: status.Manager, Forwards: status.Forwards, ManagerDown: whyDown(status.Manager)}, err
+			return web.Status{Cluster: status.Cluster, Manager: status.Manager, Others: status.others(), Forwards: status.Forwards, ManagerDown: whyDown(status)}, err
 		},
 	})
 }

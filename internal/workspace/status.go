@@ -18,8 +18,10 @@ type Status struct {
 	Project    string         `json:"project"`
 	Cluster    cluster.Status `json:"cluster"`
 	Kubeconfig string         `json:"kubeconfig,omitempty"`
-	// Manager is nil unless the cluster is ready and has one.
-	Manager  *manager.Status   `json:"manager,omitempty"`
+	// Manager is the main one. It is nil unless the cluster is ready and has one.
+	Manager *manager.Status `json:"manager,omitempty"`
+	// Managers has them all, the main one first, if there are several.
+	Managers []manager.Status  `json:"managers,omitempty"`
 	Forwards []forward.Forward `json:"forwards,omitempty"`
 	// ReloadFailure is why a dev or debug that runs has not got the last edit into the cluster.
 	ReloadFailure *web.Problem `json:"reloadFailure,omitempty"`
@@ -30,7 +32,7 @@ type Status struct {
 // Status looks and changes nothing, so it needs no lock.
 func (w *Workspace) Status(ctx context.Context) (Status, error) {
 	status := Status{Project: w.Files.Root, Cluster: cluster.Status{State: cluster.Absent}}
-	c, runner, err := w.current()
+	c, managers, err := w.current()
 	if err != nil || c == nil {
 		return status, err
 	}
@@ -38,19 +40,28 @@ func (w *Workspace) Status(ctx context.Context) (Status, error) {
 		return status, err
 	}
 	status.Kubeconfig, status.ReloadFailure = w.Files.Kubeconfig(), loop.ReloadFailure(w.Files)
-	if runner != nil {
-		running, err := runner.Status(ctx)
-		if err != nil {
+	all := make([]manager.Status, len(managers))
+	pause, paused := loop.Paused(w.Files)
+	for i, m := range managers {
+		if all[i], err = m.Status(ctx); err != nil {
 			return status, err
 		}
-		if pause, ok := loop.Paused(w.Files); ok {
-			running.State, running.Reason = manager.Paused, pause.Description
+		if paused && pause.Manager == m.name {
+			all[i].State, all[i].Reason = manager.Paused, pause.Description
 		}
-		status.Manager = &running
+	}
+	if len(all) > 0 {
+		status.Manager = &all[0]
+	}
+	if len(all) > 1 {
+		status.Managers = all
 	}
 	status.Forwards, err = forward.List(w.Files)
 	return status, err
 }
+
+// others returns all but the main manager.
+func (s Status) others() []manager.Status { return s.Managers[min(1, len(s.Managers)):] }
 
 // PrintForwards lists the addresses of the forwards as a result.
 func PrintForwards(ui *term.UI, forwards []forward.Forward) {

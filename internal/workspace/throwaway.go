@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/ctrldev/ctrldev/internal/build"
@@ -22,6 +23,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/runner/host"
 	"github.com/ctrldev/ctrldev/internal/runner/manager"
+	"github.com/ctrldev/ctrldev/internal/runner/pod"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/term"
 )
@@ -34,7 +36,7 @@ const JanitorCommand = "janitor"
 type Throwaway struct {
 	Files   *state.Files
 	Cluster *local.Cluster
-	Manager *host.Runner
+	Manager Crew
 
 	own     *state.Files
 	site    *site
@@ -103,17 +105,24 @@ func (w *Workspace) NewThrowaway(ctx context.Context, p *project.Project, server
 	p.CacheDir = files.Path("rendered")
 	pinned, _ := project.KubernetesVersion(files.Root)
 	t := &Throwaway{Files: files, own: w.Files, remove: remove}
-	opts := manager.Options{Mode: manager.Dev, OnExit: func(reason string) {
-		t.exited.Store(true)
-		onExit(reason)
-	}}
 	t.Cluster = local.New(files, w.UI, w.Store, local.Options{K8s: cmp.Or(w.Config.K8s, pinned)})
-	t.Manager = host.New(files, w.UI, t.Cluster.Host, host.Options{Options: opts, Root: files.Root, Server: server, SparePorts: true})
 	t.site = &site{
 		Workspace: &Workspace{Files: files, Config: w.Config, Store: w.Store, UI: w.UI},
-		project:   p, choice: state.Record{Cluster: cluster.Local, Run: manager.Host}, cluster: t.Cluster,
+		project:   p, choice: state.Record{Cluster: cluster.Local, Run: manager.Host}, cluster: t.Cluster, onTrial: true,
 	}
-	t.fleet = t.site.assemble(ctx, func(manager.Options) loop.Runner { return t.Manager }).Fleet(opts.Mode, false)
+	l, err := t.site.assemble(ctx, func(_ seat, _ *pod.Image, opts manager.Options) loop.Runner {
+		opts.OnExit = func(reason string) {
+			t.exited.Store(true)
+			onExit(strings.TrimPrefix(opts.Name+": "+reason, ": "))
+		}
+		runner := host.New(files, w.UI, t.Cluster.Host, host.Options{Options: opts, Root: files.Root, Server: server, SparePorts: true})
+		t.Manager = append(t.Manager, runner)
+		return runner
+	})
+	if err != nil {
+		return nil, errors.Join(err, remove())
+	}
+	t.fleet = l.Fleet(manager.Dev, false)
 	return t, nil
 }
 

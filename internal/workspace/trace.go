@@ -15,7 +15,6 @@ import (
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/runner/host"
-	"github.com/ctrldev/ctrldev/internal/runner/manager"
 	"github.com/ctrldev/ctrldev/internal/trace"
 	"github.com/ctrldev/ctrldev/internal/trace/rbac"
 	"github.com/ctrldev/ctrldev/internal/trace/recorder"
@@ -24,17 +23,24 @@ import (
 // recorderCheck is how often a follower looks whether the recorder is still there.
 const recorderCheck = 3 * time.Second
 
-// record has the cluster and the installed plan's manager recorded. The work goes on if that fails.
-func (w *Workspace) record(ctx context.Context, run string, plan *manifest.Plan) {
-	account := rbac.Account{Namespace: plan.Deployment.Namespace, Name: plan.ServiceAccount()}
-	if err := recorder.Ensure(ctx, w.Files, recorder.Spec{Run: run, Manager: account}); err != nil && ctx.Err() == nil {
-		w.UI.Warnf("Nothing is being recorded for `ctrldev trace`: %v", err)
+// record has the cluster and the installed plan's managers recorded. The work goes on if that fails.
+func (s *site) record(ctx context.Context, plan *manifest.Plan) {
+	var subjects []recorder.Subject
+	for _, seat := range s.seats {
+		if w := plan.Workload(seat.Name); w != nil {
+			subjects = append(subjects, recorder.Subject{Name: seat.Name, Run: seat.run, Account: rbac.Account{Namespace: w.Deployment.Namespace, Name: w.ServiceAccount()}})
+		}
+	}
+	// No list is stored for none, and the recorder starts anew if its spec differs from the stored one.
+	spec := recorder.Spec{Subject: subjects[0], Others: append([]recorder.Subject(nil), subjects[1:]...)}
+	if err := recorder.Ensure(ctx, s.Files, spec); err != nil && ctx.Err() == nil {
+		s.UI.Warnf("Nothing is being recorded for `ctrldev trace`: %v", err)
 	}
 }
 
 // Record is the recorder's process.
 func (w *Workspace) Record(ctx context.Context) error {
-	c, runner, err := w.current()
+	c, managers, err := w.current()
 	if err != nil || c == nil {
 		return err
 	}
@@ -42,8 +48,14 @@ func (w *Workspace) Record(ctx context.Context) error {
 	if audited, ok := c.(auditor); ok {
 		sources.Audit = audited.FollowAudit
 	}
-	if runner != nil {
-		sources.ManagerLog = func(ctx context.Context, to io.Writer) error { return runner.Logs(ctx, to, true) }
+	if len(managers) > 0 {
+		sources.ManagerLog = func(ctx context.Context, of recorder.Subject, to io.Writer) error {
+			if m := w.resume(c, of.Run, of.Name); m.Runner != nil {
+				return m.Logs(ctx, to, true)
+			}
+			<-ctx.Done()
+			return nil
+		}
 	}
 	return recorder.Serve(ctx, w.Files, sources)
 }
@@ -82,8 +94,8 @@ func (w *Workspace) resumeRecorder(ctx context.Context) {
 // observation is the live recording, with what it takes to ask the cluster.
 type observation struct {
 	*trace.Recording
-	manager rbac.Account
-	client  *kube.Client
+	managers []recorder.Subject
+	client   *kube.Client
 }
 
 func (w *Workspace) observe(ctx context.Context) (o observation, err error) {
@@ -94,7 +106,7 @@ func (w *Workspace) observe(ctx context.Context) (o observation, err error) {
 	if err != nil {
 		return o, err
 	}
-	o.manager = spec.Manager
+	o.managers = spec.Subjects()
 	o.client, err = kube.Connect(w.Files.Kubeconfig())
 	return o, err
 }
@@ -104,6 +116,13 @@ func (w *Workspace) Trace(ctx context.Context, q trace.Query) (*trace.Recording,
 	o, err := w.observe(ctx)
 	if err != nil {
 		return nil, q, err
+	}
+	if w.Config.Manager != "" {
+		managers, _, err := w.chosen(ctx)
+		if err != nil {
+			return nil, q, err
+		}
+		q.Manager = &managers[0].name
 	}
 	var expanding sync.WaitGroup
 	if q.Kind != "" {
@@ -129,20 +148,38 @@ func expandShortName(client *kube.Client, name string) string {
 	return name
 }
 
-// RBAC compares what the manager has asked for with what its roles grant.
+// RBAC compares what the managers have asked for with what their roles grant, once for each account.
 func (w *Workspace) RBAC(ctx context.Context) (*rbac.Report, error) {
 	o, err := w.observe(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if record, err := w.Files.Record(); err == nil && record.Run == manager.None {
-		return nil, failure.Hint(errors.New("no manager runs, because of --run none"), "run `ctrldev up`")
-	}
-	if o.manager.Name == host.AdminAccount {
-		return nil, failure.Hint(errors.New("the manager runs with --as-admin, so its roles are never asked"), "run `ctrldev up` without that setting")
+	managers, _, err := w.chosen(ctx)
+	if err != nil {
+		return nil, err
 	}
 	if err := recorder.Sync(ctx, w.Files, o.client); err != nil {
 		return nil, failure.Hint(err, "see `ctrldev status`; `ctrldev up` starts a cluster that has stopped")
 	}
-	return rbac.Analyse(ctx, o.Recording, o.manager.User(), rbac.Access{Account: o.manager, Client: o.client.Core})
+	var reports []*rbac.Report
+	for _, subject := range o.managers {
+		account := subject.Account
+		if !slices.ContainsFunc(managers, func(m running) bool { return m.name == subject.Name }) ||
+			slices.ContainsFunc(reports, func(r *rbac.Report) bool { return r.User == account.User() }) {
+			continue
+		}
+		if account.Name == host.AdminAccount {
+			return nil, failure.Hint(errors.New("the manager runs with --as-admin, so its roles are never asked"), "run `ctrldev up` without that setting")
+		}
+		report, err := rbac.Analyse(ctx, o.Recording, account.User(), rbac.Access{Account: account, Client: o.client.Core})
+		if err != nil {
+			return nil, err
+		}
+		reports = append(reports, report)
+	}
+	if len(reports) == 0 {
+		return nil, failure.Hint(errors.New("nothing has been recorded of that manager"), "run `ctrldev up`")
+	}
+	reports[0].Others = reports[1:]
+	return reports[0], nil
 }

@@ -48,6 +48,19 @@ func (w *Workspace) Dev(ctx context.Context, p *project.Project, mode manager.Mo
 	}
 	defer release()
 
+	if len(l.Managers) == 0 {
+		return failure.Usage("`ctrldev %s` needs a manager to run, so the main one's run cannot be none", a.Command)
+	}
+	if mode == manager.Debug {
+		var labels []string
+		for _, m := range l.Managers {
+			labels = append(labels, m.Name)
+		}
+		if l.Debugged, err = pick(w.Config.Manager, labels); err != nil {
+			return err
+		}
+	}
+
 	var page *web.Server
 	var forwards []forward.Forward
 	var watching sync.WaitGroup

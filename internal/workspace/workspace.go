@@ -54,20 +54,13 @@ func (w *Workspace) cluster(choice string) Cluster {
 	})
 }
 
-// runner returns nil for --run none. p is nil for a runner that will start nothing.
-func (w *Workspace) runner(choice string, c Cluster, p *project.Project, opts manager.Options) loop.Runner {
-	if reacher, ok := c.(hostReacher); ok && choice == manager.Host {
+// runner returns nil where no manager can run. image is for a pod, and nil if the runner will start nothing.
+func (w *Workspace) runner(c Cluster, s seat, image *pod.Image, opts manager.Options) loop.Runner {
+	if reacher, ok := c.(hostReacher); ok && s.run == manager.Host {
 		return host.New(w.Files, w.UI, reacher.Host, host.Options{Options: opts, Root: w.Files.Root, AsAdmin: w.Config.AsAdmin})
 	}
-	if nodes, ok := c.(*kindcluster.Cluster); ok && choice == manager.Pod {
-		options := pod.Options{Options: opts, HelpersRegistry: w.Config.DebugHelpersRegistry, BaseImage: w.Config.BaseImage, Dockerfile: w.Config.Dockerfile}
-		if p != nil {
-			options.BuildArgs = p.BuildArgs
-		}
-		if p != nil && w.Config.SkaffoldBuild {
-			options.SkaffoldConfig, options.SkaffoldImage = p.Skaffold, p.SkaffoldImage
-		}
-		return pod.New(w.Files, w.UI, nodes, options)
+	if nodes, ok := c.(*kindcluster.Cluster); ok && s.run == manager.Pod {
+		return pod.New(w.Files, w.UI, nodes, pod.Options{Options: opts, Image: image, Package: s.Package, HelpersRegistry: w.Config.DebugHelpersRegistry})
 	}
 	return nil
 }
@@ -81,14 +74,4 @@ func (w *Workspace) forwards(ctx context.Context, choice state.Record) ([]forwar
 		return nil, nil
 	}
 	return forward.Ensure(ctx, w.Files, w.Config.Forward)
-}
-
-// current returns the cluster and the runner that the project has now.
-func (w *Workspace) current() (Cluster, loop.Runner, error) {
-	record, err := w.Files.Record()
-	if err != nil || record.Cluster == "" {
-		return nil, nil, err
-	}
-	c := w.cluster(record.Cluster)
-	return c, w.runner(record.Run, c, nil, manager.Options{}), nil
 }

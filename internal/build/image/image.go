@@ -21,11 +21,16 @@ import (
 // NonRootUser is the user and group that the images run as. It is a number so that runAsNonRoot can verify it.
 const NonRootUser = 65532
 
+// SearchedDir is where a command without a path is found.
+const SearchedDir = "/usr/local/bin"
+
 // File is a file of an image, or a directory if Path ends in a slash.
 type File struct {
 	Path    string
 	Mode    int64
 	Content []byte
+	// Link makes it a symbolic link to that path.
+	Link string
 }
 
 // Executable reads a program from the host, to be placed at path.
@@ -36,10 +41,9 @@ func Executable(path, source string) (File, error) {
 
 // Image is a Linux image to assemble.
 type Image struct {
-	Ref        string
-	Arch       string
-	Entrypoint []string
-	Layers     [][]File
+	Ref, Arch            string
+	Entrypoint, Cmd, Env []string
+	Layers               [][]File
 }
 
 // Write saves the image as an archive that any engine loads. Equal images give equal archives.
@@ -52,9 +56,10 @@ func (i Image) Write(archive string) error {
 		OS: "linux", Architecture: i.Arch, RootFS: v1.RootFS{Type: "layers"},
 		Config: v1.Config{
 			Entrypoint: i.Entrypoint,
+			Cmd:        i.Cmd,
 			User:       fmt.Sprintf("%d:%[1]d", NonRootUser),
 			WorkingDir: "/",
-			Env:        []string{"PATH=/usr/local/bin:/usr/bin:/bin"},
+			Env:        append([]string{"PATH=" + SearchedDir + ":/usr/bin:/bin"}, i.Env...),
 		},
 	})
 	if err != nil {
@@ -90,6 +95,8 @@ func pack(files []File) ([]byte, error) {
 		header := &tar.Header{Name: name, Mode: file.Mode, Size: int64(len(file.Content)), Typeflag: tar.TypeReg}
 		if strings.HasSuffix(file.Path, "/") {
 			header.Name, header.Typeflag = name+"/", tar.TypeDir
+		} else if file.Link != "" {
+			header.Linkname, header.Typeflag = file.Link, tar.TypeSymlink
 		}
 		if err := archive.WriteHeader(header); err != nil {
 			return err

@@ -30,6 +30,8 @@ type Options struct {
 	Project *project.Project
 	Config  config.Up
 	Finder  *kinds.Finder
+	// Runs says of each manager that was known at the start whether it has a runner.
+	Runs map[string]bool
 	// Note tells the user of things once.
 	Note func(notes ...string)
 	// Simulated says that the cluster's pods are, and Fresh that the cluster is yet to be made.
@@ -124,9 +126,7 @@ func (i *Installer) Anticipate(sources Sources) {
 func (i *Installer) Install(ctx context.Context, sources Sources, mode manager.Mode, adapters []Adapter) (*manifest.Plan, deploy.Changes, error) {
 	defer i.Close()
 	i.deployer.SpareKeys = i.keys
-	plan, err := manifest.ForDev(sources.rendered.Objects, sources.rendered.Manager, manifest.DevOptions{
-		Env: i.managerEnv(), Args: i.Project.Config.Args, Webhooks: i.Config.Webhooks, LongTimeouts: mode == manager.Debug,
-	})
+	plan, err := manifest.ForDev(sources.rendered.Objects, i.managers(sources), manifest.DevOptions{Webhooks: i.Config.Webhooks, LongTimeouts: mode == manager.Debug})
 	if err != nil {
 		return nil, deploy.Changes{}, err
 	}
@@ -155,13 +155,21 @@ func (i *Installer) Install(ctx context.Context, sources Sources, mode manager.M
 	return plan, changes, err
 }
 
-// managerEnv names the kinds that were asked for, so that a manager which probes only at its start is restarted when they change.
-func (i *Installer) managerEnv() []string {
-	c := i.Project.Config
-	if len(c.Kinds) == 0 {
-		return c.Env
+// managers returns those that have a runner. The workloads of the rest are applied as they are.
+func (i *Installer) managers(sources Sources) (managers []manifest.Manager) {
+	for _, m := range sources.rendered.Managers {
+		switch runs, known := i.Runs[m.Name]; {
+		case m.Name == "" || runs:
+			// This restarts a manager that probes for the kinds only at its start, when others are asked for.
+			if kinds := i.Project.Config.Kinds; len(kinds) > 0 {
+				m.Env = append(slices.Clone(m.Env), "CTRLDEV_KINDS="+strings.Join(kinds, ","))
+			}
+			managers = append(managers, m.Manager)
+		case !known:
+			i.Note(m.Name + " is new among the manifests. It is built from " + m.Package + " when you run this command again.")
+		}
 	}
-	return append(slices.Clone(c.Env), "CTRLDEV_KINDS="+strings.Join(c.Kinds, ","))
+	return managers
 }
 
 // AwaitWebhooks returns when the API server gets an answer from each of the plan's.

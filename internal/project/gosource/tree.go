@@ -25,6 +25,8 @@ type Tree struct {
 	// Nested are the directories of the modules below this one, in the same form.
 	Nested []string
 
+	// satellites are the nested modules below cmd that build on this one, as those do that keep each program's dependencies apart.
+	satellites   []*Module
 	byImportPath map[string]*Package
 }
 
@@ -43,10 +45,21 @@ func Scan(ctx context.Context, root string, previous *Tree) (*Tree, error) {
 	}
 	tree := &Tree{Module: module, byImportPath: map[string]*Package{}}
 	tree.walk(module, "")
-	for _, dir := range module.LocalDependencies() {
+	local := module.LocalDependencies()
+	for _, dir := range local {
 		// If one is missing or broken and it matters, the compiler will say so.
 		if dependency, err := ReadModule(dir); err == nil {
 			tree.walk(dependency, "")
+		}
+	}
+	for _, dir := range tree.Nested {
+		if !strings.HasPrefix(dir, "cmd/") {
+			continue
+		}
+		if nested, err := ReadModule(filepath.Join(root, dir)); err == nil && slices.Contains(nested.LocalDependencies(), module.Dir) {
+			if tree.satellites = append(tree.satellites, nested); !slices.Contains(local, nested.Dir) {
+				tree.walk(nested, "")
+			}
 		}
 	}
 
@@ -120,6 +133,23 @@ func (t *Tree) Package(importPath string) *Package { return t.byImportPath[impor
 // Own returns the packages of the module itself.
 func (t *Tree) Own() []*Package {
 	return slices.DeleteFunc(slices.Clone(t.Packages), func(pkg *Package) bool { return pkg.Module != t.Module })
+}
+
+// Buildable returns those that may be the project's programs: its own, and those of the modules below cmd that build on it.
+func (t *Tree) Buildable() []*Package {
+	return slices.DeleteFunc(slices.Clone(t.Packages), func(pkg *Package) bool {
+		return pkg.Module != t.Module && !slices.ContainsFunc(t.satellites, func(m *Module) bool { return m.Dir == pkg.Module.Dir })
+	})
+}
+
+// Locate returns the directory in which the go command builds the package of a pattern, and its pattern from there.
+func (t *Tree) Locate(pattern string) (dir, within string) {
+	for _, m := range t.satellites {
+		if rest, below := strings.CutPrefix(pattern+"/", "./"+t.Rel(m.Dir)+"/"); below && !slices.Contains(t.Module.LocalDependencies(), m.Dir) {
+			return m.Dir, strings.TrimSuffix("./"+rest, "/")
+		}
+	}
+	return t.Module.Dir, pattern
 }
 
 // Reach returns files, then the files of the local packages that they import, directly or not, nearest first.

@@ -20,12 +20,16 @@ const relayPortsVersion = 1
 
 // Adapt routes the plan's webhooks to the host, and under AsAdmin gives the manager an account that may do anything.
 func (r *Runner) Adapt(ctx context.Context, plan *manifest.Plan) error {
+	w := plan.Workload(r.opts.Name)
+	if w == nil {
+		return nil
+	}
 	if r.opts.AsAdmin {
-		if err := runAsAdmin(plan); err != nil {
+		if err := runAsAdmin(w); err != nil {
 			return err
 		}
 	}
-	called, err := calledPorts(plan)
+	called, err := calledPorts(w)
 	if err != nil || len(called) == 0 {
 		return err
 	}
@@ -60,7 +64,7 @@ func (r *Runner) relayPorts(called []calledPort, listen string) (map[string]int,
 		port, known := before[c.key()]
 		if !known || !relaying && !free(port) {
 			var err error
-			if port, err = sparePort(r.project.Dir+c.key(), free); err != nil {
+			if port, err = sparePort(r.seed()+c.key(), free); err != nil {
 				return nil, err
 			}
 		}
@@ -73,20 +77,24 @@ func (r *Runner) relayPorts(called []calledPort, listen string) (map[string]int,
 }
 
 // runAsAdmin uses a second account, so that the manager's own keeps the rights that it will have in production.
-func runAsAdmin(plan *manifest.Plan) error {
-	pod := &plan.Deployment.Spec.Template.Spec
-	if pod.ServiceAccountName == AdminAccount {
+func runAsAdmin(w *manifest.Workload) error {
+	pod := &w.Deployment.Spec.Template.Spec
+	pod.ServiceAccountName = AdminAccount
+	namespace := w.Deployment.Namespace
+	if w.Objects.Find(rbacv1.ServiceAccountKind, namespace, AdminAccount) != nil {
 		return nil
 	}
-	pod.ServiceAccountName = AdminAccount
-	namespace := plan.Deployment.Namespace
+	name := AdminAccount
+	if namespace != w.Workloads[0].Deployment.Namespace {
+		name += "-" + namespace
+	}
 	account := &corev1.ServiceAccount{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: rbacv1.ServiceAccountKind},
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: AdminAccount},
 	}
 	binding := &rbacv1.ClusterRoleBinding{
 		TypeMeta:   metav1.TypeMeta{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: "ClusterRoleBinding"},
-		ObjectMeta: metav1.ObjectMeta{Name: AdminAccount},
+		ObjectMeta: metav1.ObjectMeta{Name: name},
 		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "cluster-admin"},
 		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: AdminAccount}},
 	}
@@ -95,7 +103,7 @@ func runAsAdmin(plan *manifest.Plan) error {
 		if err != nil {
 			return err
 		}
-		plan.Objects = append(plan.Objects, object)
+		w.Objects = append(w.Objects, object)
 	}
 	return nil
 }

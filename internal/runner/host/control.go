@@ -65,13 +65,17 @@ type report struct {
 	Restarts int    `json:"restarts"`
 }
 
-func socketPath(project *state.Files, name string) (string, error) {
-	sockets, err := project.SocketDir()
+func socketPath(d dir, name string) (string, error) {
+	sockets, err := d.project().SocketDir()
+	if base := filepath.Base(string(d)); base != manager.Host {
+		// A socket's path must be short.
+		name = state.Digest(base)[:6] + name
+	}
 	return filepath.Join(sockets, name), err
 }
 
-func dialSocket(ctx context.Context, project *state.Files, name string) (net.Conn, error) {
-	path, err := socketPath(project, name)
+func dialSocket(ctx context.Context, d dir, name string) (net.Conn, error) {
+	path, err := socketPath(d, name)
 	if err != nil {
 		return nil, err
 	}
@@ -85,10 +89,10 @@ type conversation struct {
 }
 
 // open sends a request and reads the first report.
-func open(ctx context.Context, project *state.Files, req request) (*conversation, report, error) {
+func open(ctx context.Context, d dir, req request) (*conversation, report, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerLimit)
 	defer cancel()
-	conn, err := dialSocket(ctx, project, controlSocket)
+	conn, err := dialSocket(ctx, d, controlSocket)
 	if err != nil {
 		return nil, report{}, fmt.Errorf("reaching the manager's supervisor: %w", err)
 	}
@@ -108,8 +112,8 @@ func open(ctx context.Context, project *state.Files, req request) (*conversation
 	return c, answer, nil
 }
 
-func ask(ctx context.Context, project *state.Files, req request) (report, error) {
-	c, answer, err := open(ctx, project, req)
+func ask(ctx context.Context, d dir, req request) (report, error) {
+	c, answer, err := open(ctx, d, req)
 	if err != nil {
 		return report{}, err
 	}

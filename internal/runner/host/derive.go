@@ -20,9 +20,11 @@ import (
 	"github.com/ctrldev/ctrldev/internal/build/divert"
 	"github.com/ctrldev/ctrldev/internal/cluster"
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/runner/host/fixedpath"
+	"github.com/ctrldev/ctrldev/internal/runner/manager"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -38,13 +40,14 @@ type draft struct {
 }
 
 // draft is quick and disturbs nothing, so that a manager that is up to date can be left alone.
-func (r *Runner) draft(ctx context.Context, plan *manifest.Plan, binary build.Binary) (*draft, error) {
+func (r *Runner) draft(ctx context.Context, w *manifest.Workload, binary build.Binary) (*draft, error) {
 	client, err := r.connect()
 	if err != nil {
 		return nil, err
 	}
-	d := &draft{notes: omissions(plan), spec: spec{
-		Pod: podOf(plan), Workload: workloadOf(plan), Server: cmp.Or(r.opts.Server, client.Config.Host), Dir: r.opts.Root, Diverted: binary.Diverted,
+	d := &draft{notes: omissions(w), spec: spec{
+		Pod: podOf(w), Workload: workloadOf(w), Server: cmp.Or(r.opts.Server, client.Config.Host), Dir: r.opts.Root, Diverted: binary.Diverted,
+		Name: cmp.Or(w.Name, w.Deployment.Name), Program: manager.Program(w.Name), Peers: kube.LeaderOf(w).Peers,
 	}}
 	if d.links, err = serviceLinks(ctx, client.Core, d.Pod, d.Server); err != nil {
 		return nil, err
@@ -52,13 +55,13 @@ func (r *Runner) draft(ctx context.Context, plan *manifest.Plan, binary build.Bi
 	if d.env, err = environment(d.Pod, clusterReader(ctx, client.Core, d.Pod.Namespace), d.links); err != nil {
 		return nil, failure.Hint(err, "add it to the overlay, or to the manifests of ctrldev.yaml")
 	}
-	if d.Args, err = plan.ManagerArgs(); err != nil {
+	if d.Args, err = w.ManagerArgs(); err != nil {
 		return nil, err
 	}
 	for i, arg := range d.Args {
 		d.Args[i] = expand(arg, d.env, d.links)
 	}
-	if d.Routes, err = routesOf(plan); err != nil {
+	if d.Routes, err = routesOf(w); err != nil {
 		return nil, err
 	}
 	if len(d.Routes) > 0 {
@@ -82,7 +85,7 @@ func (r *Runner) draft(ctx context.Context, plan *manifest.Plan, binary build.Bi
 		return nil, fmt.Errorf("reading the manager's ServiceAccount: %w", err)
 	}
 	mountAccount(d.Pod, account)
-	config, err := plan.ConfigDigest()
+	config, err := w.ConfigDigest()
 	if err != nil {
 		return nil, err
 	}
@@ -122,8 +125,14 @@ func (r *Runner) fit(ctx context.Context, d *draft) error {
 	return nil
 }
 
+// sparePorts leaves the usual ones to the main manager, since the others start at the same moment.
+func (r *Runner) sparePorts() bool { return r.opts.SparePorts || r.opts.Name != "" }
+
+// seed gives each manager of each project its own spare ports.
+func (r *Runner) seed() string { return r.project.Dir + r.opts.Name }
+
 func (r *Runner) fitPorts(d *draft, flags usage) (err error) {
-	ports := portPlan{declared: d.servingPorts(), free: portFree, spare: r.opts.SparePorts, seed: r.project.Dir}
+	ports := portPlan{declared: d.servingPorts(), free: portFree, spare: r.sparePorts(), seed: r.seed()}
 	for _, port := range d.container().Ports {
 		ports.declared = append(ports.declared, int(port.ContainerPort))
 	}
@@ -132,7 +141,7 @@ func (r *Runner) fitPorts(d *draft, flags usage) (err error) {
 	}
 	d.Ports, d.Names = ports.ports, ports.names
 	for _, name := range slices.Sorted(maps.Keys(d.Names)) {
-		if port := d.Names[name]; name != "webhook" && !r.opts.SparePorts && d.hostPort(port) != port {
+		if port := d.Names[name]; name != "webhook" && !r.sparePorts() && d.hostPort(port) != port {
 			d.notes = append(d.notes, fmt.Sprintf("Port %d is taken, so the manager serves %s on port %d.", port, name, d.hostPort(port)))
 		}
 	}

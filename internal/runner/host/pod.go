@@ -30,14 +30,14 @@ const (
 )
 
 // podOf returns the pod as the host process sees it. The supervisor replaces its UID, once the cluster has given one.
-func podOf(plan *manifest.Plan) *corev1.Pod {
-	pod := podFor(workloadOf(plan))
+func podOf(w *manifest.Workload) *corev1.Pod {
+	pod := podFor(workloadOf(w))
 	digest := state.Digest(pod.Namespace, pod.Name)
 	pod.UID = types.UID("00000000-0000-4000-" + digest[:4] + "-" + digest[4:])
 	pod.Spec.NodeName = "host"
-	manager := slices.IndexFunc(pod.Spec.Containers, func(container corev1.Container) bool { return container.Name == plan.Container })
-	pod.Spec.Containers[0], pod.Spec.Containers[manager] = pod.Spec.Containers[manager], pod.Spec.Containers[0]
-	pod.Spec.ServiceAccountName = plan.ServiceAccount()
+	own := slices.IndexFunc(pod.Spec.Containers, func(container corev1.Container) bool { return container.Name == w.Container })
+	pod.Spec.Containers[0], pod.Spec.Containers[own] = pod.Spec.Containers[own], pod.Spec.Containers[0]
+	pod.Spec.ServiceAccountName = w.ServiceAccount()
 	for i, mount := range pod.Spec.Containers[0].VolumeMounts {
 		pod.Spec.Containers[0].VolumeMounts[i].MountPath = path.Join("/", mount.MountPath)
 	}
@@ -56,15 +56,18 @@ func mountAccount(pod *corev1.Pod, account *corev1.ServiceAccount) {
 func hostnameOf(pod *corev1.Pod) string { return cmp.Or(pod.Spec.Hostname, pod.Name) }
 
 // omissions names the parts of the pod that a host process cannot be given.
-func omissions(plan *manifest.Plan) []string {
-	pod := plan.Deployment.Spec.Template.Spec
+func omissions(w *manifest.Workload) []string {
+	pod := workloadOf(w).Spec.Template.Spec
 	var notes []string
+	if w.Place() > 0 {
+		notes = append(notes, fmt.Sprintf("On the host, %s shares no volume with the rest of its pod.", w.Name))
+	}
 	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
-		if container.Name != plan.Container {
+		if w.Place() == 0 && !slices.ContainsFunc(w.Neighbours(), func(n *manifest.Workload) bool { return n.Container == container.Name }) {
 			notes = append(notes, fmt.Sprintf("Container %s does not run on the host.", container.Name))
 		}
 	}
-	for _, mount := range plan.Manager().VolumeMounts {
+	for _, mount := range w.Manager().VolumeMounts {
 		switch volume := volumeNamed(&pod, mount.Name); {
 		case volume.PersistentVolumeClaim != nil:
 			notes = append(notes, fmt.Sprintf("Volume %s is a directory on the host, apart from its claim, that lasts until `ctrldev down`.", mount.Name))

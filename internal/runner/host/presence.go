@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -20,6 +21,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/proc"
+	"github.com/ctrldev/ctrldev/internal/runner/manager"
 )
 
 const (
@@ -38,7 +40,11 @@ var (
 
 // presence is the manager in the cluster: its Deployment, a ReplicaSet and a Pod, for a manager that looks for itself.
 // It makes all three, so that the manager waits for no controller.
-type presence struct{ client *kube.Client }
+type presence struct {
+	client *kube.Client
+	// program tells this manager's objects from those of the project's others.
+	program string
+}
 
 // found holds the metadata of the marked objects of one resource.
 type found []metav1.PartialObjectMetadata
@@ -53,7 +59,7 @@ func (p presence) list(ctx context.Context) (map[schema.GroupVersionResource]fou
 				return fmt.Errorf("listing %s: %w", resource.Resource, err)
 			}
 			for _, object := range list.Items {
-				if marked(&object) {
+				if marked(&object) && cmp.Or(object.Annotations[programAnnotation], manager.Program("")) == p.program {
 					lists[i] = append(lists[i], object)
 				}
 			}

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -11,7 +12,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/proc/logfile"
-	"github.com/ctrldev/ctrldev/internal/state"
+	"github.com/ctrldev/ctrldev/internal/runner/manager"
 )
 
 const (
@@ -30,10 +31,10 @@ type process struct {
 }
 
 // startProcess starts the manager with a new log. If that fails, the process has ended with the reason.
-func startProcess(ctx context.Context, project *state.Files, s *spec, delve []string) *process {
+func startProcess(ctx context.Context, d dir, s *spec, delve []string) *process {
 	ctx, cancel := context.WithCancel(ctx)
 	p := &process{cancel: cancel, done: make(chan struct{})}
-	cmd, log, err := launch(ctx, project, s, delve)
+	cmd, log, err := launch(ctx, d, s, delve)
 	if err != nil {
 		p.outcome = err.Error()
 		close(p.done)
@@ -50,11 +51,10 @@ func startProcess(ctx context.Context, project *state.Files, s *spec, delve []st
 	return p
 }
 
-func launch(ctx context.Context, project *state.Files, s *spec, delve []string) (*exec.Cmd, *logfile.Writer, error) {
-	d := dirOf(project)
+func launch(ctx context.Context, d dir, s *spec, delve []string) (*exec.Cmd, *logfile.Writer, error) {
 	cmd := proc.Command(ctx, d.binary(), s.Args...)
 	if delve != nil {
-		socket, err := socketPath(project, delveSocket)
+		socket, err := socketPath(d, delveSocket)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -118,11 +118,15 @@ func delveEnv() (env []string) {
 func releaseLeases(ctx context.Context, client *kube.Client, s *spec) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, clusterLimit)
 	defer cancel()
-	name := hostnameOf(s.Pod)
+	leader := kube.Leader{Host: hostnameOf(s.Pod), Program: cmp.Or(s.Program, manager.Program("")), Peers: s.Peers}
 	if !s.Diverted {
-		if name, err = os.Hostname(); err != nil {
+		if leader.Host, err = os.Hostname(); err != nil {
 			return err
 		}
+		// They may go by the machine's name too.
+		for _, peer := range s.Peers {
+			leader.Peers = append(leader.Peers, kube.Leader{Host: leader.Host, Program: peer.Program})
+		}
 	}
-	return client.ReleaseLeases(ctx, name)
+	return client.ReleaseLeases(ctx, leader)
 }

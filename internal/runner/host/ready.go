@@ -148,7 +148,7 @@ func (r *Runner) await(ctx context.Context, s *spec, run report, limit time.Dura
 			return err
 		}
 		var err error
-		if run, err = ask(ctx, r.project, request{Op: opReport}); err != nil {
+		if run, err = ask(ctx, r.dir, request{Op: opReport}); err != nil {
 			return err
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
@@ -81,23 +80,19 @@ type calledPort struct {
 // key names the port in a way that rerouting does not change.
 func (c calledPort) key() string { return c.service.Name + "/" + c.port.Name }
 
-func calledPorts(plan *manifest.Plan) ([]calledPort, error) {
-	references, err := serviceReferences(plan.Objects)
+func calledPorts(w *manifest.Workload) ([]calledPort, error) {
+	references, err := serviceReferences(w.Objects)
 	if err != nil {
 		return nil, err
 	}
 	var called []calledPort
-	for _, object := range plan.Objects {
-		if object.GetAPIVersion() != "v1" || object.GetKind() != "Service" || object.GetNamespace() != plan.Deployment.Namespace {
+	for _, object := range w.Objects {
+		if object.GetAPIVersion() != "v1" || object.GetKind() != "Service" {
 			continue
 		}
 		service, err := manifest.Decode[corev1.Service](object)
 		if err != nil {
 			return nil, err
-		}
-		selector := labels.SelectorFromSet(service.Spec.Selector)
-		if selector.Empty() || !selector.Matches(labels.Set(plan.Deployment.Spec.Template.Labels)) {
-			continue
 		}
 		for i := range service.Spec.Ports {
 			port := &service.Spec.Ports[i]
@@ -106,9 +101,9 @@ func calledPorts(plan *manifest.Plan) ([]calledPort, error) {
 			})
 			target := int(port.Port)
 			if port.TargetPort != (intstr.IntOrString{}) {
-				target = containerPort(plan.Manager(), port.TargetPort)
+				target = containerPort(w.Manager(), port.TargetPort)
 			}
-			if len(callers) > 0 && target != 0 {
+			if len(callers) > 0 && target != 0 && w.ServerOf(service, *port) == w {
 				called = append(called, calledPort{object, service, port, target, callers})
 			}
 		}
@@ -135,8 +130,8 @@ func (c calledPort) reroute(host string, relay int) (err error) {
 }
 
 // routesOf returns the routes of a plan that has been rerouted.
-func routesOf(plan *manifest.Plan) ([]route, error) {
-	called, err := calledPorts(plan)
+func routesOf(w *manifest.Workload) ([]route, error) {
+	called, err := calledPorts(w)
 	var routes []route
 	for _, c := range called {
 		routes = append(routes, route{Relay: int(c.port.Port), Target: c.target})

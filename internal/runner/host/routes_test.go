@@ -16,11 +16,14 @@ import (
 
 func webhookPlan(t *testing.T) *manifest.Plan {
 	t.Helper()
-	return &manifest.Plan{
+	w := &manifest.Workload{
 		Container: "manager",
 		Deployment: decode[appsv1.Deployment](t, `
 metadata: {name: manager, namespace: system}
 spec: {template: {metadata: {labels: {app: manager}}, spec: {containers: [{name: manager, ports: [{name: hooks, containerPort: 9443}]}]}}}`),
+	}
+	w.Plan = &manifest.Plan{
+		Workloads: []*manifest.Workload{w},
 		Objects: *decode[manifest.Set](t, `
 - {apiVersion: v1, kind: Service, metadata: {name: hooks, namespace: system},
    spec: {selector: {app: manager}, clusterIP: None, ports: [{name: a, port: 443, targetPort: hooks}, {name: b, port: 8444}]}}
@@ -36,6 +39,7 @@ spec: {template: {metadata: {labels: {app: manager}}, spec: {containers: [{name:
    spec: {versions: [{name: v1}], conversion: {webhook: {clientConfig: {service: {namespace: system, name: metrics, port: 8443}}}}}}
 - {apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: a}, spec: {service: {namespace: system, name: hooks, port: 8444}}}`),
 	}
+	return w.Plan
 }
 
 func TestAdapt(t *testing.T) {
@@ -48,7 +52,7 @@ func TestAdapt(t *testing.T) {
 		if err := runner.Adapt(t.Context(), plan); err != nil {
 			t.Fatal(err)
 		}
-		routes, err := routesOf(plan)
+		routes, err := routesOf(plan.Workloads[0])
 		if err != nil || len(routes) != 2 {
 			t.Fatalf("got routes %v and error %v, want two routes", routes, err)
 		}
@@ -64,7 +68,7 @@ func TestAdapt(t *testing.T) {
 		ports = append(ports, int(reference.port()))
 	}
 	check(t, ports, err, []int{routes[0].Relay, 443, routes[0].Relay, routes[1].Relay}, "")
-	called, err := calledPorts(plan)
+	called, err := calledPorts(plan.Workloads[0])
 	service := called[0].service.Spec
 	check(t, []string{string(service.Type), service.ExternalName, service.ClusterIP}, err, []string{"ExternalName", "192.0.2.1", ""}, "")
 	check(t, plan.Objects[1:3], nil, webhookPlan(t).Objects[1:3], "")

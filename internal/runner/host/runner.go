@@ -54,9 +54,9 @@ type Runner struct {
 	// mu is held by whatever changes the manager.
 	mu     sync.Mutex
 	client *kube.Client
-	// plan is that of the last Run, and spec what came of it.
-	plan *manifest.Plan
-	spec *spec
+	// workload is that of the last Run, and spec what came of it.
+	workload *manifest.Workload
+	spec     *spec
 	// session is the connection by which Dev and Debug attend the manager.
 	session *conversation
 	// told is the number of the last process whose exit OnExit has heard of in this session.
@@ -66,7 +66,7 @@ type Runner struct {
 
 // New returns a Runner. The cluster need not exist before Adapt, which is the first to call host.
 func New(project *state.Files, ui *term.UI, host func(context.Context) (cluster.Host, error), opts Options) *Runner {
-	return &Runner{project: project, dir: dirOf(project), ui: ui, host: host, opts: opts}
+	return &Runner{project: project, dir: dir(manager.Dir(project, manager.Host, opts.Name)), ui: ui, host: host, opts: opts}
 }
 
 func (r *Runner) connect() (_ *kube.Client, err error) {
@@ -85,11 +85,15 @@ func (r *Runner) Prepare(ctx context.Context, _ build.Binary) error {
 // Run makes the manager run this plan, which Adapt has seen, and this binary, and waits until it is ready.
 // Under Dev and Debug a crash goes to OnExit, and is no error.
 func (r *Runner) Run(ctx context.Context, plan *manifest.Plan, binary build.Binary) (changed bool, err error) {
+	w := plan.Workload(r.opts.Name)
+	if w == nil {
+		return false, r.Stop(ctx)
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	step := r.ui.Step("Starting the manager on the host")
+	step := r.ui.Step("Starting %s on the host", manager.Title(r.opts.Name))
 	defer step.Close()
-	r.plan = plan
+	r.workload = w
 	changed, err = r.start(ctx, binary)
 	return changed, r.tellOfCrash(err)
 }
@@ -101,7 +105,7 @@ func (r *Runner) Reload(ctx context.Context, binary build.Binary) error {
 	if err := r.replace(ctx, binary); err != nil {
 		return err
 	}
-	run, err := ask(ctx, r.project, request{Op: opReport})
+	run, err := ask(ctx, r.dir, request{Op: opReport})
 	switch {
 	case err != nil:
 		return fmt.Errorf("the manager cannot start: %w", err)
@@ -122,8 +126,8 @@ func (r *Runner) Stage(ctx context.Context, binary build.Binary) error {
 
 // replace leaves the restart to Delve if that has the manager.
 func (r *Runner) replace(ctx context.Context, binary build.Binary) (err error) {
-	if r.plan == nil {
-		return errors.New("the manager has not been started")
+	if r.workload == nil {
+		return fmt.Errorf("%s has not been started", manager.Title(r.opts.Name))
 	}
 	swappable := r.session != nil && r.spec.Diverted == binary.Diverted
 	if swappable {
@@ -141,7 +145,7 @@ func (r *Runner) swap(ctx context.Context, binary build.Binary) error {
 	if err := r.dir.install(binary.Path); err != nil {
 		return err
 	}
-	run, err := ask(ctx, r.project, request{Op: opSwap, Binary: binary.ID})
+	run, err := ask(ctx, r.dir, request{Op: opSwap, Binary: binary.ID})
 	if err != nil || run.Delve || len(r.spec.servingPorts()) == 0 {
 		return err
 	}
@@ -152,7 +156,7 @@ func (r *Runner) swap(ctx context.Context, binary build.Binary) error {
 func (r *Runner) Crash(ctx context.Context) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	run, err := ask(ctx, r.project, request{Op: opCrash})
+	run, err := ask(ctx, r.dir, request{Op: opCrash})
 	if err != nil || len(r.spec.servingPorts()) == 0 {
 		return err
 	}
@@ -189,7 +193,12 @@ func (r *Runner) Stop(ctx context.Context) error {
 			r.ui.Debugf("The manager's Leases were not freed: %v", err)
 		}
 	}
-	return presence{client}.withdraw(ctx)
+	if err := (presence{client, r.dir.program()}).withdraw(ctx); err != nil || r.opts.Name == "" {
+		return err
+	}
+	// The directory is what says that the project has this manager.
+	r.workload = nil
+	return os.RemoveAll(string(r.dir))
 }
 
 // Remove ends the manager and its supervisor, and removes its credentials. Its log stays. It needs no cluster.
@@ -204,7 +213,7 @@ func (r *Runner) Remove(ctx context.Context) error {
 
 // DialDelve connects to Delve, under Debug.
 func (r *Runner) DialDelve(ctx context.Context) (net.Conn, error) {
-	return dialSocket(ctx, r.project, delveSocket)
+	return dialSocket(ctx, r.dir, delveSocket)
 }
 
 // Logs copies the output of the current manager, and with follow that of its successors, until ctx ends.
@@ -214,16 +223,17 @@ func (r *Runner) Logs(ctx context.Context, to io.Writer, follow bool) error {
 
 // Status describes the manager.
 func (r *Runner) Status(ctx context.Context) (manager.Status, error) {
-	status := manager.Status{Run: manager.Host, State: manager.Stopped}
+	status := manager.Status{Name: r.opts.Name, Run: manager.Host, State: manager.Stopped}
 	s, err := loadSpec(r.dir)
 	if err != nil || s.Pod == nil {
 		return status, err
 	}
+	status.Name = s.Name
 	if _, running := r.dir.supervisor().Running(); !running {
 		status.Reason = "its supervisor has ended"
 		return status, nil
 	}
-	run, err := ask(ctx, r.project, request{Op: opReport})
+	run, err := ask(ctx, r.dir, request{Op: opReport})
 	status.Restarts, status.LastExit = run.Restarts, run.LastExit
 	switch {
 	case err != nil:

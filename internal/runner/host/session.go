@@ -9,7 +9,7 @@ func (r *Runner) beginSession(ctx context.Context) (err error) {
 	if r.session != nil {
 		return nil
 	}
-	if r.session, _, err = open(ctx, r.project, request{Op: opAttend}); err != nil {
+	if r.session, _, err = open(ctx, r.dir, request{Op: opAttend}); err != nil {
 		return err
 	}
 	r.told = 0

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/runner/host/fixedpath"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
@@ -23,6 +24,11 @@ type spec struct {
 	Pod *corev1.Pod `json:"pod"`
 	// Workload is the Deployment that the cluster holds for it.
 	Workload *appsv1.Deployment `json:"workload,omitempty"`
+	// Name is that of the manager's workload or container, and Program that of its executable.
+	Name    string `json:"name,omitempty"`
+	Program string `json:"program,omitempty"`
+	// Peers are the project's other managers.
+	Peers []kube.Leader `json:"peers,omitempty"`
 	// Server is the URL at which it finds the API server.
 	Server string `json:"server"`
 

@@ -28,7 +28,7 @@ func (r *Runner) start(ctx context.Context, binary build.Binary) (changed bool, 
 }
 
 func (r *Runner) converge(ctx context.Context, binary build.Binary) (changed bool, err error) {
-	wanted, err := r.draft(ctx, r.plan, binary)
+	wanted, err := r.draft(ctx, r.workload, binary)
 	if err != nil {
 		return false, err
 	}
@@ -48,14 +48,14 @@ func (r *Runner) converge(ctx context.Context, binary build.Binary) (changed boo
 	}
 	req := request{Op: opRun, Binary: binary.ID}
 	if r.opts.Mode == manager.Debug {
-		socket, err := socketPath(r.project, delveSocket)
+		socket, err := socketPath(r.dir, delveSocket)
 		if err != nil {
 			return !reusable, err
 		}
 		req.Delve = debug.DelveArgs(r.dir.binary(), r.spec.Args, "unix:"+socket)
 		req.DelveEnv = delveEnv()
 	}
-	run, err := ask(ctx, r.project, req)
+	run, err := ask(ctx, r.dir, req)
 	if err != nil {
 		return !reusable, err
 	}
@@ -72,7 +72,7 @@ func (r *Runner) reusable(ctx context.Context, wanted *draft) (report, bool) {
 	if err != nil || current.Inputs != wanted.Inputs {
 		return report{}, false
 	}
-	run, err := ask(ctx, r.project, request{Op: opReport})
+	run, err := ask(ctx, r.dir, request{Op: opReport})
 	if err != nil || run.PID == 0 {
 		return report{}, false
 	}
@@ -92,11 +92,11 @@ func (r *Runner) replaceSupervisor(ctx context.Context, wanted *draft) error {
 	if err := state.Save(r.dir.spec(), specVersion, r.spec); err != nil {
 		return err
 	}
-	if _, err := r.dir.supervisor().Launch(ctx, SupervisorCommand, r.project.Dir); err != nil {
+	if _, err := r.dir.supervisor().Launch(ctx, SupervisorCommand, string(r.dir)); err != nil {
 		return err
 	}
 	return failure.Hint(r.dir.supervisor().Await(ctx, "the manager's supervisor", func() bool {
-		_, err := ask(ctx, r.project, request{Op: opReport})
+		_, err := ask(ctx, r.dir, request{Op: opReport})
 		return err == nil
 	}), "run the command again")
 }

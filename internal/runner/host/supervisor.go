@@ -17,7 +17,6 @@ import (
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/proc/relay"
 	"github.com/ctrldev/ctrldev/internal/runner/manager"
-	"github.com/ctrldev/ctrldev/internal/state"
 )
 
 // SupervisorCommand is the subcommand of `ctrldev internal` that calls Supervise.
@@ -42,11 +41,10 @@ type call struct {
 
 // supervisor runs the manager in the background. One goroutine owns its fields.
 type supervisor struct {
-	project *state.Files
-	dir     dir
-	spec    *spec
-	client  *kube.Client
-	mirror  *mirror
+	dir    dir
+	spec   *spec
+	client *kube.Client
+	mirror *mirror
 
 	// wanted is the last opRun.
 	wanted   request
@@ -65,9 +63,9 @@ type supervisor struct {
 	holdUntil atomic.Int64
 }
 
-// Supervise runs the manager of the project whose state is in projectDir, until ctx ends or that state is removed.
-func Supervise(ctx context.Context, projectDir string) error {
-	s, err := newSupervisor(&state.Files{Dir: projectDir})
+// Supervise runs the manager whose state is in stateDir, until ctx ends or that state is removed.
+func Supervise(ctx context.Context, stateDir string) error {
+	s, err := newSupervisor(dir(stateDir))
 	if err != nil {
 		return err
 	}
@@ -78,7 +76,7 @@ func Supervise(ctx context.Context, projectDir string) error {
 			return fmt.Errorf("listening for webhook calls: %w", err)
 		}
 	}
-	path, err := socketPath(s.project, controlSocket)
+	path, err := socketPath(s.dir, controlSocket)
 	if err != nil {
 		return err
 	}
@@ -93,15 +91,15 @@ func Supervise(ctx context.Context, projectDir string) error {
 	return nil
 }
 
-func newSupervisor(project *state.Files) (s *supervisor, err error) {
-	s = &supervisor{project: project, dir: dirOf(project), behind: true}
+func newSupervisor(d dir) (s *supervisor, err error) {
+	s = &supervisor{dir: d, behind: true}
 	if s.spec, err = loadSpec(s.dir); err != nil {
 		return nil, err
 	}
 	if s.spec.Pod == nil || s.spec.Workload == nil {
 		return nil, fmt.Errorf("%s is missing", s.dir.spec())
 	}
-	if s.client, err = kube.Connect(project.Kubeconfig()); err != nil {
+	if s.client, err = kube.Connect(d.project().Kubeconfig()); err != nil {
 		return nil, err
 	}
 	s.mirror, err = newMirror(s.dir, s.spec.Pod, s.spec.Server, s.client)
@@ -207,7 +205,7 @@ func (s *supervisor) start(ctx context.Context) {
 	}
 	_ = s.mirror.mounts.rebind() // the same goes for these
 	s.releaseLeases(ctx)
-	s.process = startProcess(ctx, s.project, s.spec.inPod(s.podUID, s.wanted.DelveEnv), s.spec.withUID(s.wanted.Delve, s.podUID))
+	s.process = startProcess(ctx, s.dir, s.spec.inPod(s.podUID, s.wanted.DelveEnv), s.spec.withUID(s.wanted.Delve, s.podUID))
 	s.report.Run++
 	s.report.PID, s.report.Started, s.report.Delve = s.process.pid, time.Now(), s.wanted.Delve != nil
 }
@@ -217,7 +215,7 @@ func (s *supervisor) repair(ctx context.Context) (newPod bool) {
 	if s.repairs == 0 {
 		return false
 	}
-	uid, err := presence{s.client}.ensure(ctx, s.spec.Workload)
+	uid, err := presence{s.client, s.dir.program()}.ensure(ctx, s.spec.Workload)
 	if err != nil {
 		s.repairs, s.report.Absent = s.repairs-1, err.Error()
 		s.mirror.moveTo("")

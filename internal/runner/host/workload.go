@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/runner/manager"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -19,6 +20,8 @@ const (
 	hostLabel = "ctrldev.dev/host"
 	// digestAnnotation says what the Deployment or the Pod was made from.
 	digestAnnotation = "ctrldev.dev/digest"
+	// programAnnotation names the manager that they stand for, unless that is the main one.
+	programAnnotation = "ctrldev.dev/program"
 	// noScheduler keeps a pod off every node, so that no kubelet starts it, pulls for it or gives it an address.
 	noScheduler = "ctrldev-host"
 	// templateHash takes the place of the hash in the names of a Deployment's ReplicaSet and pods.
@@ -41,16 +44,23 @@ func marked(object metav1.Object) bool {
 	return object.GetLabels()[hostLabel] == state.Digest(object.GetNamespace(), object.GetName())
 }
 
-// workloadOf returns the manager's Deployment in a form that runs nothing. It is paused, so that it makes no ReplicaSet of its own.
-func workloadOf(plan *manifest.Plan) *appsv1.Deployment {
-	from := plan.Deployment.DeepCopy()
+// workloadOf returns the manager's workload as a Deployment that runs nothing. It is paused, so that it makes no ReplicaSet of its own.
+func workloadOf(w *manifest.Workload) *appsv1.Deployment {
+	from := w.Deployment.DeepCopy()
 	deployment := &appsv1.Deployment{
 		ObjectMeta: metav1.ObjectMeta{Namespace: from.Namespace, Name: from.Name, Labels: from.Labels, Annotations: from.Annotations},
 		Spec:       from.Spec,
 	}
 	deployment.Spec.Paused, deployment.Spec.Replicas = true, new(int32(1))
 	pod := &deployment.Spec.Template.Spec
-	pod.SchedulerName, pod.NodeName = noScheduler, ""
+	pod.SchedulerName, pod.NodeName, pod.Volumes = noScheduler, "", append(pod.Volumes, w.Claims()...)
+	if w.Place() > 0 {
+		deployment.Name += "-" + w.Container
+	}
+	if w.Name != "" {
+		metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, programAnnotation, manager.Program(w.Name))
+		metav1.SetMetaDataAnnotation(&deployment.Spec.Template.ObjectMeta, programAnnotation, manager.Program(w.Name))
+	}
 	for i := range pod.Containers {
 		pod.Containers[i].Image = cmp.Or(pod.Containers[i].Image, pod.Containers[i].Name)
 	}
@@ -66,7 +76,7 @@ func replicaSetFor(deployment *appsv1.Deployment, owner metav1.OwnerReference) *
 	set := &appsv1.ReplicaSet{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: deployment.Namespace, Name: podName(deployment.Name), Labels: labels.Merge(from.Template.Labels, nil),
-			OwnerReferences: []metav1.OwnerReference{owner},
+			Annotations: from.Template.Annotations, OwnerReferences: []metav1.OwnerReference{owner},
 		},
 		Spec: appsv1.ReplicaSetSpec{Replicas: from.Replicas, Selector: from.Selector, Template: from.Template},
 	}

@@ -31,6 +31,8 @@ const (
 
 // Options say how a runner runs the manager.
 type Options struct {
+	// Name is empty for the main manager.
+	Name string
 	Mode Mode
 	// Wait holds the manager, under Debug, until a client attaches.
 	Wait bool
@@ -52,12 +54,16 @@ const (
 
 // Status describes the manager.
 type Status struct {
+	// Name is what --manager takes.
+	Name   string `json:"name,omitempty"`
 	Run    string `json:"run"`
 	State  State  `json:"state"`
 	Reason string `json:"reason,omitempty"`
 	// Where is its pod or its process.
-	Where    string `json:"where,omitempty"`
-	Restarts int    `json:"restarts"`
+	Where string `json:"where,omitempty"`
+	// Container is its own, in a pod.
+	Container string `json:"container,omitempty"`
+	Restarts  int    `json:"restarts"`
 	// LastExit is the last time that this code ended by itself, even if it runs again.
 	LastExit Exit `json:"lastExit,omitzero"`
 	// Ports maps the names of its ports, such as "metrics", to where they are on the host.

@@ -14,6 +14,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/kindcluster"
 	"github.com/ctrldev/ctrldev/internal/kindcluster/engine"
 	"github.com/ctrldev/ctrldev/internal/proc"
+	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/runner/manager"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/term"
@@ -27,8 +28,8 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// withEngine returns a runner whose engine is on arm64, and is otherwise a script.
-func withEngine(t *testing.T, name, script string, opts Options) *Runner {
+// withEngine returns an image whose engine is on arm64, and is otherwise a script.
+func withEngine(t *testing.T, name, script string, recipe Recipe) *Image {
 	t.Helper()
 	dir := t.TempDir()
 	script = "#!/bin/sh\n" + `if [ "$1" = info ]; then echo '{"Architecture":"aarch64"}'; exit; fi` + "\n" + script
@@ -38,19 +39,20 @@ func withEngine(t *testing.T, name, script string, opts Options) *Runner {
 	t.Setenv("PATH", dir+string(os.PathListSeparator)+os.Getenv("PATH"))
 	t.Setenv(engine.ProviderVariable, name)
 	files := state.HomeAt(t.TempDir()).Project(dir)
-	return New(files, term.Discard(), kindcluster.New(files, term.Discard(), kindcluster.Options{}), opts)
+	recipe.Programs = []project.Program{{Package: ".", Paths: []string{"/manager"}}}
+	return NewImage(files, term.Discard(), kindcluster.New(files, term.Discard(), kindcluster.Options{}), recipe)
 }
 
 func TestSkaffoldBuildsForTheNodes(t *testing.T) {
-	r := withEngine(t, engine.Docker, "", Options{SkaffoldConfig: filepath.Join(t.TempDir(), "skaffold.yaml")})
-	if err := r.prepareManagerImage(t.Context(), build.Binary{}); !strings.Contains(fmt.Sprint(err), "--platform=linux/arm64") {
+	r := withEngine(t, engine.Docker, "", Recipe{SkaffoldConfig: filepath.Join(t.TempDir(), "skaffold.yaml")})
+	if err := r.prepare(t.Context(), ".", build.Binary{}); !strings.Contains(fmt.Sprint(err), "--platform=linux/arm64") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestTheEngineGetsTheImageThroughAPipe(t *testing.T) {
-	r := withEngine(t, engine.Nerdctl, `[ "$*" = load ] && [ -p /dev/stdin ] && tar -tf - manifest.json`, Options{})
-	if err := r.prepareManagerImage(t.Context(), build.Binary{ID: "a", Path: "/bin/sh"}); err != nil {
+	r := withEngine(t, engine.Nerdctl, `[ "$*" = load ] && [ -p /dev/stdin ] && tar -tf - manifest.json`, Recipe{})
+	if err := r.prepare(t.Context(), ".", build.Binary{ID: "a", Path: "/bin/sh"}); err != nil {
 		t.Error(err)
 	}
 }

@@ -26,10 +26,10 @@ type supervisorState struct {
 // control talks to the supervisor of one pod, through the API server's port-forward.
 type control struct{ client *http.Client }
 
-func dialSupervisor(config *rest.Config, pod *corev1.Pod) control {
+func dialSupervisor(config *rest.Config, pod *corev1.Pod, place int) control {
 	return control{&http.Client{Transport: &http.Transport{
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return forward.DialPod(ctx, config, pod.Namespace, pod.Name, supervisorPort)
+			return forward.DialPod(ctx, config, pod.Namespace, pod.Name, supervisorPort(place))
 		},
 	}}}
 }

@@ -14,7 +14,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
@@ -23,135 +22,144 @@ import (
 	"github.com/ctrldev/ctrldev/internal/term"
 )
 
-// deploy has Skaffold apply the manager's Deployment, unless the cluster has it as it is wanted.
-func (r *Runner) deploy(ctx context.Context, client *kube.Client, plan *manifest.Plan, ref manifest.Ref, binary build.Binary, step *term.Step) (changed bool, err error) {
+// equip gives the manager's container its debugger and its supervisor, and the nodes their images.
+func (r *Runner) equip(ctx context.Context, pod *manifest.Workload, step *term.Step) error {
+	step.Update("loading images")
+	if err := r.loadImages(ctx); err != nil {
+		return err
+	}
+	if r.opts.Mode == manager.Debug {
+		if err := r.skaffold(step).addDebugger(ctx, pod); err != nil {
+			return err
+		}
+		repairDebugger(pod, r.debugHelper.ref)
+	}
+	if r.opts.supervised() {
+		supervise(pod, r.supervisor.ref, r.opts.Options)
+	}
+	return nil
+}
+
+// deploy has Skaffold apply the manager's workload, unless the cluster has it as it is wanted.
+func (r *Runner) deploy(ctx context.Context, client *kube.Client, w *manifest.Workload, step *term.Step) (changed bool, err error) {
 	host, err := r.cluster.Host(ctx)
 	if err != nil {
 		return false, err
 	}
-	pod, err := newPod(plan, r.opts, host.Address)
+	pod := w.Copy()
+	if err := errors.Join(fitPod(pod, host.Address), fitCommand(pod, r.opts)); err != nil {
+		return false, err
+	}
+	object, err := pod.Object()
 	if err != nil {
 		return false, err
 	}
-	wanted, err := json.Marshal(pod.Deployment)
+	wanted, err := json.Marshal(object)
 	if err != nil {
 		return false, err
 	}
-	next := record{
-		Manager: ref, Supervised: r.opts.supervised(), Image: r.images.manager,
-		Digest: state.Digest(string(wanted), r.images.supervisor.ref, r.images.debugHelper.ref),
-	}
+	next := r.recordOf(w)
+	next.Digest = state.Digest(string(wanted), r.supervisor.ref, r.debugHelper.ref)
 	last, err := r.record()
 	if err != nil {
 		return false, err
 	}
-	deployments := client.Core.AppsV1().Deployments(ref.Namespace)
-	live, err := deployments.Get(ctx, ref.Deployment, metav1.GetOptions{})
-	if err == nil && last.Digest == next.Digest && last.UID == live.UID && last.Generation == live.Generation {
-		return false, nil
+	workloads := client.Workloads(next.Manager)
+	live, err := workloads.Get(ctx, next.Manager.Workload, metav1.GetOptions{})
+	if err == nil && last.Digest == next.Digest && last.UID == live.GetUID() && last.Generation == live.GetGeneration() {
+		next.UID, next.Generation = last.UID, last.Generation
+		return false, r.save(next)
 	} else if err != nil && !apierrors.IsNotFound(err) {
 		return false, err
 	}
 
-	step.Update("loading images")
-	if err := r.loadImages(ctx, binary, step); err != nil {
+	if err := r.equip(ctx, pod, step); err != nil {
 		return false, err
 	}
-	if r.opts.Mode == manager.Debug {
-		if err := r.skaffold(step).addDebugger(ctx, pod); err != nil {
-			return false, err
-		}
-		repairDebugger(pod, r.images.debugHelper.ref)
+	if object, err = pod.Object(); err != nil {
+		return false, err
 	}
-	if r.opts.supervised() {
-		supervise(pod, r.images.supervisor.ref, r.opts.Options)
-	}
-
 	step.Update("waiting for the cluster's network")
 	if err := r.cluster.AwaitServices(ctx); err != nil {
 		return false, err
 	}
 
-	// A Deployment that would be refused must not cost the one that works.
-	_, err = deployments.Create(ctx, pod.Deployment, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	// A workload that would be refused must not cost the one that works.
+	_, err = workloads.Create(ctx, object, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 	if err != nil && !apierrors.IsAlreadyExists(err) {
-		return false, failure.Hint(fmt.Errorf("the manager's Deployment is refused: %w", err), "correct it in the project's manifests")
+		return false, failure.Hint(fmt.Errorf("the manager's %s is refused: %w", object.GetKind(), err), "correct it in the project's manifests")
 	}
 
 	step.Update("stopping the old pod")
 	r.Close()
-	if err := retire(ctx, client, last.Manager); err != nil {
+	if err := retire(ctx, client, last); err != nil {
 		return true, err
 	}
-	// Recorded first, so that the next command finds the Deployment if this one is interrupted.
+	// Recorded first, so that the next command finds the workload if this one is interrupted.
 	if err := r.save(next); err != nil {
 		return true, err
 	}
-	if err := r.skaffold(step).deploy(ctx, pod.Deployment); err != nil {
+	if err := r.skaffold(step).deploy(ctx, object); err != nil {
 		return true, err
 	}
-	if live, err = deployments.Get(ctx, ref.Deployment, metav1.GetOptions{}); err != nil {
+	if live, err = workloads.Get(ctx, next.Manager.Workload, metav1.GetOptions{}); err != nil {
 		return true, err
 	}
-	next.UID, next.Generation = live.UID, live.Generation
-	if err := r.save(next); err != nil {
-		return true, err
-	}
-	if last.Image != "" && last.Image != next.Image {
-		r.removeImages(ctx, next.Image)
-	}
-	return true, nil
+	next.UID, next.Generation = live.GetUID(), live.GetGeneration()
+	return true, r.save(next)
 }
 
-// retire deletes the manager's Deployment and, once no container of it runs, frees its Leases, so that
-// the next manager leads at its first try. A new Deployment may also change what an old one cannot.
-func retire(ctx context.Context, client *kube.Client, ref manifest.Ref) error {
-	if ref.Deployment == "" {
+// retire deletes the manager's workload and, once no container of it runs, frees its Leases, so that
+// the next manager leads at its first try. A new workload may also change what an old one cannot.
+func retire(ctx context.Context, client *kube.Client, last record) error {
+	ref := last.Manager
+	if ref.Workload == "" || last.Place > 0 {
 		return nil
 	}
-	deployments := client.Core.AppsV1().Deployments(ref.Namespace)
-	live, err := deployments.Get(ctx, ref.Deployment, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return client.ReleaseLeases(ctx, ref.Deployment)
-	} else if err != nil {
-		return err
+	live, err := client.Workloads(ref).Get(ctx, ref.Workload, metav1.GetOptions{})
+	if err == nil {
+		err = client.Workloads(ref).Delete(ctx, ref.Workload, metav1.DeleteOptions{})
 	}
-	if err := deployments.Delete(ctx, ref.Deployment, metav1.DeleteOptions{}); err != nil {
-		return err
+	if err == nil {
+		err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+			pods, err := client.PodsOf(ctx, live)
+			return !slices.ContainsFunc(pods, func(pod corev1.Pod) bool {
+				return pod.DeletionTimestamp == nil || containerStatus(&pod, ref.Container).State.Running != nil
+			}), err
+		})
 	}
-	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
-		pods, err := podsOf(ctx, client, live)
-		return !slices.ContainsFunc(pods, func(pod corev1.Pod) bool {
-			return pod.DeletionTimestamp == nil || containerStatus(&pod, ref.Container).State.Running != nil
-		}), err
-	})
-	if err != nil {
-		return fmt.Errorf("waiting for the manager's old pod to stop: %w", err)
+	if kube.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("stopping the manager's old pod: %w", err)
 	}
-	return client.ReleaseLeases(ctx, ref.Deployment)
+	// The pod's other managers have stopped too.
+	leaders := []kube.Leader{last.Leader}
+	for _, peer := range last.Leader.Peers {
+		if peer.Host == last.Leader.Host {
+			leaders = append(leaders, kube.Leader{Host: peer.Host, Program: peer.Program, Peers: last.Leader.Peers})
+		}
+	}
+	return kube.Each(ctx, leaders, client.ReleaseLeases)
 }
 
 // Stop removes the manager from the cluster.
 func (r *Runner) Stop(ctx context.Context) error {
 	r.Close()
 	last, err := r.record()
-	if err != nil || last.Manager.Deployment == "" {
-		return err
-	}
-	client, err := r.connect()
 	if err != nil {
 		return err
 	}
-	if err := retire(ctx, client, last.Manager); err != nil {
-		return err
+	if last.Manager.Workload != "" {
+		client, err := r.connect()
+		if err != nil {
+			return err
+		}
+		if err := retire(ctx, client, last); err != nil {
+			return err
+		}
 	}
-	return os.Remove(r.path("deployed.json"))
-}
-
-// Remove deletes what the runner keeps outside the cluster: its images in the engine.
-func (r *Runner) Remove(ctx context.Context) error {
-	if _, err := os.Stat(r.path("")); errors.Is(err, os.ErrNotExist) {
-		return nil
+	if r.opts.Name == "" {
+		return os.RemoveAll(r.path("deployed.json"))
 	}
-	return r.removeFromEngine(ctx, "")
+	// The directory is what says that the project has this manager.
+	return os.RemoveAll(r.path(""))
 }

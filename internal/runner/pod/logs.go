@@ -54,7 +54,7 @@ func (r *Runner) copyLog(ctx context.Context, to io.Writer, follow bool, shown *
 	if err != nil {
 		return err
 	}
-	pod, err := newestPod(ctx, client, last.Manager)
+	pod, err := managerPod(ctx, client, last.Manager, "")
 	if err != nil {
 		return err
 	}

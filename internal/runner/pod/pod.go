@@ -16,14 +16,11 @@ import (
 )
 
 const (
-	// imageBinary is where the images that ctrldev assembles have the manager.
-	imageBinary = "/manager"
-
-	// supervisorDir is the volume that holds the supervisor and the newest binary.
-	supervisorDir     = "/ctrldev"
-	supervisorProgram = supervisorDir + "/supervisor"
-	swappedBinary     = supervisorDir + "/manager"
-	supervisorPort    = 56267
+	// supervisorDir is the volume that holds the supervisor and the newest binaries.
+	supervisorDir       = "/ctrldev"
+	supervisorProgram   = supervisorDir + "/supervisor"
+	supervisorVolume    = "ctrldev"
+	firstSupervisorPort = 56267
 
 	// These are Skaffold's names for the duct-tape init container and what it leaves behind.
 	debugHelperContainer = "install-go-debug-support"
@@ -34,58 +31,50 @@ const (
 	configAnnotation = "ctrldev/config-digest"
 )
 
-// newPod returns a plan with a copy of the Deployment, made to start the image's manager and to know the host.
-func newPod(plan *manifest.Plan, opts Options, hostAddress string) (*manifest.Plan, error) {
-	pod := &manifest.Plan{Deployment: plan.Deployment.DeepCopy(), Container: plan.Container}
+// supervisorPort is for the manager at that place in its pod. It counts down, because Delve's port is above.
+func supervisorPort(place int) int { return firstSupervisorPort - place }
+
+// fitPod makes a pod know the host, and start anew when the configuration that it reads has changed.
+func fitPod(pod *manifest.Workload, hostAddress string) error {
 	template := &pod.Deployment.Spec.Template
 	template.Spec.HostAliases = append(template.Spec.HostAliases, corev1.HostAlias{IP: hostAddress, Hostnames: []string{cluster.HostName}})
-
-	digest, err := plan.ConfigDigest()
-	if err != nil {
-		return nil, err
-	}
+	digest, err := pod.ConfigDigest()
 	metav1.SetMetaDataAnnotation(&template.ObjectMeta, configAnnotation, digest)
-
-	if opts.ownImage() && !opts.supervised() {
-		return pod, nil
-	}
-	args, err := pod.ManagerArgs()
-	if err != nil {
-		return nil, err
-	}
-	container := pod.Manager()
-	if len(container.Command) > 0 && !opts.ownImage() {
-		repointCommands(&template.Spec, container.Image, container.Command[0])
-	}
-	container.Command, container.Args = []string{imageBinary}, args
-	return pod, nil
+	return err
 }
 
-// repointCommands corrects the other containers that run the manager's binary by its path in the real image.
-func repointCommands(pod *corev1.PodSpec, image, binary string) {
-	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
-		if container.Image == image && len(container.Command) > 0 && container.Command[0] == binary {
-			container.Command[0] = imageBinary
-		}
+// fitCommand makes the manager's container start the program where ctrldev has put it.
+func fitCommand(pod *manifest.Workload, opts Options) error {
+	if opts.Image.own() && !opts.supervised() {
+		return nil
 	}
+	args, err := pod.ManagerArgs()
+	pod.Manager().Command, pod.Manager().Args = []string{"/" + manager.Program(pod.Name)}, args
+	return err
 }
 
 // supervise puts the manager, or Delve, under the supervisor. The pod's security context stays as it is.
-func supervise(pod *manifest.Plan, supervisorImage string, opts manager.Options) {
+func supervise(pod *manifest.Workload, supervisorImage string, opts manager.Options) {
 	spec, container := &pod.Deployment.Spec.Template.Spec, pod.Manager()
-	mount := corev1.VolumeMount{Name: "ctrldev", MountPath: supervisorDir}
-	spec.Volumes = append(spec.Volumes, corev1.Volume{Name: mount.Name, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}})
-	spec.InitContainers = append(spec.InitContainers, corev1.Container{
-		Name: "install-ctrldev-supervisor", Image: supervisorImage, ImagePullPolicy: corev1.PullIfNotPresent,
-		VolumeMounts: []corev1.VolumeMount{mount}, SecurityContext: restricted(),
-	})
+	mount := corev1.VolumeMount{Name: supervisorVolume, MountPath: supervisorDir}
+	if !slices.ContainsFunc(spec.Volumes, func(volume corev1.Volume) bool { return volume.Name == mount.Name }) {
+		spec.Volumes = append(spec.Volumes, corev1.Volume{Name: mount.Name, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}})
+		spec.InitContainers = append(spec.InitContainers, corev1.Container{
+			Name: "install-ctrldev-supervisor", Image: supervisorImage, ImagePullPolicy: corev1.PullIfNotPresent,
+			VolumeMounts: []corev1.VolumeMount{mount}, SecurityContext: restricted(),
+		})
+	}
 	container.VolumeMounts = append(container.VolumeMounts, mount)
 
+	swappedBinary := supervisorDir + "/" + manager.Program(pod.Name)
+	if swappedBinary == supervisorProgram {
+		swappedBinary += "-manager"
+	}
 	command := append([]string{swappedBinary}, container.Args...)
 	if opts.Mode == manager.Debug {
 		command = append([]string{debugHelperDir + delveInHelperDir}, debug.DelveArgs(swappedBinary, container.Args, loopback(delvePort))...)
 	}
-	container.Command, container.Args = []string{supervisorProgram, "run", loopback(supervisorPort), swappedBinary}, command
+	container.Command, container.Args = []string{supervisorProgram, "run", loopback(supervisorPort(pod.Place())), swappedBinary}, command
 
 	// A manager that has crashed or is paused must not be restarted, nor be taken out of its Services:
 	// the next one would wait for a probe. The readiness probe still marks the first time that it serves.
@@ -100,7 +89,7 @@ func supervise(pod *manifest.Plan, supervisorImage string, opts manager.Options)
 }
 
 // repairDebugger makes what Skaffold's debug transform added fit a restricted pod and an image that is only loaded.
-func repairDebugger(pod *manifest.Plan, helperImage string) {
+func repairDebugger(pod *manifest.Workload, helperImage string) {
 	containers := pod.Deployment.Spec.Template.Spec.InitContainers
 	for i := range containers {
 		if helper := &containers[i]; helper.Name == debugHelperContainer {

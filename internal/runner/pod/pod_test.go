@@ -1,12 +1,15 @@
 package pod
 
 import (
+	"cmp"
+	"errors"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/runner/manager"
 )
 
@@ -37,36 +40,29 @@ spec:
 {apiVersion: v1, kind: ConfigMap, metadata: {name: unread, namespace: ops}, data: {key: two}}
 `
 
-func podOf(t *testing.T, text string, opts Options) *manifest.Plan {
+func podOf(t *testing.T, text string, opts Options) *manifest.Workload {
 	t.Helper()
 	objects, err := manifest.Parse("overlay", []byte(text))
 	if err != nil {
 		t.Fatal(err)
 	}
-	plan, err := manifest.ForDev(objects, manifest.Ref{Namespace: "ops", Deployment: "op", Container: "manager"}, manifest.DevOptions{})
+	plan, err := manifest.ForDev(objects, []manifest.Manager{{Ref: manifest.Ref{Namespace: "ops", Workload: "op", Container: "manager"}}}, manifest.DevOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	pod, err := newPod(plan, opts, "192.0.2.1")
-	if err != nil {
+	pod := plan.Workloads[0]
+	opts.Image = cmp.Or(opts.Image, &Image{})
+	if err := errors.Join(fitPod(pod, "192.0.2.1"), fitCommand(pod, opts)); err != nil {
 		t.Fatal(err)
 	}
 	return pod
 }
 
 func TestCommands(t *testing.T) {
-	for name, test := range map[string]struct {
-		opts          Options
-		manager, init string
-	}{
-		"assembled image": {Options{}, "/manager serve --leader-elect", "/manager migrate"},
-		"own image":       {Options{Dockerfile: "Dockerfile"}, "/usr/bin/op serve --leader-elect", "/usr/bin/op migrate"},
-	} {
-		pod := podOf(t, overlay, test.opts)
-		command := strings.Join(slices.Concat(pod.Manager().Command, pod.Manager().Args), " ")
-		init := strings.Join(pod.Deployment.Spec.Template.Spec.InitContainers[0].Command, " ")
-		if command != test.manager || init != test.init {
-			t.Errorf("%s: the manager runs %q and the init container %q", name, command, init)
+	for dockerfile, want := range map[string]string{"": "/manager serve --leader-elect", "Dockerfile": "/usr/bin/op serve --leader-elect"} {
+		pod := podOf(t, overlay, Options{Image: &Image{Recipe: Recipe{Image: project.Image{Dockerfile: dockerfile}}}})
+		if command := strings.Join(slices.Concat(pod.Manager().Command, pod.Manager().Args), " "); command != want {
+			t.Errorf("with the Dockerfile %q, the manager runs %q", dockerfile, command)
 		}
 	}
 }

@@ -19,25 +19,17 @@ import (
 	"github.com/ctrldev/ctrldev/internal/term"
 )
 
-// Options say how the manager's image is made and run.
+// Options say how the manager is run.
 type Options struct {
 	manager.Options
-	// BaseImage takes the place of the files that ctrldev puts around the binary.
-	BaseImage string
-	// Dockerfile builds the whole image instead.
-	Dockerfile string
-	// BuildArgs returns the Dockerfile's.
-	BuildArgs func(context.Context) map[string]string
-	// SkaffoldConfig builds the whole image instead, as its artifact SkaffoldImage.
-	SkaffoldConfig, SkaffoldImage string
+	// Image holds the manager's program, which is made from Package. A runner that will start nothing needs neither.
+	Image   *Image
+	Package string
 	// HelpersRegistry has a published duct-tape image, to use in place of ctrldev's own.
 	HelpersRegistry string
 }
 
 func (o Options) supervised() bool { return o.Mode != manager.Up }
-
-// ownImage reports whether the project, not ctrldev, decides what is in the image.
-func (o Options) ownImage() bool { return o.Dockerfile != "" || o.SkaffoldConfig != "" }
 
 // Runner runs the manager in a pod of the project's kind cluster.
 type Runner struct {
@@ -48,9 +40,9 @@ type Runner struct {
 	// connect waits for its first call, since a Runner is made before its cluster.
 	connect func() (*kube.Client, error)
 
-	images images
-	// session is also read by the debugger's goroutine, which calls Stage.
-	session atomic.Pointer[session]
+	supervisor, debugHelper helperImage
+	// sessions are also read by the debugger's goroutine, which calls Stage.
+	sessions atomic.Pointer[sessions]
 }
 
 // New returns the runner. It starts nothing.
@@ -59,51 +51,106 @@ func New(project *state.Files, ui *term.UI, cluster *kindcluster.Cluster, opts O
 	return &Runner{project: project, ui: ui, cluster: cluster, opts: opts, connect: connect}
 }
 
-// platform is that of the nodes.
-func (r *Runner) platform(ctx context.Context) (build.Platform, error) {
-	arch, err := r.cluster.Arch(ctx)
+// platformOf returns that of the nodes.
+func platformOf(ctx context.Context, nodes *kindcluster.Cluster) (build.Platform, error) {
+	arch, err := nodes.Arch(ctx)
 	return build.Platform{OS: "linux", Arch: arch}, err
 }
 
-// Adapt puts the image that Prepare made into the plan.
-func (r *Runner) Adapt(_ context.Context, plan *manifest.Plan) error {
-	manifest.SetImage(plan, r.images.manager)
-	return nil
+// Adapt puts the manager's image into the plan. The first manager of a pod deploys it, so any other also gets ready for that here.
+func (r *Runner) Adapt(ctx context.Context, plan *manifest.Plan) error {
+	w := plan.Workload(r.opts.Name)
+	if w == nil {
+		return nil
+	}
+	ref, err := r.opts.Image.replace(ctx, plan, w.Manager().Image)
+	if w.SetImage(ref); err != nil || w.Place() == 0 {
+		return err
+	}
+	step := r.ui.Step("Preparing %s", r.opts.Name)
+	defer step.Close()
+	if err := fitCommand(w, r.opts); err != nil {
+		return err
+	}
+	return r.equip(ctx, w, step)
 }
 
 // Run deploys the manager if its pod would differ, and waits until it is ready.
 func (r *Runner) Run(ctx context.Context, plan *manifest.Plan, binary build.Binary) (changed bool, err error) {
+	w := plan.Workload(r.opts.Name)
+	if w == nil {
+		return false, r.Stop(ctx)
+	}
 	client, err := r.connect()
 	if err != nil {
 		return false, err
 	}
-	step := r.ui.Step("Starting the manager")
+	step := r.ui.Step("Starting %s", manager.Title(r.opts.Name))
 	defer step.Close()
-	ref := manifest.Ref{Namespace: plan.Deployment.Namespace, Deployment: plan.Deployment.Name, Container: plan.Container}
-	if changed, err = r.deploy(ctx, client, plan, ref, binary, step); err != nil {
-		return changed, err
+	if w.Place() == 0 {
+		changed, err = r.deploy(ctx, client, w, step)
+	} else {
+		err = r.join(ctx, client, w)
+	}
+	if err == nil && r.opts.supervised() {
+		var swapped bool
+		swapped, err = r.attend(ctx, client, w, binary)
+		changed = changed || swapped
 	}
 	progress := func(detail string) { step.Update("%s", detail) }
-	if !r.opts.supervised() {
-		return changed, client.AwaitDeployment(ctx, ref.Namespace, ref.Deployment, progress)
+	switch {
+	case err != nil || w.Place() > 0:
+		return changed, err
+	case r.opts.supervised():
+		return changed, r.sessions.Load().awaitReady(ctx, progress)
+	default:
+		return changed, client.AwaitManager(ctx, w.Ref(), progress)
 	}
+}
 
-	current := r.session.Load()
-	if current == nil {
-		host, err := r.cluster.Host(ctx)
-		if err != nil {
-			return changed, err
-		}
-		current = &session{client: client, ref: ref, host: host, ui: r.ui, opts: r.opts.Options, binary: binary}
-		current.start(ctx)
-		r.session.Store(current)
-	} else if current.needs(binary) {
-		changed = true
-		if err := current.swap(ctx, binary, false); err != nil && !errors.Is(err, manager.ErrPostponed) {
-			return changed, err
+// join leaves the pod to its first manager, whose runner deploys it and waits for it.
+func (r *Runner) join(ctx context.Context, client *kube.Client, w *manifest.Workload) error {
+	last, err := r.record()
+	if err != nil {
+		return err
+	}
+	if last.Manager != w.Ref() {
+		r.Close()
+		if err := retire(ctx, client, last); err != nil {
+			return err
 		}
 	}
-	return changed, current.awaitReady(ctx, progress)
+	return r.save(r.recordOf(w))
+}
+
+// attend sees to it that the manager's pods run the binary, and reports whether they ran another.
+func (r *Runner) attend(ctx context.Context, client *kube.Client, w *manifest.Workload, binary build.Binary) (swapped bool, err error) {
+	if current := r.sessions.Load(); current != nil {
+		if !current.need(binary) {
+			return false, nil
+		} else if err := current.swap(ctx, binary, false); !errors.Is(err, manager.ErrPostponed) {
+			return true, err
+		}
+		return true, nil
+	}
+	host, err := r.cluster.Host(ctx)
+	if err != nil {
+		return false, err
+	}
+	nodes := []string{""}
+	if w.Ref().Kind == manifest.KindDaemonSet {
+		if nodes, err = r.cluster.Nodes(); err != nil {
+			return false, err
+		}
+	}
+	var all sessions
+	for _, node := range nodes {
+		s := &session{client: client, deployed: r.recordOf(w), node: node, host: host, ui: r.ui, opts: r.opts.Options, binary: binary}
+		s.start(ctx)
+		all = append(all, s)
+	}
+	r.sessions.Store(&all)
+	return false, nil
 }
 
 // Reload restarts the manager in its container with a new binary, under Dev.
@@ -117,7 +164,7 @@ func (r *Runner) Stage(ctx context.Context, binary build.Binary) error {
 }
 
 func (r *Runner) swap(ctx context.Context, binary build.Binary, delveRestarts bool) error {
-	current := r.session.Load()
+	current := r.sessions.Load()
 	if current == nil {
 		return errNoPod
 	}
@@ -134,7 +181,7 @@ func (r *Runner) DialDelve(ctx context.Context) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	pod, err := newestPod(ctx, client, record.Manager)
+	pod, err := managerPod(ctx, client, record.Manager, "")
 	if err != nil {
 		return nil, err
 	}
@@ -143,7 +190,7 @@ func (r *Runner) DialDelve(ctx context.Context) (net.Conn, error) {
 
 // Close stops giving new pods the newest binary.
 func (r *Runner) Close() {
-	if current := r.session.Swap(nil); current != nil {
+	if current := r.sessions.Swap(nil); current != nil {
 		current.close()
 	}
 }

@@ -3,7 +3,6 @@ package pod
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
@@ -12,19 +11,20 @@ import (
 	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/cluster"
 	"github.com/ctrldev/ctrldev/internal/kube"
-	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/runner/manager"
 	"github.com/ctrldev/ctrldev/internal/term"
 )
 
 // session keeps the newest binary running in the manager's pod, whichever pod and container that is by now.
 type session struct {
-	client *kube.Client
-	ref    manifest.Ref
-	host   cluster.Host
-	ui     *term.UI
-	opts   manager.Options
-	close  func()
+	client   *kube.Client
+	deployed record
+	// node is set for a DaemonSet, which has a session for each.
+	node  string
+	host  cluster.Host
+	ui    *term.UI
+	opts  manager.Options
+	close func()
 
 	mu     sync.Mutex
 	binary build.Binary
@@ -56,12 +56,12 @@ func (s *session) start(ctx context.Context) {
 
 // followPod attends to the current pod's supervisor until the connection is lost.
 func (s *session) followPod(ctx context.Context) {
-	pod, err := newestPod(ctx, s.client, s.ref)
+	pod, err := managerPod(ctx, s.client, s.deployed.Manager, s.node)
 	// The kubelet reports a started container up to a second late, so the supervisor is asked instead.
 	if err != nil || pod.Status.PodIP == "" {
 		return
 	}
-	control := dialSupervisor(s.client.Config, pod)
+	control := dialSupervisor(s.client.Config, pod, s.deployed.Place)
 	defer control.close()
 	defer func() {
 		s.mu.Lock()
@@ -91,7 +91,7 @@ func (s *session) observe(ctx context.Context, control control, state supervisor
 	case s.opts.Mode == manager.Debug:
 		// It is Delve that has ended, and no session goes on without it.
 		time.Sleep(time.Second)
-		return errors.Join(s.client.ReleaseLeases(ctx, s.ref.Deployment), control.start(ctx))
+		return errors.Join(s.client.ReleaseLeases(ctx, s.deployed.Leader), control.start(ctx))
 	case s.exit == "":
 		s.exit = state.Exit
 		s.opts.OnExit(state.Exit)
@@ -107,7 +107,7 @@ func (s *session) restart(ctx context.Context) error {
 		if err := s.control.stop(groupCtx); err != nil {
 			return err
 		}
-		return s.client.ReleaseLeases(groupCtx, s.ref.Deployment)
+		return s.client.ReleaseLeases(groupCtx, s.deployed.Leader)
 	})
 	if err := group.Wait(); err != nil {
 		return err
@@ -133,7 +133,7 @@ func (s *session) swap(ctx context.Context, binary build.Binary, delveRestarts b
 		s.instance, s.exit = "", ""
 		return manager.ErrPostponed
 	case delveRestarts:
-		err = errors.Join(s.deliver(ctx), s.client.ReleaseLeases(ctx, s.ref.Deployment))
+		err = errors.Join(s.deliver(ctx), s.client.ReleaseLeases(ctx, s.deployed.Leader))
 	default:
 		err = s.restart(ctx)
 	}
@@ -141,33 +141,4 @@ func (s *session) swap(ctx context.Context, binary build.Binary, delveRestarts b
 		s.instance = ""
 	}
 	return err
-}
-
-// awaitReady waits until the manager serves or has exited or, under Debug, until Delve has it.
-func (s *session) awaitReady(ctx context.Context, progress func(string)) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	available := make(chan error, 1)
-	go func() { available <- s.client.AwaitDeployment(ctx, s.ref.Namespace, s.ref.Deployment, progress) }()
-
-	const deliveryLimit = 2 * time.Minute
-	var overdue <-chan time.Time
-	for ready := s.opts.Mode == manager.Debug; ; {
-		select {
-		case err := <-available:
-			if err != nil {
-				return err
-			}
-			ready, overdue = true, time.After(deliveryLimit)
-		case <-overdue:
-			return fmt.Errorf("the manager's pod is up, but it did not take the binary within %s; -v shows why", deliveryLimit)
-		case <-time.After(20 * time.Millisecond):
-		}
-		s.mu.Lock()
-		delivered, exit := s.instance != "", s.exit
-		s.mu.Unlock()
-		if exit != "" || delivered && ready {
-			return nil
-		}
-	}
 }

@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
 	"github.com/ctrldev/ctrldev/internal/build"
@@ -36,6 +37,10 @@ type skaffold struct {
 	kubeconfig string
 	ui         *term.UI
 	step       *term.Step
+}
+
+func (i *Image) skaffold(step *term.Step) skaffold {
+	return skaffold{dir: i.path("skaffold"), kubeconfig: i.project.Kubeconfig(), ui: i.ui, step: step}
 }
 
 func (r *Runner) skaffold(step *term.Step) skaffold {
@@ -97,7 +102,7 @@ func (s skaffold) build(ctx context.Context, eng *engine.Engine, dir string, env
 	// There may be no cluster yet, and a build needs none.
 	cmd.Dir, cmd.Env = dir, append(append(eng.Environ(cmd.Env), env...), "KUBECONFIG="+os.DevNull)
 	if err := s.run(ctx, cmd); err != nil {
-		return "", fmt.Errorf("building the manager's image: %w", err)
+		return "", fmt.Errorf("building the image: %w", err)
 	}
 	output, err := os.ReadFile(s.path("built.json"))
 	if err != nil {
@@ -111,7 +116,7 @@ func (s skaffold) build(ctx context.Context, eng *engine.Engine, dir string, env
 }
 
 // addDebugger applies Skaffold's debug transform, which adds the duct-tape init container, to the manager's container.
-func (s skaffold) addDebugger(ctx context.Context, pod *manifest.Plan) error {
+func (s skaffold) addDebugger(ctx context.Context, pod *manifest.Workload) error {
 	// The transform takes every container of an image, and others may share the manager's.
 	const marked = "ctrldev-debugged"
 	original := pod.Manager().DeepCopy()
@@ -135,7 +140,7 @@ func (s skaffold) addDebugger(ctx context.Context, pod *manifest.Plan) error {
 	if err != nil {
 		return err
 	}
-	pod.Deployment = &appsv1.Deployment{}
+	*pod.Deployment = appsv1.Deployment{}
 	if err := yaml.Unmarshal(output, pod.Deployment); err != nil {
 		return fmt.Errorf("reading Skaffold's debug transform: %w", err)
 	}
@@ -145,8 +150,8 @@ func (s skaffold) addDebugger(ctx context.Context, pod *manifest.Plan) error {
 	return nil
 }
 
-func (s skaffold) deploy(ctx context.Context, deployment *appsv1.Deployment) error {
-	text, err := yaml.Marshal(deployment)
+func (s skaffold) deploy(ctx context.Context, workload *unstructured.Unstructured) error {
+	text, err := yaml.Marshal(workload)
 	if err != nil {
 		return err
 	}

@@ -5,13 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
@@ -20,16 +17,17 @@ import (
 
 // Status describes the manager's pod.
 func (r *Runner) Status(ctx context.Context) (manager.Status, error) {
-	status := manager.Status{Run: manager.Pod, State: manager.Stopped}
+	status := manager.Status{Name: r.opts.Name, Run: manager.Pod, State: manager.Stopped}
 	last, err := r.record()
-	if err != nil || last.Manager.Deployment == "" {
+	if err != nil || last.Manager.Workload == "" {
 		return status, err
 	}
+	status.Name = cmp.Or(status.Name, last.Manager.Workload)
 	client, err := r.connect()
 	if err != nil {
 		return status, err
 	}
-	diagnosis, err := client.Diagnose(ctx, last.Manager.Namespace, last.Manager.Deployment)
+	diagnosis, err := client.DiagnoseManager(ctx, last.Manager)
 	if apierrors.IsNotFound(err) {
 		return status, nil
 	} else if err != nil {
@@ -47,7 +45,7 @@ func (r *Runner) Status(ctx context.Context) (manager.Status, error) {
 	if pod == nil {
 		return status, nil
 	}
-	status.Where = pod.Namespace + "/" + pod.Name
+	status.Where, status.Container = pod.Namespace+"/"+pod.Name, last.Manager.Container
 	container := containerStatus(pod, last.Manager.Container)
 	status.Restarts = int(container.RestartCount)
 	if ended := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated); ended != nil {
@@ -61,7 +59,7 @@ func (r *Runner) Status(ctx context.Context) (manager.Status, error) {
 		// The container stays up when a supervised manager exits.
 		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 		defer cancel()
-		supervisor := dialSupervisor(client.Config, pod)
+		supervisor := dialSupervisor(client.Config, pod, last.Place)
 		defer supervisor.close()
 		for state := range supervisor.states(ctx) {
 			if state.Exit != "" {
@@ -74,41 +72,18 @@ func (r *Runner) Status(ctx context.Context) (manager.Status, error) {
 	return status, nil
 }
 
-// newestPod returns the manager's pod, leaving out any that is being deleted.
-func newestPod(ctx context.Context, client *kube.Client, ref manifest.Ref) (*corev1.Pod, error) {
-	if ref.Deployment == "" {
-		return nil, errNoPod
-	}
-	deployment, err := client.Core.AppsV1().Deployments(ref.Namespace).Get(ctx, ref.Deployment, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return nil, errNoPod
-	} else if err != nil {
-		return nil, err
-	}
-	pods, err := podsOf(ctx, client, deployment)
-	if err != nil {
-		return nil, err
-	}
-	if pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil }); len(pods) == 0 {
-		return nil, errNoPod
-	}
-	newest := slices.MaxFunc(pods, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
-	return &newest, nil
-}
-
 var errNoPod = errors.New("the manager's pod is not running")
 
-// podsOf returns a Deployment's pods. Its selector alone may also match those of another operator in the namespace.
-func podsOf(ctx context.Context, client *kube.Client, deployment *appsv1.Deployment) ([]corev1.Pod, error) {
-	selector := metav1.FormatLabelSelector(deployment.Spec.Selector)
-	pods, err := client.Core.CoreV1().Pods(deployment.Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
-	if err != nil {
-		return nil, err
+// managerPod returns the manager's pod, on that node if one is named.
+func managerPod(ctx context.Context, client *kube.Client, ref manifest.Ref, node string) (*corev1.Pod, error) {
+	if ref.Workload == "" {
+		return nil, errNoPod
 	}
-	return slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool {
-		owner := metav1.GetControllerOf(&pod)
-		return owner == nil || owner.Name != deployment.Name+"-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
-	}), nil
+	pod, err := client.ManagerPod(ctx, ref, node)
+	if pod == nil && kube.IgnoreNotFound(err) == nil {
+		return nil, errNoPod
+	}
+	return pod, err
 }
 
 // containerStatus is empty until the container is reported.

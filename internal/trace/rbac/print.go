@@ -12,6 +12,14 @@ import (
 
 // Print writes the report for a terminal.
 func (r *Report) Print(ui *term.UI) {
+	r.printOwn(ui)
+	for _, other := range r.Others {
+		ui.Printf("\n")
+		other.printOwn(ui)
+	}
+}
+
+func (r *Report) printOwn(ui *term.UI) {
 	heading := func(text string) { ui.Printf("\n%s\n", ui.OutColour.Paint(term.Bold, text)) }
 	ui.Printf("Requests of %s, recorded since %s.\n", r.User, r.Since.Local().Format(time.DateTime))
 	if r.Dropped {

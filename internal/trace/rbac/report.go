@@ -23,6 +23,14 @@ type Report struct {
 	// Markers grant all that was refused and is still not allowed.
 	Markers []string `json:"markers"`
 	Unused  []Unused `json:"unused"`
+
+	// Others are for the accounts of the project's other managers.
+	Others []*Report `json:"others,omitempty"`
+}
+
+// Lacks reports whether some manager was refused what its roles still do not allow.
+func (r *Report) Lacks() bool {
+	return len(r.Markers) > 0 || slices.ContainsFunc(r.Others, (*Report).Lacks)
 }
 
 // Refusal is a permission that the manager was refused for lack of.

@@ -31,13 +31,24 @@ const (
 
 // Spec says what to record.
 type Spec struct {
-	// Run is where the manager's log comes from.
-	Run string `json:"run"`
-	// Manager is the manager's ServiceAccount.
-	Manager rbac.Account `json:"manager"`
+	// Subject is the main manager.
+	Subject
+	Others []Subject `json:"others,omitempty"`
 	// Edition is set by Ensure.
 	Edition string `json:"edition"`
 }
+
+// Subject is a manager whose log and requests are recorded.
+type Subject struct {
+	// Name is empty for the main manager.
+	Name string `json:"name,omitempty"`
+	// Run is where its log comes from.
+	Run     string       `json:"run"`
+	Account rbac.Account `json:"manager"`
+}
+
+// Subjects returns all managers, the main one first.
+func (s Spec) Subjects() []Subject { return append([]Subject{s.Subject}, s.Others...) }
 
 // Dir holds the project's recording.
 func Dir(project *state.Files) string { return project.Path("trace") }

@@ -19,6 +19,7 @@ func (r *recorder) noteLease(event *auditEvent) {
 	if event.UserAgent == "ctrldev" || !slices.Contains([]string{"create", "update", "patch", "delete"}, event.Verb) || event.failed() || event.dryRun() {
 		return
 	}
+	_, byManager := r.requests.managerOf(event)
 	// A failure only makes a new manager wait for its Lease.
-	_ = r.leases.Written(ref.Namespace, ref.Name, user, user == r.requests.manager, event.Received)
+	_ = r.leases.Written(ref.Namespace, ref.Name, user, byManager, event.Received)
 }

@@ -17,6 +17,8 @@ const openReconciles = 1000
 
 // logLines turns the manager's output into entries.
 type logLines struct {
+	// manager is empty for the main one.
+	manager string
 	objects *recent[string, trace.Ref]
 	// last is the latest line that had a time, and count is how many lines there have been at that time.
 	last  logs.Line
@@ -48,8 +50,8 @@ func (l *logLines) entry(text string, arrived time.Time, masker *mask.Masker) (e
 	}
 	l.count++
 	// The ID is the same when the log is read again, and tells nothing of what the line says.
-	e.ID = fmt.Sprintf("log-%s-%d-%d", cmp.Or(stamp(l.last.Time), l.last.Clock), l.count, len(text))
-	e.Time = moment(line.Time, arrived)
+	e.ID = fmt.Sprintf("log%s-%s-%d-%d", l.manager, cmp.Or(stamp(l.last.Time), l.last.Clock), l.count, len(text))
+	e.Time, e.ManagerName = moment(line.Time, arrived), l.manager
 
 	// Without a kind or a namespace, a name is whatever the program calls so.
 	if line.Name != "" && line.Kind+line.Namespace != "" {

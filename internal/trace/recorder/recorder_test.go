@@ -35,7 +35,7 @@ func update(second int, apiVersion string, resourceVersion int, spec string) *au
 }
 
 func judged(t *testing.T, masker *mask.Masker, events ...*auditEvent) string {
-	r := newRequests("manager", nil, compacted{})
+	r := newRequests(nil, nil, compacted{})
 	var lines []string
 	for _, event := range events {
 		for _, e := range r.entries(t.Context(), event, masker) {
@@ -95,7 +95,7 @@ func TestReasonsThatCouldQuoteASecretAreLeftOut(t *testing.T) {
 	} {
 		event := parseAudit(fmt.Appendf(nil, `{"stage": "ResponseComplete", "verb": "update", "requestReceivedTimestamp": "2026-01-02T10:00:00Z",
 			"objectRef": {"resource": "secrets", "name": "login"}, "responseStatus": {"code": %d, "message": %q}}`, test.code, test.message))
-		got := newRequests("manager", nil, compacted{}).entries(t.Context(), event, mask.New(nil))[0].Request.Message
+		got := newRequests(nil, nil, compacted{}).entries(t.Context(), event, mask.New(nil))[0].Request.Message
 		if (got == test.message) != test.kept {
 			t.Errorf("%d %s is recorded as %q", test.code, test.message, got)
 		}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/ctrldev/ctrldev/internal/mask"
+	"github.com/ctrldev/ctrldev/internal/runner/manager"
 	"github.com/ctrldev/ctrldev/internal/term"
 	"github.com/ctrldev/ctrldev/internal/trace"
 )
@@ -23,16 +24,16 @@ const (
 
 // requests turns audit events into entries.
 type requests struct {
-	manager string
-	vault   *vault
-	lookup  lookup
-	kinds   map[schema.GroupResource]string
-	states  *recent[trace.Ref, body]
+	managers []Subject
+	vault    *vault
+	lookup   lookup
+	kinds    map[schema.GroupResource]string
+	states   *recent[trace.Ref, body]
 }
 
-func newRequests(manager string, vault *vault, lookup lookup) *requests {
+func newRequests(managers []Subject, vault *vault, lookup lookup) *requests {
 	return &requests{
-		manager: manager, vault: vault, lookup: lookup, kinds: map[schema.GroupResource]string{},
+		managers: managers, vault: vault, lookup: lookup, kinds: map[schema.GroupResource]string{},
 		states: newRecent[trace.Ref](stateCapacity, func(b body) int { return len(b.json) }),
 	}
 }
@@ -71,18 +72,30 @@ func (r *requests) entries(ctx context.Context, event *auditEvent, masker *mask.
 
 func (r *requests) describe(event *auditEvent) trace.Entry {
 	ref := event.ObjectRef
+	name, byManager := r.managerOf(event)
 	request := &trace.Request{
 		Verb: event.Verb, Version: ref.APIVersion, Subresource: ref.Subresource, DryRun: event.dryRun(), Code: event.ResponseStatus.Code,
-		User: cmp.Or(event.ImpersonatedUser.Username, event.User.Username), Actor: event.actor(), Manager: event.User.Username == r.manager,
+		User: cmp.Or(event.ImpersonatedUser.Username, event.User.Username), Actor: event.actor(), Manager: byManager,
 	}
 	if request.Manager {
-		request.Actor = "manager"
+		request.Actor = cmp.Or(name, "manager")
 	}
 	if ref.Resource == "" {
 		request.URL, _, _ = strings.Cut(event.RequestURI, "?")
 	}
 	object := trace.Object{Ref: trace.Ref{Group: ref.APIGroup, Namespace: ref.Namespace, Name: ref.Name}, Resource: ref.Resource}
-	return trace.Entry{Object: object, Time: event.Received, ID: event.AuditID, Request: request}
+	return trace.Entry{Object: object, Time: event.Received, ID: event.AuditID, ManagerName: name, Request: request}
+}
+
+// managerOf returns the manager that made a request, if one did. Those that share an account are told apart by their executables.
+func (r *requests) managerOf(event *auditEvent) (name string, found bool) {
+	program, _, _ := strings.Cut(event.UserAgent, "/")
+	for _, m := range r.managers {
+		if m.Account.User() == event.User.Username && (!found || manager.Program(m.Name) == program) {
+			name, found = m.Name, true
+		}
+	}
+	return name, found
 }
 
 func (r *requests) explainFailure(event *auditEvent, e trace.Entry, masker *mask.Masker) {

@@ -37,7 +37,7 @@ type Sources struct {
 	// Audit is nil if the cluster gives no audit log.
 	Audit func(ctx context.Context, open func() io.Writer) error
 	// ManagerLog is nil if no manager runs.
-	ManagerLog func(ctx context.Context, to io.Writer) error
+	ManagerLog func(ctx context.Context, of Subject, to io.Writer) error
 }
 
 // arrival is one line of either log.
@@ -46,6 +46,8 @@ type arrival struct {
 	size  int
 	audit *auditEvent
 	log   string
+	// lines reads the log that it is from.
+	lines *logLines
 }
 
 type recorder struct {
@@ -54,7 +56,6 @@ type recorder struct {
 	past     *past
 	vault    *vault
 	requests *requests
-	logs     *logLines
 	leases   *kube.TakenLeases
 
 	held     []arrival
@@ -89,8 +90,8 @@ func Serve(ctx context.Context, project *state.Files, sources Sources) error {
 	if err != nil {
 		return err
 	}
-	r := &recorder{project: project, vault: newVault(client.Core), logs: newLogLines()}
-	r.requests = newRequests(spec.Manager.User(), r.vault, newAPIServer(client))
+	r := &recorder{project: project, vault: newVault(client.Core)}
+	r.requests = newRequests(spec.Subjects(), r.vault, newAPIServer(client))
 	if r.leases, err = client.NoteLeases(); err != nil {
 		return err
 	}
@@ -110,10 +111,14 @@ func Serve(ctx context.Context, project *state.Files, sources Sources) error {
 			}))
 		}()
 	}
-	if sources.ManagerLog != nil {
-		go func() {
-			cancel(sources.ManagerLog(ctx, &lineWriter{ctx: ctx, to: arrivals, parse: func(line []byte) arrival { return arrival{log: string(line)} }}))
-		}()
+	for _, subject := range spec.Subjects() {
+		if sources.ManagerLog == nil {
+			break
+		}
+		lines := newLogLines()
+		lines.manager = subject.Name
+		parse := func(line []byte) arrival { return arrival{log: string(line), lines: lines} }
+		go func() { cancel(sources.ManagerLog(ctx, subject, &lineWriter{ctx: ctx, to: arrivals, parse: parse})) }()
 	}
 	// Nothing is recorded until the Secrets are known.
 	if r.vault.watch(ctx) {
@@ -196,7 +201,7 @@ func (r *recorder) flush(ctx context.Context, ripe time.Time) error {
 	for _, a := range r.release(ripe) {
 		if a.audit != nil {
 			events, synced = append(events, a.audit), max(synced, a.audit.syncMark())
-		} else if e, ok := r.logs.entry(a.log, a.at, masker); ok && !r.past.has(e.ID, e.Time) {
+		} else if e, ok := a.lines.entry(a.log, a.at, masker); ok && !r.past.has(e.ID, e.Time) {
 			entries = append(entries, e)
 		}
 	}

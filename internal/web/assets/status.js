@@ -24,13 +24,13 @@ function loopPill(loop) {
 function pills({ saved, savedAt, status, loop }) {
   if (saved) return [{ label: 'trace', text: 'saved file', detail: savedAt && date(savedAt) }];
   if (!status) return [];
-  const { cluster, manager, forwards = [] } = status;
+  const { cluster, manager, others = [], forwards = [] } = status;
   return [
     loopPill(loop),
-    manager && {
-      label: 'manager', tone: tones[manager.state], text: manager.state, hint: manager.reason ?? manager.where,
-      detail: (manager.run === 'pod' ? 'in a pod' : 'on the host') + (manager.restarts ? `, restarts: ${manager.restarts}` : ''),
-    },
+    ...[manager, ...others].filter(Boolean).map((each) => ({
+      label: others.length ? each.name : 'manager', tone: tones[each.state], text: each.state, hint: each.reason ?? each.where,
+      detail: (each.run === 'pod' ? 'in a pod' : 'on the host') + (each.restarts ? `, restarts: ${each.restarts}` : ''),
+    })),
     {
       label: 'cluster', tone: tones[cluster.state], text: cluster.state, hint: cluster.reason,
       detail: [cluster.type, cluster.version].filter(Boolean).join(' ') + (cluster.simulatedPods ? ', simulated pods' : ''),

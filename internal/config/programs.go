@@ -1,0 +1,55 @@
+package config
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ctrldev/ctrldev/internal/failure"
+)
+
+var managerName = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]{0,99}(/[a-z0-9][a-z0-9-]{0,62})?$`)
+
+// Manager corrects or adds to what is detected of one of the project's programs. Main is from the project's root.
+type Manager struct {
+	Name      string   `yaml:"name"`
+	Main      string   `yaml:"main"`
+	Workload  string   `yaml:"workload"`
+	Container string   `yaml:"container"`
+	Run       string   `yaml:"run"`
+	Env       []string `yaml:"env"`
+	Args      []string `yaml:"args"`
+}
+
+func (m Manager) String() string {
+	return cmp.Or(m.Name, strings.TrimSuffix(m.Workload+"/"+m.Container, "/"))
+}
+
+// Build is an image that the operator launches. Its paths are from the project's root.
+type Build struct {
+	Image      string `yaml:"image"`
+	Main       string `yaml:"main"`
+	Dockerfile string `yaml:"dockerfile"`
+}
+
+func (o Operator) checkPrograms(file string) error {
+	for i, m := range o.Managers {
+		switch {
+		case m.Name == "" && m.Workload == "":
+			return failure.Usage("%s: item %d of managers needs a name or a workload", file, i+1)
+		case m.Name != "" && !managerName.MatchString(m.Name):
+			return failure.Hint(failure.Usage("%s: the manager's name %q is not like a workload's", file, m.Name), "use lower-case letters, digits and hyphens")
+		case !slices.Contains([]string{"", "auto", "pod", "host", "none"}, m.Run):
+			return failure.Usage("%s: the run of manager %s is %q; it must be one of auto, pod, host, none", file, m, m.Run)
+		case slices.ContainsFunc(o.Managers[:i], func(earlier Manager) bool { return earlier.String() == m.String() }):
+			return failure.Usage("%s: managers has %s twice", file, m)
+		}
+	}
+	for i, build := range o.Builds {
+		if build.Image == "" || (build.Main == "") == (build.Dockerfile == "") {
+			return failure.Usage("%s: item %d of builds needs an image, and one of main and dockerfile", file, i+1)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,78 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/ctrldev/ctrldev/internal/cluster"
+	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/generate"
+	"github.com/ctrldev/ctrldev/internal/project"
+	"github.com/ctrldev/ctrldev/internal/runner/manager"
+	"github.com/ctrldev/ctrldev/internal/term"
+)
+
+// seat is a manager, and where it runs: in a pod, on the host, or under none of ctrldev's runners.
+type seat struct {
+	project.Manager
+	run string
+}
+
+// survey reads the manifests ahead of the loop, which must know its managers. What is wrong with them is for the loop to report.
+func (s *site) survey(ctx context.Context) *project.Rendered {
+	rendered, err := s.project.Render(ctx)
+	if err != nil {
+		// They may name files that are yet to be generated.
+		if _, err = generate.New(s.project, s.Files.Home, term.Discard()).Manifests(ctx); err == nil {
+			rendered, err = s.project.Render(ctx)
+		}
+	}
+	if err != nil {
+		return s.project.Alone()
+	}
+	return rendered
+}
+
+// seatManagers settles where each manager runs, given where they do by default.
+func seatManagers(managers []project.Manager, onCluster, byDefault string) (seats []seat, notes []string, err error) {
+	for _, m := range managers {
+		asked := strings.TrimPrefix(m.Run, manager.Auto)
+		run := cmp.Or(asked, byDefault)
+		if m.NeedsNode && asked == "" {
+			run = manager.Pod
+		}
+		first := slices.IndexFunc(seats, func(other seat) bool {
+			return other.Kind == m.Kind && other.Namespace == m.Namespace && other.Workload == m.Workload
+		})
+		switch {
+		case byDefault == manager.None:
+			run = manager.None
+		case first >= 0 && asked != "" && asked != seats[first].run:
+			return nil, nil, failure.Hint(failure.Usage("%s and %s share a pod, so one cannot run apart from the other", seats[first].Label(), m.Label()),
+				"give them the same run under `managers`")
+		case first >= 0:
+			run = seats[first].run
+		case run == manager.Pod && onCluster == cluster.Local && m.Name == "":
+			return nil, nil, errPodOnLocal()
+		case run == manager.Pod && onCluster == cluster.Local:
+			run = manager.None
+			notes = append(notes, m.Name+" needs a real pod, and the local cluster only simulates one. Use `--cluster kind`, or give it `run: host` under `managers`.")
+		}
+		seats = append(seats, seat{m, run})
+	}
+	return seats, notes, nil
+}
+
+func errPodOnLocal() error {
+	return failure.Hint(failure.Usage("--run pod needs a kind cluster: the pods of a local one are simulated"), "use --run host, or --cluster kind")
+}
+
+// pick returns the place among labels of the manager that --manager names, or 0, the main one's, if it names none.
+func pick(name string, labels []string) (int, error) {
+	if i := slices.Index(labels, name); i >= 0 || name == "" || name == manager.Program("") {
+		return max(i, 0), nil
+	}
+	return 0, failure.Hint(failure.Usage("no manager is called %s", name), "choose from %s", strings.Join(labels, ", "))
+}

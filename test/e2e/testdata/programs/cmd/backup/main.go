@@ -1,0 +1,6 @@
+// The backup runs as a Job.
+package main
+
+import "fmt"
+
+func main() { fmt.Println("backup one") }
