@@ -26,7 +26,7 @@ func checkFixture(t *testing.T) *harness.Project {
 }
 
 func TestCheck(t *testing.T) {
-	harness.HostPorts.Enter(t)
+	harness.Others.Enter(t)
 	t.Run("seeded bugs", func(t *testing.T) {
 		t.Parallel()
 		checkSeededBugs(t, checkFixture(t))
@@ -108,6 +108,8 @@ func checkBesideDevCluster(t *testing.T, p *harness.Project) {
 	p.Write(t, "nothing.yaml", "# no object\n")
 	p.MustFail(t, 2, "check", "nothing.yaml").Contains(t, "there is no object in")
 
+	// The usual port belongs to another lane.
+	p.Edit(t, "deploy/manager.yaml", ":8080", ":18080")
 	p.Run(t, "up", "--cluster", "local", "--no-samples")
 	dev := func() string {
 		var status struct{ Manager struct{ State, Where string } }

@@ -110,7 +110,7 @@ func TestCreate(t *testing.T) {
 		p.Exec(t, "go", "list", "-export", "-test", "./...")
 	})
 
-	t.Run("gives the test helper to a project with its own layout", func(t *testing.T) {
+	runVariant(t, "gives the test helper to a project with its own layout", func(t *testing.T) {
 		defer restore(t)
 		p.Exec(t, "git", "rm", "-r", "--quiet", "PROJECT", "internal/testenv", "config/rbac/role.yaml")
 		p.Exec(t, "git", "mv", "config/crd/bases", "crds")

@@ -193,6 +193,7 @@ webhooks:
 `
 
 func TestFullDiskIsNamed(t *testing.T) {
+	harness.Others.Enter(t)
 	p := widgetProject(t)
 	assets := wrapAPIServer(t, p, ":")
 	harness.Must(t, os.Remove(filepath.Join(assets, "etcd")))

@@ -45,6 +45,7 @@ func doctorTakePort(t *testing.T) string {
 }
 
 func TestDoctor(t *testing.T) {
+	harness.Others.Enter(t)
 	p := harness.New(t)
 
 	t.Run("no engine and no project are no failure", func(t *testing.T) {
@@ -97,6 +98,7 @@ func TestDoctor(t *testing.T) {
 
 // TestUnfitForKind has `up` meet what keeps a cluster from being made. Its engine is a stand-in.
 func TestUnfitForKind(t *testing.T) {
+	harness.Others.Enter(t)
 	p := harness.Sample(t)
 	p.Write(t, "ctrldev.yaml", "version: 1\ncluster: kind\nrun: none\nno-generate: true\n")
 	p.Write(t, "broken.yaml", "kind: Cluster\napiVersion: kind.x-k8s.io/v1alpha4\nnode: []\n")

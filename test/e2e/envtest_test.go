@@ -47,9 +47,9 @@ func wantStoredVersions(t *testing.T, p *harness.Project, want ...string) {
 }
 
 func TestEnvtestStore(t *testing.T) {
+	harness.Others.Enter(t)
 	// No directory is read-only for root.
-	t.Setenv("E2E_BINARY", harness.Binary(t))
-	if nonroot.Rerun(t, harness.Root(t), harness.Binary(t)) {
+	if nonroot.Rerun(t, []string{"E2E_BINARY=" + harness.Binary(t)}, harness.Root(t), harness.Binary(t)) {
 		return
 	}
 	p := withEmptyStore(t, harness.New(t)).With("GOPROXY=off")

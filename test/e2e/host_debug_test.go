@@ -18,6 +18,10 @@ func TestSaveUnderDebugOnTheHost(t *testing.T) {
 
 	message := "Reconciled"
 	for name, attach := range debugclient.Protocols() {
+		// TestPod has the other protocol.
+		if name != "DAP" && !release {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			client := attach(t, port, breakpoint)
 			awaitBreakpoint := func() {

@@ -137,7 +137,7 @@ func (h *hostProject) testWithoutNamespaces(t *testing.T) {
 func (h *hostProject) testTakenPorts(t *testing.T) {
 	taken, args := map[string]int{}, []string{"up", "--"}
 	for name, flag := range map[string]string{"metrics": "metrics", "health": "health-probe", "webhook": "webhook"} {
-		_, taken[name] = hostSquat(t)
+		taken[name] = hostSquat(t)
 		args = append(args, fmt.Sprintf("--%s-bind-address=:%d", flag, taken[name]))
 	}
 	h.Run(t, args...)
@@ -152,20 +152,23 @@ func (h *hostProject) testTakenPorts(t *testing.T) {
 }
 
 // hostSquat takes a port.
-func hostSquat(t *testing.T) (squatter net.Listener, port int) {
+func hostSquat(t *testing.T) (port int) {
 	t.Helper()
 	squatter, err := net.Listen("tcp", "127.0.0.1:0")
 	harness.Must(t, err)
 	t.Cleanup(func() { _ = squatter.Close() })
-	return squatter, squatter.Addr().(*net.TCPAddr).Port
+	return squatter.Addr().(*net.TCPAddr).Port
 }
 
 func TestHostManagerMadeOnlyForAPod(t *testing.T) {
-	harness.HostPorts.Enter(t)
+	harness.Others.Enter(t)
 	p := harness.Fixture(t, "testdata/host/stubborn")
 	p.Setenv("CTRLDEV_CLUSTER", "local")
-	squatter, number := hostSquat(t)
-	port := strconv.Itoa(number)
+	// The system could give a port of its own choice to another program, once the squatter has left.
+	const port = "19443"
+	squatter, err := net.Listen("tcp", "127.0.0.1:"+port)
+	harness.Must(t, err)
+	t.Cleanup(func() { _ = squatter.Close() })
 	p.Edit(t, "main.go", "9443", port)
 	p.Edit(t, "config/default/objects.yaml", "9443", port)
 

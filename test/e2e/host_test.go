@@ -34,6 +34,8 @@ func TestHostOnLocal(t *testing.T) {
 
 	t.Run("world", h.testWorld)
 	h.testAsInAPod(t)
+	t.Run("a missing verb is refused", h.testRefusal)
+	t.Run("breakpoint", h.testBreakpoint)
 	t.Run("as admin", h.testAsAdmin)
 	t.Run("recovery", h.testRecovery)
 	t.Run("edit loop", h.testEditLoop)
@@ -42,25 +44,33 @@ func TestHostOnLocal(t *testing.T) {
 }
 
 func TestHostAsNonRoot(t *testing.T) {
+	harness.HostPorts.Enter(t)
 	assets := harness.Assets(t)
 	apiServer, err := filepath.EvalSymlinks(filepath.Join(assets, "kube-apiserver"))
 	harness.Must(t, err)
-	t.Setenv("E2E_BIN", assets)
-	t.Setenv("E2E_BINARY", harness.Binary(t))
-	if nonroot.Rerun(t, harness.Root(t), harness.Binary(t), assets, filepath.Dir(apiServer)) {
+	variables := []string{"E2E_BIN=" + assets, "E2E_BINARY=" + harness.Binary(t)}
+	if nonroot.Rerun(t, variables, harness.Root(t), harness.Binary(t), assets, filepath.Dir(apiServer)) {
 		return
 	}
 	h := hostSample(t)
 	h.up(t)
 	h.testAsInAPod(t)
+	runVariant(t, "a missing verb is refused", h.testRefusal)
+	runVariant(t, "breakpoint", h.testBreakpoint)
 }
 
-func TestHostOnKind(t *testing.T) {
-	h := hostSample(t)
-	images := h.UseKind(t)
-	h.Setenv("CTRLDEV_BASE_IMAGE", images.Base)
+// testHostOnKind runs the manager of a sample whose cluster is kind.
+func testHostOnKind(t *testing.T, sample *harness.Project, images harness.Images) {
+	h := withWorld(t, sample.With("CTRLDEV_BASE_IMAGE="+images.Base))
+	// The usual ports belong to another lane.
+	ports := strings.NewReplacer("8081", "18081", "8443", "18443")
+	for _, name := range []string{"config/manager/manager.yaml", "config/default/manager_metrics_patch.yaml", "config/default/metrics_service.yaml"} {
+		h.Write(t, name, ports.Replace(h.Read(t, name)))
+	}
 	h.up(t)
 	h.testAsInAPod(t)
+	runVariant(t, "a missing verb is refused", h.testRefusal)
+	runVariant(t, "breakpoint", h.testBreakpoint)
 
 	t.Run("only one copy runs", func(t *testing.T) {
 		process := h.process(t)
@@ -96,11 +106,15 @@ type hostProject struct {
 
 func hostSample(t *testing.T) *hostProject {
 	t.Helper()
-	p := harness.Sample(t)
+	return withWorld(t, harness.Sample(t).With("CTRLDEV_CLUSTER=local"))
+}
+
+// withWorld makes a hostProject of the sample.
+func withWorld(t *testing.T, p *harness.Project) *hostProject {
+	t.Helper()
 	harness.Must(t, os.CopyFS(p.Dir, os.DirFS("testdata/host/world")))
 	p.Edit(t, "cmd/main.go", "// +kubebuilder:scaffold:builder", "addWorld(mgr)")
 	p.Edit(t, "config/default/kustomization.yaml", "\npatches:", "\ncomponents: [../world]\n\npatches:")
-	p.Setenv("CTRLDEV_CLUSTER", "local")
 	p.Setenv("CTRLDEV_RUN", "host")
 	p.Setenv("CTRLDEV_NO_GENERATE", "true")
 	return &hostProject{Project: p}
@@ -118,8 +132,6 @@ func (h *hostProject) testAsInAPod(t *testing.T) {
 	t.Run("admission", h.testAdmission)
 	t.Run("conversion", h.testConversion)
 	t.Run("children go with their owner", h.testGarbageCollection)
-	t.Run("a missing verb is refused", h.testRefusal)
-	t.Run("breakpoint", h.testBreakpoint)
 }
 
 func (h *hostProject) testAdmission(t *testing.T) {
@@ -210,10 +222,9 @@ func (h *hostProject) testBreakpoint(t *testing.T) {
 // startDebug holds the manager for a client, whose breakpoints so meet the first reconcile.
 func (h *hostProject) startDebug(t *testing.T) (*harness.Process, int) {
 	t.Helper()
-	port, err := proc.FreePort()
+	session := h.Start(t, "debug", "--wait", "--port", "0")
+	port, err := strconv.Atoi(session.WaitForMatch(t, `Delve is listening on 127\.0\.0\.1:(\d+)`)[1])
 	harness.Must(t, err)
-	session := h.Start(t, "debug", "--wait", "--port", strconv.Itoa(port))
-	session.WaitFor(t, "Delve is listening")
 	return session, port
 }
 

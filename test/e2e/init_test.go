@@ -8,6 +8,7 @@ import (
 )
 
 func TestInit(t *testing.T) {
+	harness.Others.Enter(t)
 	p := harness.New(t)
 
 	t.Run("refuses bad names before it writes", func(t *testing.T) {

@@ -67,7 +67,7 @@ spec:
 
 // TestKindCluster follows one cluster through its life. Each step builds on those before it.
 func TestKindCluster(t *testing.T) {
-	harness.Others.Enter(t)
+	harness.Kind.Enter(t)
 	p := harness.Sample(t)
 	images := p.UseKind(t)
 	p.Write(t, "kind.yaml", kindUserConfig)
@@ -178,6 +178,10 @@ func TestKindCluster(t *testing.T) {
 				t.Errorf("that the export has %q is %v", text, !want)
 			}
 		}
+	})
+	step("a manager on the host", func(t *testing.T) {
+		testHostOnKind(t, p, images)
+		p.Run(t, "up")
 	})
 	step("a stopped node comes back with its objects", func(t *testing.T) {
 		p.Exec(t, "docker", "kill", node)

@@ -10,11 +10,19 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	// The lanes bound what runs at once. A test that waits for its lane counts towards this limit, and must not block the other.
-	if err := flag.Set("test.parallel", "100"); err != nil {
+	// The lanes bound what runs at once. A test that waits for its turn counts towards this limit, and must not block another.
+	if err := flag.Set("test.parallel", "1000"); err != nil {
 		panic(err)
 	}
 	m.Run()
+}
+
+// runVariant runs a subtest only under the build tag `release`. Another test must show the same capability for every change.
+func runVariant(t *testing.T, name string, test func(*testing.T)) {
+	t.Helper()
+	if release {
+		t.Run(name, test)
+	}
 }
 
 // reloadPatience allows for generating and compiling on a busy machine.

@@ -12,12 +12,13 @@ import (
 	"github.com/ctrldev/ctrldev/test/harness"
 )
 
-func TestOverlayInAPod(t *testing.T) {
-	harness.Others.Enter(t)
-	project := harness.Fixture(t, "testdata/overlay")
-	images := project.UseKind(t)
-	project.Run(t, "up")
-	p := overlayProject{project, project.Cluster(t)}
+// testOverlayInAPod puts testdata/overlay in the place of the sample, on the same cluster.
+func testOverlayInAPod(t *testing.T, sample *podProject) {
+	// The new webhook on pods would keep the old manager's from being deleted.
+	sample.Run(t, "up", "--run", "none")
+	sample.SwitchTo(t, "testdata/overlay")
+	p, images := overlayProject{sample.With("CTRLDEV_IMAGES="), sample.cluster}, sample.images
+	p.Run(t, "up")
 	p.webhooksAnswer(t)
 
 	t.Run("its webhook on pods lets the manager come back", func(t *testing.T) {
@@ -49,6 +50,9 @@ func TestOverlayInAPod(t *testing.T) {
 		{"requests", "", `%s, resources: {requests: {cpu: "1000"}}`, "Insufficient cpu"},
 		{"security", "pod-security.kubernetes.io/enforce: restricted", "%s", "tighten the pod's securityContext"},
 	} {
+		if test.name != "crash" && !release {
+			continue
+		}
 		t.Run("a pod fails for its "+test.name, func(t *testing.T) {
 			container := strings.Replace(test.container, "%s", fmt.Sprintf("image: %q, imagePullPolicy: Never", images.MDBook), 1)
 			p.add(t, "first.yaml", fmt.Sprintf(`

@@ -1,8 +1,6 @@
 package e2e_test
 
 import (
-	"cmp"
-	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -15,8 +13,11 @@ import (
 
 func (p *podProject) debug(t *testing.T) {
 	// This outlasts the sample's liveness probe, its Lease and a webhook's time-out.
-	pause, err := time.ParseDuration(cmp.Or(os.Getenv("E2E_PAUSE"), "60s"))
-	harness.Must(t, err)
+	pause := time.Minute
+	if !release {
+		pause = 25 * time.Second
+		p.Edit(t, "config/manager/manager.yaml", "initialDelaySeconds: 15\n          periodSeconds: 20", "initialDelaySeconds: 5\n          periodSeconds: 6")
+	}
 	p.logAs(t, "debugged version")
 	p.Commit(t)
 	debug := p.Start(t, "debug", "--wait", "--port", "0")
@@ -84,6 +85,10 @@ func (p *podProject) debug(t *testing.T) {
 	})
 
 	for name, attach := range debugclient.Protocols() {
+		// TestSaveUnderDebugOnTheHost has the other protocol.
+		if name == "DAP" && !release {
+			continue
+		}
 		t.Run(name+" keeps its breakpoints across a save", func(t *testing.T) {
 			client := attach(t, port, inReconcile)
 			p.causeReconcile(t)

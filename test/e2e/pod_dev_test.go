@@ -17,6 +17,10 @@ func (p *podProject) dev(t *testing.T) {
 		dev.Discard()
 		t.Run(name, test)
 	}
+	variant := func(name string, test func(*testing.T)) {
+		dev.Discard()
+		runVariant(t, name, test)
+	}
 
 	run("a function body", func(t *testing.T) {
 		p.logAs(t, "second version")
@@ -48,7 +52,7 @@ func (p *podProject) dev(t *testing.T) {
 		p.MustFail(t, 1, "kubectl", "scale", "markdownview", "sample", "--replicas=1000").Contains(t, "must be from 1 to 5")
 	})
 
-	run("the last save wins", func(t *testing.T) {
+	variant("the last save wins", func(t *testing.T) {
 		for i := range 20 {
 			p.logAs(t, fmt.Sprint("burst ", i, " of 19"))
 			p.Run(t, "version")
@@ -67,13 +71,13 @@ func (p *podProject) dev(t *testing.T) {
 			return nil
 		})
 		undo()
-		dev.WaitFor(t, "burst 19 of 19")
+		dev.WaitFor(t, p.logged)
 		if count := strings.Count(dev.Output(), "seeded crash"); count != 1 {
 			t.Errorf("the panic was shown %d times:\n%s", count, dev.Output())
 		}
 	})
 
-	run("a manager that ignores SIGTERM", func(t *testing.T) {
+	variant("a manager that ignores SIGTERM", func(t *testing.T) {
 		p.Edit(t, "cmd/main.go", `"flag"`, "\"context\"\n\t\"flag\"\n\t\"os/signal\"\n\t\"syscall\"")
 		p.Edit(t, "cmd/main.go", "exitOn(mgr.Start(ctrl.SetupSignalHandler())", "signal.Ignore(syscall.SIGTERM)\n\texitOn(mgr.Start(context.Background())")
 		p.logAs(t, "deaf version")
@@ -103,13 +107,13 @@ func (p *podProject) dev(t *testing.T) {
 		_, id, _ := strings.Cut(pod.Status.ContainerStatuses[0].ContainerID, "://")
 		p.Exec(t, "docker", "exec", pod.Spec.NodeName, "crictl", "stop", id)
 		dev.WaitFor(t, "world: zones")
-		dev.WaitFor(t, "hearing version")
+		dev.WaitFor(t, p.logged)
 	})
 
 	run("a new pod has the newest code", func(t *testing.T) {
 		p.Run(t, "kubectl", "delete", "pod", "--namespace", podNamespace, "--all")
 		dev.WaitFor(t, "world: zones")
-		dev.WaitFor(t, "hearing version")
+		dev.WaitFor(t, p.logged)
 	})
 
 	run("a refused Deployment keeps the old manager", func(t *testing.T) {

@@ -29,11 +29,13 @@ type podProject struct {
 	cluster *harness.Cluster
 	images  harness.Images
 	edits   int
+	// logged is what the reconciler was last made to log.
+	logged string
 }
 
 // The subtests share one cluster, and each leaves the project's files working.
 func TestPod(t *testing.T) {
-	harness.Others.Enter(t)
+	harness.Kind.Enter(t)
 	p := &podProject{Project: harness.Sample(t)}
 	p.images = p.UseKind(t)
 	p.Setenv("CTRLDEV_IMAGES", p.images.MDBook)
@@ -55,6 +57,7 @@ func TestPod(t *testing.T) {
 	t.Run("other images", p.otherImages)
 	t.Run("dev", p.dev)
 	t.Run("debug", p.debug)
+	t.Run("another operator", func(t *testing.T) { testOverlayInAPod(t, p) })
 	t.Run("down", p.down)
 }
 
@@ -219,4 +222,5 @@ func (p *podProject) logAs(t *testing.T, message string) {
 	before, rest, _ := strings.Cut(p.Read(t, podReconciler), `log.Info("`)
 	_, after, _ := strings.Cut(rest, `"`)
 	p.Write(t, podReconciler, before+`log.Info("`+message+`"`+after)
+	p.logged = message
 }

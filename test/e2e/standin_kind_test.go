@@ -12,7 +12,7 @@ import (
 )
 
 func TestStandInsOnKind(t *testing.T) {
-	harness.Others.Enter(t)
+	harness.Kind.Enter(t)
 	p := standInProject{harness.Sample(t)}
 	images := p.UseKind(t)
 	p.Run(t, "up", "--cluster=kind", "--run=none", "--no-generate", "--no-samples")

@@ -44,8 +44,8 @@ func awaitGone(t *testing.T, processes []proc.ID) {
 	})
 }
 
+// TestSuiteLeavesNoOrphans is in no lane: beside other tests, a server of low priority could take too long to end.
 func TestSuiteLeavesNoOrphans(t *testing.T) {
-	harness.Others.Enter(t)
 	p := suitesProject(t)
 	interrupt := func(t *testing.T, run *harness.Process, _ int) {
 		p.MustFail(t, 1, "down").Contains(t, fmt.Sprintf("`ctrldev test` (process %d) is using", run.PID()))
@@ -78,6 +78,9 @@ func TestSuiteLeavesNoOrphans(t *testing.T) {
 			run.Wait(t).Exited(t, 1)
 		}},
 	} {
+		if test.name != "kill -9" && test.name != "Ctrl-C" && !release {
+			continue
+		}
 		t.Run(test.name, func(t *testing.T) {
 			temp := filepath.Join(p.UserHome, "tmp")
 			harness.Must(t, os.MkdirAll(temp, 0o700))
@@ -121,7 +124,7 @@ func TestControlPlaneStarts(t *testing.T) {
 		p.Write(t, path, fmt.Sprintf("#!/bin/sh\nif [ $# -gt 1 ]; then\n%s\nfi\nexec '%s/kube-apiserver' \"$@\"\n", script, harness.Assets(t)))
 	}
 
-	t.Run("etcd stopped alone", func(t *testing.T) {
+	runVariant(t, "etcd stopped alone", func(t *testing.T) {
 		ran, _ := runTests(t, p, 0, "./faults", "--", "-run", "TestEtcdStopsAlone", "-count=1")
 		wantStarts(t, ran["faults"], "warm")
 	})
@@ -130,12 +133,12 @@ func TestControlPlaneStarts(t *testing.T) {
 		p.MustFail(t, 1, append([]string{"test"}, start...)...).Contains(t, "kube-apiserver ended (exit status 3)", "out of cheese")
 		awaitGone(t, suiteProcesses(t, p))
 	})
-	t.Run("a port that is taken, and relative assets", func(t *testing.T) {
+	runVariant(t, "a port that is taken, and relative assets", func(t *testing.T) {
 		wrap(t, fmt.Sprintf("if mkdir '%s/tried' 2>/dev/null; then echo 'bind: address already in use' >&2; exit 1; fi", p.UserHome))
 		ran, _ := runTests(t, p.With("KUBEBUILDER_ASSETS=../user/assets"), 0, start...)
 		wantStarts(t, ran["faults"], "warm")
 	})
-	t.Run("no default route", func(t *testing.T) {
+	runVariant(t, "no default route", func(t *testing.T) {
 		unshare, ip := harness.NeedProgram(t, "unshare"), harness.NeedProgram(t, "ip")
 		if exec.Command(unshare, "-rn", "true").Run() != nil {
 			harness.Skip(t, "no network namespace can be made")
@@ -144,17 +147,21 @@ func TestControlPlaneStarts(t *testing.T) {
 			p.With("CTRLDEV_COLD="+cold).Exec(t, unshare, append([]string{"-rn", "sh", "-c", `"$0" link set lo up && exec "$@"`, ip, harness.Binary(t), "test"}, start...)...)
 		}
 	})
-	t.Run("a suite that runs nothing", func(t *testing.T) {
+	runVariant(t, "a suite that runs nothing", func(t *testing.T) {
 		p.With("FORGET_TO_RUN=true").MustFail(t, 1, "test", "./faults").Contains(t, "./faults: it uses envtest but ran no test")
 		p.Run(t, "test", "./faults", "--", "-run", "Nothing").Contains(t, "no tests ran")
 	})
 }
 
-func TestEightSuitesInCI(t *testing.T) {
+func TestManySuitesInCI(t *testing.T) {
 	harness.Others.Enter(t)
 	p := suitesProject(t).With("CI=true")
-	for i := range 8 {
-		p.Write(t, fmt.Sprintf("p%d/p_test.go", i), `package p
+	packages := []string{"./p0", "./p1", "./p2", "./p3", "./p4", "./p5", "./p6", "./p7"}
+	if !release {
+		packages = packages[:2]
+	}
+	for _, pkg := range packages {
+		p.Write(t, pkg+"/p_test.go", `package p
 
 import (
 	"testing"
@@ -167,9 +174,9 @@ func TestOwnPlane(t *testing.T) {
 }
 `)
 	}
-	ran, _ := runTests(t, p, 0, "./p0", "./p1", "./p2", "./p3", "./p4", "./p5", "./p6", "./p7", "--", "-count=1")
-	for i := range 8 {
-		wantStarts(t, ran[fmt.Sprint("p", i)], "warm")
+	ran, _ := runTests(t, p, 0, append(packages, "--", "-count=1")...)
+	for _, pkg := range packages {
+		wantStarts(t, ran[filepath.Base(pkg)], "warm")
 	}
 	if left := suiteProcesses(t, p); len(left) > 0 || poolStatus(t, p).Running {
 		t.Errorf("the pool or its servers outlived the command: %v", left)

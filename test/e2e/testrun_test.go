@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ctrldev/ctrldev/internal/envtest/pool"
 	"github.com/ctrldev/ctrldev/internal/testrun"
@@ -71,7 +72,8 @@ func poolStatus(t *testing.T, p *harness.Project) pool.Status {
 
 func awaitWarmPlane(t *testing.T, p *harness.Project) {
 	t.Helper()
-	harness.Eventually(t, func() error {
+	// A spare plane boots at low priority, and so behind the other tests.
+	harness.EventuallyWithin(t, 10*time.Minute, func() error {
 		if status := poolStatus(t, p); status.Ready == 0 || status.Booting > 0 {
 			return fmt.Errorf("the pool has %+v", status)
 		}
@@ -79,31 +81,37 @@ func awaitWarmPlane(t *testing.T, p *harness.Project) {
 	})
 }
 
+// verdicts are those of plain `go test` on testdata/suites, by package and test, with each of Ginkgo's specs as a test.
+var verdicts = map[string]string{
+	"cases ":                                       "fail",
+	"cases TestUsual":                              "pass",
+	"cases TestUsual/AddUser_and_RBAC":             "pass",
+	"cases TestUsual/token":                        "pass",
+	"cases TestUsual/kubectl":                      "pass",
+	"cases TestUsual/etcd":                         "pass",
+	"cases TestUsual/admission":                    "pass",
+	"cases TestUsual/conversion":                   "pass",
+	"cases TestUsual/own_CRD_updated_at_once":      "pass",
+	"cases TestUsual/no_built-in_controllers":      "pass",
+	"cases TestRestart":                            "pass",
+	"cases TestRestart/CRD_absent":                 "pass",
+	"cases TestRestart/API_server_alone":           "pass",
+	"cases TestFlagThatNamesAFile":                 "pass",
+	"cases TestCustomFlag":                         "fail",
+	"cases TestCustomFlag/applies":                 "pass",
+	"cases TestCustomFlag/Stop_with_an_open_watch": "fail",
+	"issuer ":                       "pass",
+	"issuer TestIssuerIsTheServer":  "pass",
+	"specs ":                        "fail",
+	"specs A Widget can be created": "pass",
+	"specs A Widget is round":       "fail",
+	"specs A Widget can fly":        "skip",
+}
+
 func TestVerdictsMatchGoTest(t *testing.T) {
 	harness.Others.Enter(t)
 	p := suitesProject(t)
 	packages := []string{"./cases", "./issuer", "./specs"}
-
-	want := map[string]string{}
-	plain := p.ForPlainEnvtest(t).StartProgram(t, "go", append([]string{"test", "-json", "-count=1"}, packages...)...).Wait(t)
-	for line := range strings.Lines(plain.Stdout) {
-		var event struct{ Action, Package, Test string }
-		harness.Must(t, json.Unmarshal([]byte(line), &event))
-		if slices.Contains([]string{"pass", "fail", "skip"}, event.Action) {
-			want[filepath.Base(event.Package)+" "+event.Test] = event.Action
-		}
-	}
-	var failures []string
-	for _, name := range slices.Sorted(maps.Keys(want)) {
-		if want[name] == "fail" {
-			failures = append(failures, name)
-		}
-	}
-	if !slices.Equal(failures, []string{"cases ", "cases TestCustomFlag", "cases TestCustomFlag/Stop_with_an_open_watch", "specs ", "specs TestSpecs"}) {
-		t.Fatalf("the fixture itself is broken: %q fail in %s", failures, plain)
-	}
-	delete(want, "specs TestSpecs")
-	want["specs A Widget can be created"], want["specs A Widget is round"], want["specs A Widget can fly"] = "pass", "fail", "skip"
 
 	ran, result := runTests(t, p.With("GITHUB_ACTIONS=true", "GITHUB_WORKSPACE="+p.Dir), 1, append(packages, "-v", "--junit", "out/junit.xml", "--", "-count=1")...)
 	got := map[string]string{}
@@ -113,8 +121,8 @@ func TestVerdictsMatchGoTest(t *testing.T) {
 			got[name+" "+test.Name] = string(test.Outcome)
 		}
 	}
-	if !maps.Equal(got, want) {
-		t.Errorf("got  %v\nwant %v\n%s", got, want, result.Stderr)
+	if !maps.Equal(got, verdicts) {
+		t.Errorf("got  %v\nwant %v\n%s", got, verdicts, result.Stderr)
 	}
 	wantStarts(t, ran["cases"], "warm", "warm", "warm", "already been used", "--token-auth-file", "warm")
 	wantStarts(t, ran["issuer"], "issuer")
@@ -130,15 +138,24 @@ func TestVerdictsMatchGoTest(t *testing.T) {
 	if cases := junitCases(t, p.Read(t, "out/junit.xml"))["example.com/suites/specs"]; !slices.Equal(cases, []string{"A Widget can be created", "A Widget is round", "A Widget can fly"}) {
 		t.Errorf("JUnit has the specs %q", cases)
 	}
-}
 
-func TestOldestControllerRuntime(t *testing.T) {
-	harness.Others.Enter(t)
-	// The library is what is old. The Kubernetes of its time cannot be had from a module proxy alone.
-	p := harness.Fixture(t, "testdata/oldest").With("GOFLAGS=-vet=off", "CI=true", "KUBEBUILDER_ASSETS="+harness.Assets(t))
-	harness.Must(t, os.CopyFS(p.Path("crds"), os.DirFS("testdata/suites/crds")))
-	ran, _ := runTests(t, p, 0, "--", "-count=1")
-	wantStarts(t, ran["suite"], "warm")
+	runVariant(t, "plain go test", func(t *testing.T) {
+		got := map[string]string{}
+		plain := p.ForPlainEnvtest(t).StartProgram(t, "go", append([]string{"test", "-json", "-count=1"}, packages...)...).Wait(t)
+		for line := range strings.Lines(plain.Stdout) {
+			var event struct{ Action, Package, Test string }
+			harness.Must(t, json.Unmarshal([]byte(line), &event))
+			if slices.Contains([]string{"pass", "fail", "skip"}, event.Action) {
+				got[filepath.Base(event.Package)+" "+event.Test] = event.Action
+			}
+		}
+		want := maps.Clone(verdicts)
+		maps.DeleteFunc(want, func(name, _ string) bool { return strings.HasPrefix(name, "specs A Widget") })
+		want["specs TestSpecs"] = "fail"
+		if !maps.Equal(got, want) {
+			t.Errorf("got  %v\nwant %v\n%s", got, want, plain)
+		}
+	})
 }
 
 // junitCases returns the names of each suite's cases.
@@ -182,7 +199,7 @@ func TestWarmPool(t *testing.T) {
 			t.Errorf("want a plane that was ready, got %+v", start)
 		}
 	})
-	t.Run("a suite that downloads its programs, with the Makefile's variables", func(t *testing.T) {
+	runVariant(t, "a suite that downloads its programs, with the Makefile's variables", func(t *testing.T) {
 		p.Write(t, "Makefile", `K8S = 1.35.4
 export ENVTEST_VERSION=$(shell echo $(K8S))-x
 export USE_EXISTING_CLUSTER = true
@@ -218,12 +235,14 @@ func TestDownload(t *testing.T) {
 	})
 
 	t.Run("controllers", func(t *testing.T) {
+		ran, _ := runTests(t, p, 0, "./faults", "--controllers", "all", "--", "-run", "TestPods", "-count=1")
+		wantStarts(t, ran["faults"], "warm")
+		p.MustFail(t, 2, "test", "--controllers", "gc,nope").Contains(t, `no controller "nope"`)
+	})
+	runVariant(t, "some controllers, past the cache and cold", func(t *testing.T) {
 		cached(t, false, "--controllers", "namespace")
 		ran, _ := runTests(t, p, 0, "./faults", "--controllers", "gc,namespace", "--cold", "--", "-run", "TestGarbage", "-count=1")
 		wantStarts(t, ran["faults"], "--cold")
-		ran, _ = runTests(t, p, 0, "./faults", "--controllers", "all", "--", "-run", "TestPods", "-count=1")
-		wantStarts(t, ran["faults"], "warm")
-		p.MustFail(t, 2, "test", "--controllers", "gc,nope").Contains(t, `no controller "nope"`)
 	})
 	t.Run("debug", func(t *testing.T) {
 		session := p.Start(t, "test", "-v", "--debug", "./faults", "--port", "0", "--", "-run", "TestStart")
@@ -253,7 +272,7 @@ func TestDownload(t *testing.T) {
 			t.Errorf("the pool has %+v", status)
 		}
 		p.Run(t, "status").Contains(t, "1 in use")
-		t.Run("beside another project", func(t *testing.T) {
+		runVariant(t, "beside another project", func(t *testing.T) {
 			ran, _ := runTests(t, suitesProject(t).With("CI=true"), 0, "./faults", "--", "-run", "TestStart", "-count=1")
 			wantStarts(t, ran["faults"], "warm")
 		})
@@ -365,7 +384,7 @@ func TestRunWithoutEnvtest(t *testing.T) {
 }
 
 func TestThrowawayCluster(t *testing.T) {
-	harness.Others.Enter(t)
+	harness.Kind.Enter(t)
 	p := unitProject(t)
 	p.UseKind(t)
 	p.Run(t, "test", "--e2e", "./test/...").Contains(t, "ok   ./test/system")

@@ -30,14 +30,17 @@ func Eventually(t testing.TB, check func() error) {
 // EventuallyWithin is Eventually with another limit.
 func EventuallyWithin(t testing.TB, limit time.Duration, check func() error) {
 	t.Helper()
-	for deadline := time.Now().Add(limit); ; time.Sleep(100 * time.Millisecond) {
+	for deadline := time.Now().Add(limit); ; {
+		began := time.Now()
 		err := check()
 		if err == nil {
 			return
 		}
-		if time.Now().After(deadline) {
+		if began.After(deadline) {
 			t.Fatalf("after %s: %v", limit, err)
 		}
+		// A check that runs a command must leave the processor to what it waits for.
+		time.Sleep(min(max(2*time.Since(began), 100*time.Millisecond), time.Second))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/ctrldev/ctrldev/internal/state"
@@ -91,6 +92,14 @@ func Sample(t testing.TB, label ...string) *Project {
 func Fixture(t testing.TB, dir string, label ...string) *Project {
 	t.Helper()
 	p := New(t, label...)
+	p.SwitchTo(t, dir)
+	return p
+}
+
+// SwitchTo replaces all of the project's files with those of a Fixture. The project keeps its cluster.
+func (p *Project) SwitchTo(t testing.TB, dir string) {
+	t.Helper()
+	Must(t, os.RemoveAll(p.Dir))
 	Must(t, os.CopyFS(p.Dir, os.DirFS(dir)))
 	Must(t, filepath.WalkDir(p.Dir, func(path string, _ fs.DirEntry, err error) error {
 		if name, found := strings.CutSuffix(path, ".tmpl"); found && err == nil {
@@ -101,7 +110,6 @@ func Fixture(t testing.TB, dir string, label ...string) *Project {
 	if !p.Exists("go.mod") {
 		p.WriteGoMod(t, "example.com/fixture")
 	}
-	return p
 }
 
 // takeDown removes the cluster of each project under p's home, and the warm control planes.
@@ -197,6 +205,9 @@ func (p *Project) Write(t testing.TB, name, text string) {
 	mode := fs.FileMode(0o644)
 	if strings.HasPrefix(text, "#!") {
 		mode = 0o755
+		// A child that another test forks meanwhile would hold the script open, and it could not be executed.
+		syscall.ForkLock.RLock()
+		defer syscall.ForkLock.RUnlock()
 	}
 	Must(t, os.MkdirAll(filepath.Dir(p.Path(name)), 0o755))
 	Must(t, os.WriteFile(p.Path(name), []byte(text), mode))

@@ -17,7 +17,7 @@ import (
 
 const nobody = 65534
 
-func rerun(t *testing.T, needed []string) {
+func rerun(t *testing.T, variables, needed []string) {
 	t.Helper()
 	self, err := os.Executable()
 	if err != nil {
@@ -39,6 +39,7 @@ func rerun(t *testing.T, needed []string) {
 	cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "XDG_") })
 	cmd.Env = append(cmd.Env, "HOME="+home, "GOCACHE="+goDirs[0], "GOMODCACHE="+goDirs[1], "GOENV=off")
+	cmd.Env = append(cmd.Env, variables...)
 	cmd.Stdout, cmd.Stderr = t.Output(), t.Output()
 	if cmd.Dir, err = os.Getwd(); err != nil {
 		t.Fatal(err)

@@ -1,0 +1,5 @@
+//go:build release
+
+package e2e_test
+
+const release = true
