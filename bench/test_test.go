@@ -26,7 +26,7 @@ const (
 	webhookSuite    = "internal/webhook/v1"
 )
 
-// TestSuites times `ctrldev test` beside plain `go test`, on the same programs. Each side runs after an edit of its own.
+// TestSuites times `ctrldev test` beside the go command, on the same programs. Each side runs after an edit of its own.
 func TestSuites(t *testing.T) {
 	for _, project := range []struct {
 		name string
@@ -39,11 +39,15 @@ func TestSuites(t *testing.T) {
 	} {
 		t.Run(project.name, func(t *testing.T) {
 			p := project.make(t).With("CI=", "GITHUB_ACTIONS=")
-			// This fills Go's caches and builds the shims.
-			p.Run(t, "test", "./internal/...", "--", "-run", "^$")
 			t.Run("warm", func(t *testing.T) {
-				t.Run("controller", func(t *testing.T) { timeWarmSuite(t, p, controllerSuite, project.smallControllerSuite) })
-				t.Run("webhook", func(t *testing.T) { timeWarmSuite(t, p, webhookSuite, true) })
+				// The watcher must not see the other side's edits.
+				plain := harness.New(t)
+				harness.Must(t, os.CopyFS(plain.Dir, os.DirFS(p.Dir)))
+				watch := p.Start(t, "test", "--watch", "-o", "json")
+				watch.WaitFor(t, "Watching for changes")
+				t.Run("controller", func(t *testing.T) { timeWarmSuite(t, p, plain, watch, controllerSuite, project.smallControllerSuite) })
+				t.Run("webhook", func(t *testing.T) { timeWarmSuite(t, p, plain, watch, webhookSuite, true) })
+				watch.Interrupt(t)
 			})
 			p.Run(t, "down")
 			t.Run("eight", func(t *testing.T) { timeEightSuites(t, p) })
@@ -54,38 +58,55 @@ func TestSuites(t *testing.T) {
 	}
 }
 
-// timeWarmSuite gives two figures: the test binary's run time, and the time from an edit to the verdict.
-func timeWarmSuite(t *testing.T, p *harness.Project, dir string, small bool) {
-	const rounds, verdictTarget, verdictKnown = 7, 2.5, 1.8
-	binaryTarget := 1.0
-	if small {
-		binaryTarget = 10
-	}
-	var plainBinary, plainVerdict, warmBinary, warmVerdict []time.Duration
+// timeWarmSuite gives two figures: the time from an edit to the verdict of watch, which runs in p, and the test binary's run time.
+func timeWarmSuite(t *testing.T, p, plain *harness.Project, watch *harness.Process, dir string, small bool) {
+	const rounds, coldRounds, verdictTarget = 5, 3, 1.05
+	binary := plain.Path("suite.test")
+	var floors, verdicts, warmRuns, coldRuns []time.Duration
 	for range rounds {
 		awaitIdlePool(t, p)
-		editSuite(t, p, dir)
-		plain := p.ForPlainEnvtest(t).Exec(t, "go", "test", "./"+dir)
-		took, err := time.ParseDuration(strings.TrimSpace(plain.Stdout[strings.LastIndex(plain.Stdout, "\t"):]))
-		harness.Must(t, err)
-		plainBinary, plainVerdict = append(plainBinary, took), append(plainVerdict, plain.Took)
+		editSuite(t, plain, dir)
+		// go test leaves out the same of a binary that it only runs.
+		compiled := plain.Exec(t, "go", "test", "-c", "-ldflags=-s -w", "-o", binary, "./"+dir)
 
-		editSuite(t, p, dir)
-		warm := p.Run(t, "test", "-o", "json", "./"+dir)
+		var text string
+		verdicts = append(verdicts, timed(func() {
+			editSuite(t, p, dir)
+			text = watch.WaitForMatch(t, `(?ms)^\{$.*?^\}$`)[0]
+		}))
 		var report testrun.Report
-		harness.Must(t, json.Unmarshal([]byte(warm.Stdout), &report))
+		harness.Must(t, json.Unmarshal([]byte(text), &report))
+		if !report.Passed || len(report.Packages) != 1 {
+			t.Fatalf("want one package that passes, got %s", text)
+		}
 		pkg := report.Packages[0]
 		if len(pkg.ControlPlanes) != 1 || !pkg.ControlPlanes[0].Warm || pkg.ControlPlanes[0].Waited {
-			t.Fatalf("the suite did not get a plane that was ready: %s", warm)
+			t.Fatalf("the suite did not get a plane that was ready: %s", text)
 		}
-		warmBinary, warmVerdict = append(warmBinary, time.Duration(pkg.Seconds*float64(time.Second))), append(warmVerdict, warm.Took)
+		ran := time.Duration(pkg.Seconds * float64(time.Second))
+		warmRuns, floors = append(warmRuns, ran), append(floors, compiled.Took+ran)
 	}
-	wantSpeedup(t, "test binary", median(plainBinary), median(warmBinary), binaryTarget, binaryTarget)
-	wantSpeedup(t, "edit to verdict", median(plainVerdict), median(warmVerdict), verdictTarget, verdictKnown)
+	ratio := median(verdicts).Seconds() / median(floors).Seconds()
+	t.Logf("edit to verdict: %s, beside %s for go test -c and the suite's run, %.2fx; all rounds: %s beside %s", median(verdicts), median(floors), ratio, verdicts, floors)
+	if ratio > verdictTarget {
+		t.Errorf("edit to verdict: the target is %.2fx", verdictTarget)
+	}
+
+	awaitIdlePool(t, p)
+	for range coldRounds {
+		coldRuns = append(coldRuns, plain.ForPlainEnvtest(t).In(dir).Exec(t, binary).Took)
+	}
+	target, known := 1.0, 1.0
+	if small {
+		target, known = 10, 7
+	}
+	wantSpeedup(t, "test binary", median(coldRuns), median(warmRuns), target, known)
 }
 
 func timeEightSuites(t *testing.T, p *harness.Project) {
 	const target = 1.2
+	// This fills Go's caches and builds the shims.
+	p.With("CI=true").Run(t, "test", "./internal/...", "--", "-run", "^$")
 	plain := p.ForPlainEnvtest(t).Exec(t, "go", append([]string{"test"}, copySuites(t, p, 8)...)...)
 	ours := p.With("CI=true").Run(t, append([]string{"test"}, copySuites(t, p, 8)...)...)
 	wantSpeedup(t, "eight packages with no pool", plain.Took, ours.Took, target, target)
