@@ -99,3 +99,24 @@ func TestOnlyOneManagerIsUnderDelve(t *testing.T) {
 		}
 	}
 }
+
+func TestANewProgramInALaunchedImageIsInstalled(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, "a")
+		job := fakeManager{w, "job"}
+		w.loop.Images = []Image{{Adapter: job, Programs: []Cargo{{
+			Builder: func(manager.Mode) Builder { return job },
+			Put:     func(build.Binary) { _ = w.step(t.Context(), "put job") },
+		}}}}
+		_, output := w.dev().settle()
+		says(t, output, "Compiled the manager ", "!job")
+
+		w.failNext("install", errors.New("the node is full"))
+		w.save("job", "v2")
+		w.expect("compile job", "put job", "render", "install")
+		w.save("a", "v2")
+		w.expect("compile a job", "put job", "render", "install", "reload a")
+		w.save("a", "v3")
+		w.expect("compile a", "reload a")
+	})
+}

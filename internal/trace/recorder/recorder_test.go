@@ -13,6 +13,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/mask"
 	"github.com/ctrldev/ctrldev/internal/trace"
+	"github.com/ctrldev/ctrldev/internal/trace/rbac"
 )
 
 // These tests cover the orders and failures that a real cluster cannot be made to show.
@@ -163,5 +164,25 @@ func TestRecentIsBounded(t *testing.T) {
 	}
 	if r.get(0) != 100 || r.get(95) != 95 || len(r.young)+len(r.old) > 20 {
 		t.Errorf("it holds %v and %v", r.young, r.old)
+	}
+}
+
+func TestManagersThatShareAnAccountAreToldApart(t *testing.T) {
+	shared, own := rbac.Account{Namespace: "ops", Name: "shared"}, rbac.Account{Namespace: "ops", Name: "own"}
+	r := newRequests([]Subject{{Account: shared}, {Name: "op/side", Account: shared}, {Name: "hooks", Account: own}}, nil, compacted{})
+	for _, test := range []struct {
+		user, agent, want string
+		found             bool
+	}{
+		{shared.User(), "manager/v0.0.0", "", true},
+		{shared.User(), "op_side/v0.0.0 (linux/amd64)", "op/side", true},
+		{shared.User(), "custom", "", true},
+		{own.User(), "custom", "hooks", true},
+		{"admin", "hooks/v0.0.0", "", false},
+	} {
+		event := parseAudit(fmt.Appendf(nil, `{"stage": "ResponseComplete", "verb": "get", "user": {"username": %q}, "userAgent": %q}`, test.user, test.agent))
+		if name, found := r.managerOf(event); name != test.want || found != test.found {
+			t.Errorf("%+v: got %q, %v", test, name, found)
+		}
 	}
 }
