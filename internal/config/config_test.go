@@ -58,7 +58,7 @@ func TestLoadNamesTheMistake(t *testing.T) {
 		"managers: [{name: a, run: cloud}]":        `run of manager a is "cloud"`,
 		"managers: [{name: a}, {workload: a}]":     "managers has a twice",
 		"managers: [{name: a, worklaod: b}]":       `did you mean "managers.workload"?`,
-		"builds: [{image: a}]":                     "item 1 of builds needs an image, and one of main and dockerfile",
+		"builds: [{main: a}]":                      "item 1 of builds needs an image, and at most one of main and dockerfile",
 		"port: high":                               ":1: port must be a whole number",
 		"wait: maybe":                              ":1: wait must be true or false",
 		"env: {A: b}":                              ":1: env must be a list",

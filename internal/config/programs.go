@@ -26,7 +26,7 @@ func (m Manager) String() string {
 	return cmp.Or(m.Name, strings.TrimSuffix(m.Workload+"/"+m.Container, "/"))
 }
 
-// Build is an image that the operator launches. Its paths are from the project's root.
+// Build is an image that the operator launches. Its paths are from the project's root. With neither, it is left alone.
 type Build struct {
 	Image      string `yaml:"image"`
 	Main       string `yaml:"main"`
@@ -47,9 +47,18 @@ func (o Operator) checkPrograms(file string) error {
 		}
 	}
 	for i, build := range o.Builds {
-		if build.Image == "" || (build.Main == "") == (build.Dockerfile == "") {
-			return failure.Usage("%s: item %d of builds needs an image, and one of main and dockerfile", file, i+1)
+		if build.Image == "" || build.Main != "" && build.Dockerfile != "" {
+			return failure.Usage("%s: item %d of builds needs an image, and at most one of main and dockerfile", file, i+1)
 		}
 	}
 	return nil
+}
+
+// EnvOfAll returns the variables that the user gives any manager.
+func (o Operator) EnvOfAll() []string {
+	env := slices.Clone(o.Env)
+	for _, m := range o.Managers {
+		env = append(env, m.Env...)
+	}
+	return env
 }

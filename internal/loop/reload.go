@@ -66,12 +66,10 @@ func (s *Session) perform(ctx context.Context, todo *work, did func(string)) err
 	}
 
 	cargo := binaries[len(s.members):]
-	restowed := !slices.Equal(cargo, s.release.Binaries[len(s.members):])
-	if todo.manifests = todo.manifests || restowed; restowed {
-		s.stow(binaries)
-	}
+	todo.manifests = todo.manifests || !slices.Equal(cargo, s.release.Binaries[len(s.members):])
 	// New CRDs and roles go first, because the new code needs them.
 	if todo.manifests {
+		s.stow(binaries)
 		sources, err := s.Installer.Render(ctx)
 		if err != nil {
 			return err

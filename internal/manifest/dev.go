@@ -24,12 +24,14 @@ type DevOptions struct {
 	Webhooks string
 	// LongTimeouts gives webhooks as long as the API server allows, for a manager under a debugger.
 	LongTimeouts bool
+	// Spared are containers that keep their image, even if it is a manager's.
+	Spared []Ref
 }
 
 // ForDev adapts an overlay for a development cluster. It does not change objects. The first of managers is the main one.
 func ForDev(objects Set, managers []Manager, opts DevOptions) (plan *Plan, err error) {
 	namespace := cmp.Or(managers[0].Namespace, metav1.NamespaceDefault)
-	plan = &Plan{}
+	plan = &Plan{spared: opts.Spared}
 	if plan.Objects, plan.Notes, err = Normalize(objects, namespace); err != nil {
 		return nil, err
 	}

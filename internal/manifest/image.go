@@ -16,10 +16,13 @@ func (w *Workload) SetImage(image string) {
 // ReplaceImage puts image wherever the plan names old, but for the managers' own containers:
 // in other containers and workloads, in variables and in arguments.
 func (p *Plan) ReplaceImage(old, image string) {
-	replace := func(pod *corev1.PodSpec) {
+	replace := func(kind, name string, pod *corev1.PodSpec) {
 		for _, containers := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
 			for i := range containers {
 				container := &containers[i]
+				if slices.ContainsFunc(p.spared, func(ref Ref) bool { return ref.Kind == kind && ref.Workload == name && ref.Container == container.Name }) {
+					continue
+				}
 				if container.Image == old && !slices.ContainsFunc(p.Workloads, func(w *Workload) bool { return w.Manager() == container }) {
 					container.Image, container.ImagePullPolicy = image, corev1.PullIfNotPresent
 				}
@@ -32,12 +35,12 @@ func (p *Plan) ReplaceImage(old, image string) {
 		}
 	}
 	for _, w := range p.Workloads {
-		replace(&w.Deployment.Spec.Template.Spec)
+		replace(w.Ref().Kind, w.Deployment.Name, &w.Deployment.Spec.Template.Spec)
 	}
 	for _, object := range p.Objects {
 		if pod := PodSpecOf(object); pod != nil {
 			// A malformed pod stays as it is, for the API server to explain.
-			_ = editAs(pod, replace)
+			_ = editAs(pod, func(pod *corev1.PodSpec) { replace(object.GetKind(), object.GetName(), pod) })
 		}
 	}
 }

@@ -14,6 +14,8 @@ type Plan struct {
 	Workloads []*Workload
 	// Notes tell the user what was changed or left out.
 	Notes []string
+
+	spared []Ref
 }
 
 // Workload returns that of the named manager, or nil. The main manager has no name.

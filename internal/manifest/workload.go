@@ -35,6 +35,12 @@ type Ref struct {
 // WorkloadKind is Kind, or its default.
 func (r Ref) WorkloadKind() string { return cmp.Or(r.Kind, KindDeployment) }
 
+// Equal reports whether two name the same container.
+func (r Ref) Equal(other Ref) bool {
+	r.Kind, other.Kind = r.WorkloadKind(), other.WorkloadKind()
+	return r == other
+}
+
 // Manager is a container that runs a program of the project, and what the user adds to it.
 type Manager struct {
 	// Name is empty for the main manager, which keeps its place however its workload is renamed.

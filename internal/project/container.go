@@ -113,7 +113,7 @@ func (r *renderer) candidates(all []container) []container {
 	}
 	clues := r.containerClues()
 	likely := func(c container) bool {
-		return !r.runsAnother(c) && slices.ContainsFunc(clues, func(clue clue[container]) bool { return clue.fits(c) })
+		return !r.runsAnother(c, true) && slices.ContainsFunc(clues, func(clue clue[container]) bool { return clue.fits(c) })
 	}
 	ofDeployment := func(c container) bool { return c.object.GetKind() == manifest.KindDeployment }
 	deployed := slices.ContainsFunc(all, func(c container) bool { return ofDeployment(c) && likely(c) })
@@ -136,12 +136,13 @@ func (r *renderer) chooseContainer(all []container) (container, Finding, error) 
 		reasons = append(reasons, bySetting)
 	}
 	candidates = prefer(candidates, func(c container) bool { return !sidecarImage.MatchString(c.Image) || c.Name == "manager" })
-	remaining := prefer(candidates, func(c container) bool { return !r.runsAnother(c) })
+	remaining := prefer(candidates, func(c container) bool { return !r.runsAnother(c, true) })
 	for _, clue := range r.containerClues() {
 		if narrowed := prefer(remaining, clue.fits); len(narrowed) < len(remaining) {
 			remaining, reasons = narrowed, append(reasons, clue.says)
 		}
 	}
+	remaining = prefer(remaining, func(c container) bool { return !r.runsAnother(c, false) })
 	chosen := remaining[0]
 	if slices.ContainsFunc(candidates, func(c container) bool { return c.object != chosen.object }) {
 		finding.Setting = "deployment"

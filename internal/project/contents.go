@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/mod/module"
+
+	"github.com/ctrldev/ctrldev/internal/config"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 )
@@ -24,6 +27,10 @@ type contents struct {
 	program mainPackage
 	// mixed says that a command may name another of the project's programs.
 	mixed bool
+	// guessed says that only the name of a package speaks for it.
+	guessed bool
+	// declared says that it is under the key builds.
+	declared bool
 	// file describes it, if a Dockerfile is known to, and built says that only that file can make it.
 	file     dockerfile
 	built    bool
@@ -56,9 +63,10 @@ type placed struct {
 // programsIn returns those that a stage has, the one that it starts first.
 func (p *Project) programsIn(file dockerfile, s stage) (programs []placed) {
 	for _, copied := range s.copies {
-		main, found := p.programIn(file, copied.name)
+		main, found := p.programIn(file, path.Base(copied.source))
 		switch started := slices.Concat(s.entrypoint, s.cmd); {
-		case !found:
+		case !found, !copied.fromStage && exists(p.abs(copied.source)+"/."):
+			// A directory holds the program's source.
 		case len(started) > 0 && path.Base(started[0]) == path.Base(copied.path):
 			programs = slices.Insert(programs, 0, placed{main, copied.path})
 		default:
@@ -66,6 +74,15 @@ func (p *Project) programsIn(file dockerfile, s stage) (programs []placed) {
 		}
 	}
 	return programs
+}
+
+// startedBy returns the program that a Dockerfile's image starts, if that is the project's.
+func (p *Project) startedBy(file dockerfile) (mainPackage, bool) {
+	programs, words := p.programsIn(file, file.stage), slices.Concat(file.entrypoint, file.cmd)
+	if len(programs) == 0 || len(words) == 0 || path.Base(words[0]) != path.Base(programs[0].path) {
+		return mainPackage{}, false
+	}
+	return programs[0].mainPackage, true
 }
 
 // stageOf returns the stage of the project's Dockerfile that makes the main manager's image.
@@ -90,8 +107,8 @@ func (p *Project) mainAt(dir string) (mainPackage, bool) {
 
 // contentsOf returns nil for an image that is not the project's. mainImage is that of the main manager, if it is known.
 func (p *Project) contentsOf(image, mainImage string) (*contents, error) {
-	if declared, err := p.declaredContents(image); declared != nil || err != nil {
-		return declared, err
+	if slices.ContainsFunc(p.Config.Builds, func(build config.Build) bool { return repository(build.Image) == repository(image) }) {
+		return p.declaredContents(image)
 	}
 	name := repository(image)
 	if importPath, found := strings.CutPrefix(image, "ko://"); found {
@@ -100,6 +117,9 @@ func (p *Project) contentsOf(image, mainImage string) (*contents, error) {
 		}
 	}
 	if main, found := p.mainAt(p.Main.Package); found && name == repository(mainImage) {
+		if started, found := p.startedBy(p.dockerfile); found {
+			main = started
+		}
 		return &contents{program: main, mixed: true, file: p.dockerfile, evidence: "it has the main manager's image"}, nil
 	}
 	for _, artifact := range p.skaffold.artifacts {
@@ -120,7 +140,7 @@ func (p *Project) contentsOf(image, mainImage string) (*contents, error) {
 // declaredContents goes by the key builds.
 func (p *Project) declaredContents(image string) (*contents, error) {
 	for _, build := range p.Config.Builds {
-		if repository(build.Image) != repository(image) {
+		if repository(build.Image) != repository(image) || build.Main+build.Dockerfile == "" {
 			continue
 		}
 		if build.Main != "" {
@@ -129,7 +149,7 @@ func (p *Project) declaredContents(image string) (*contents, error) {
 			if found.program.Package != main.Package {
 				found = &contents{program: main}
 			}
-			found.evidence = bySetting
+			found.evidence, found.declared = bySetting, true
 			return found, err
 		}
 		text, err := manifest.ReadFile(p.abs(build.Dockerfile))
@@ -137,7 +157,12 @@ func (p *Project) declaredContents(image string) (*contents, error) {
 			return nil, failure.Usage("the Dockerfile of %s in `builds` cannot be read: %w", build.Image, err)
 		}
 		file := parseDockerfile(p.tree.Rel(p.abs(build.Dockerfile)), manifest.UTF8(text), p.Module, nil)
-		found := &contents{mixed: true, file: file, built: true, evidence: bySetting}
+		for _, s := range file.stages {
+			if p.spelled(path.Base(repository(image)), s.stageName) > 0 {
+				file.stage = s
+			}
+		}
+		found := &contents{mixed: true, file: file, built: true, declared: true, evidence: bySetting}
 		if programs := p.programsIn(file, file.stage); len(programs) > 0 {
 			found.program = programs[0].mainPackage
 		}
@@ -168,8 +193,11 @@ func (p *Project) namesakeContents(image, mainImage string) (best *contents) {
 	name, longest := path.Base(repository(image)), 0
 	consider := func(namesake string, found func() *contents) {
 		if length := p.spelled(name, namesake); length > longest {
+			// Another project's image may have a helper of this one's added to it.
 			if found := found(); found != nil {
-				best, longest = found, length
+				if _, starts := p.startedBy(found.file); starts || p.publishes(image, mainImage) {
+					best, longest = found, length
+				}
 			}
 		}
 	}
@@ -179,10 +207,11 @@ func (p *Project) namesakeContents(image, mainImage string) (best *contents) {
 			consider(s.stageName, func() *contents { return p.builtFrom(file.name, s.stageName) })
 		}
 	}
-	// A package alone is weak evidence: cmd/etcd may only set up an etcd.
 	for _, main := range p.mains {
-		if p.publishes(image, mainImage) && !asidePath.MatchString(main.dir) {
-			consider(main.dir, func() *contents { return &contents{program: main, evidence: "its image is named after that package"} })
+		if !asidePath.MatchString(main.dir) {
+			consider(main.dir, func() *contents {
+				return &contents{program: main, guessed: true, evidence: "its image is named after that package"}
+			})
 		}
 	}
 	return best
@@ -191,7 +220,7 @@ func (p *Project) namesakeContents(image, mainImage string) (best *contents) {
 // spelled returns how many letters of an image's name are the words of a path, or 0 unless it has them all.
 // Words that the project's own name has are in all of its images, and so count for nothing.
 func (p *Project) spelled(image, namesake string) (letters int) {
-	parts, own := wordBreak.Split(image, -1), wordBreak.Split(strings.ToLower(path.Base(p.Module)), -1)
+	parts, own := wordBreak.Split(image, -1), wordBreak.Split(strings.ToLower(p.name()), -1)
 	var runs []string
 	for i := range parts {
 		for j := i; j < len(parts); j++ {
@@ -216,7 +245,13 @@ func (p *Project) publishes(image, mainImage string) bool {
 	if path.Dir(name) == path.Dir(main) && (path.Dir(name) != "." || image[len(name):] == mainImage[len(main):]) {
 		return true
 	}
-	return strings.Contains(path.Base(name), path.Base(p.Module)) || slices.ContainsFunc(p.makefile.variables, func(v makeVariable) bool {
+	return strings.Contains(path.Base(name), p.name()) || slices.ContainsFunc(p.makefile.variables, func(v makeVariable) bool {
 		return strings.Contains(v.name, "IM") && strings.ContainsAny(name, "/-") && repository(p.makefile.expand(v.value)) == name
 	})
+}
+
+// name is the last part of the module's path, before any major version.
+func (p *Project) name() string {
+	prefix, _, _ := module.SplitPathVersion(p.Module)
+	return path.Base(prefix)
 }

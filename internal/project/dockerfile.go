@@ -20,6 +20,8 @@ import (
 // imageOnly matches the variables that describe an image's own files and user, or its Go toolchain.
 var imageOnly = regexp.MustCompile(`^(PATH|HOME|USER(_?(NAME|U?ID))?|TMPDIR|SSL_CERT_\w+|LD_\w+|CGO_\w+|GO(OS|ARCH|PATH|ROOT|FLAGS|PROXY|CACHE|111MODULE|TOOLCHAIN))$`)
 
+var bareImage = regexp.MustCompile(`^$|scratch|distroless|static|busybox|alpine|micro|minimal`)
+
 var dockerfileName = regexp.MustCompile(`(?i)(^|[.-])(Docker|Container)file([._-]|$)`)
 
 // dockerfile is what a Dockerfile says of the project's programs.
@@ -38,6 +40,8 @@ type dockerfile struct {
 
 // stage is what an image holds.
 type stage struct {
+	// equipped says that it builds on more than a bare system, or runs commands.
+	equipped        bool
 	stageName       string
 	entrypoint, cmd []string
 	env             []corev1.EnvVar
@@ -47,8 +51,11 @@ type stage struct {
 	variables map[string]string
 }
 
-// copied is a file's name where it comes from, and its path in the image.
-type copied struct{ name, path string }
+// copied is a file's path where it comes from, and in the image.
+type copied struct {
+	source, path string
+	fromStage    bool
+}
 
 func (p *Project) readDockerfile() dockerfile {
 	named, buildArgs := p.skaffold.dockerBuild()
@@ -93,7 +100,8 @@ func parseDockerfile(name string, text []byte, module string, buildArgs map[stri
 	maps.Copy(r.args, buildArgs)
 	named := map[string]stage{}
 	for _, written := range stages {
-		base := named[strings.ToLower(written.BaseName)]
+		base, isStage := named[strings.ToLower(written.BaseName)]
+		base.equipped = base.equipped || !isStage && !bareImage.MatchString(r.expand(written.BaseName, r.args))
 		file.stage = base
 		file.env, file.copies, file.variables = slices.Clone(base.env), slices.Clone(base.copies), map[string]string{}
 		maps.Copy(file.variables, base.variables)
@@ -145,6 +153,7 @@ func (r stageReader) read(command instructions.Command) {
 			}
 		}
 	case *instructions.RunCommand:
+		f.equipped = true
 		text := strings.Join(command.CmdLine, " ")
 		if len(command.Files) > 0 {
 			text = command.Files[0].Data
@@ -156,9 +165,9 @@ func (r stageReader) read(command instructions.Command) {
 	case *instructions.WorkdirCommand:
 		f.workDir = r.inImage(command.Path)
 	case *instructions.CopyCommand:
-		r.copy(command.SourcesAndDest)
+		r.copy(command.SourcesAndDest, command.From != "")
 	case *instructions.AddCommand:
-		r.copy(command.SourcesAndDest)
+		r.copy(command.SourcesAndDest, false)
 	case *instructions.EntrypointCommand:
 		f.entrypoint = commandWords(command.ShellDependantCmdLine)
 	case *instructions.CmdCommand:
@@ -180,13 +189,13 @@ func (r stageReader) inImage(name string) string {
 	return path.Join("/", r.file.workDir, name)
 }
 
-func (r stageReader) copy(files instructions.SourcesAndDest) {
+func (r stageReader) copy(files instructions.SourcesAndDest, fromStage bool) {
 	for _, source := range files.SourcePaths {
 		target := r.inImage(files.DestPath)
 		if intoDir := files.DestPath == "." || strings.HasSuffix(files.DestPath, "/"); intoDir && !strings.HasSuffix(source, "/") && !strings.Contains(source, "*") {
 			target = path.Join(target, path.Base(r.expand(source, r.file.variables)))
 		}
-		r.file.copies = append(r.file.copies, copied{path.Base(r.expand(source, r.file.variables)), target})
+		r.file.copies = append(r.file.copies, copied{r.expand(source, r.file.variables), target, fromStage})
 	}
 }
 

@@ -27,8 +27,8 @@ type Image struct {
 	Programs []Program
 	// Entrypoint, Cmd and Env are those of the project's own image, or else start the first program.
 	Entrypoint, Cmd, Env []string
-	// Dockerfile, if set, makes the whole image. Programs then only say when to make it again.
-	Dockerfile string
+	// Dockerfile, if set, makes the whole image, as far as Stage. Programs then only say when to make it again.
+	Dockerfile, Stage string
 }
 
 // Program is a main package, and where an image has it.
@@ -74,30 +74,41 @@ func (r *renderer) image(name string, held *contents) *Image {
 		return &r.result.Images[i]
 	}
 	made := Image{Name: name}
+	file := held.file
 	if held.built {
-		made.Dockerfile = r.abs(held.file.name)
+		made.Dockerfile, made.Stage = r.abs(file.name), file.stageName
+	}
+	if len(r.result.Images) == 0 {
+		made.place(r.Main.Package, manager.PathInImage(""))
+	}
+	for _, program := range r.programsIn(file, file.stage) {
+		made.place(r.tree.Pattern(program.Package), program.path)
 	}
 	if held.program.Package != nil {
-		pkg, file := r.tree.Pattern(held.program.Package), held.file
-		made.Entrypoint = []string{"/" + manager.Program("")}
-		if len(r.result.Images) > 0 && pkg != r.Main.Package {
-			made.Entrypoint[0] = "/" + held.program.name()
-		}
-		made.place(pkg, made.Entrypoint[0])
+		pkg := r.tree.Pattern(held.program.Package)
 		if words := slices.Concat(file.entrypoint, file.cmd); len(words) > 0 && !file.wrapped() {
 			words[0] = pathOf(words[0], file.workDir)
 			made.place(pkg, words[0])
 			made.Entrypoint, made.Cmd = words[:len(file.entrypoint)], words[len(file.entrypoint):]
-		}
-		for _, variable := range file.env {
-			made.Env = append(made.Env, variable.Name+"="+variable.Value)
+		} else {
+			made.place(pkg, manager.PathInImage(held.program.name()))
+			made.Entrypoint = made.program(pkg).Paths[:1:1]
 		}
 	}
-	for _, program := range r.programsIn(held.file, held.file.stage) {
-		made.place(r.tree.Pattern(program.Package), program.path)
+	for _, variable := range file.env {
+		made.Env = append(made.Env, variable.Name+"="+variable.Value)
 	}
 	r.result.Images = append(r.result.Images, made)
 	return &r.result.Images[len(r.result.Images)-1]
+}
+
+// leavesAlone reports an image that only the operator runs, and that would lose its other tools in ctrldev's hands.
+func (r *renderer) leavesAlone(name string, held *contents) bool {
+	if !held.file.equipped || held.declared || slices.ContainsFunc(r.result.Images, func(known Image) bool { return repository(known.Name) == repository(name) }) {
+		return false
+	}
+	r.notef("the image %s has more than a Go program, so it is left as it is; list it under `builds` with `dockerfile: %s` to have it built", name, held.file.name)
+	return true
 }
 
 func (r *renderer) launch(launched *Image, evidence string) {
@@ -124,7 +135,7 @@ func (r *renderer) addLaunched(all []container) error {
 			held, err := r.contentsOf(mention.Value, mainImage)
 			if err != nil {
 				return err
-			} else if held != nil {
+			} else if held != nil && !r.leavesAlone(mention.Value, held) {
 				r.launch(r.image(mention.Value, held), mention.Name+" of "+m.Label()+" names it; "+held.evidence)
 			}
 		}
@@ -133,6 +144,8 @@ func (r *renderer) addLaunched(all []container) error {
 		held, err := r.declaredContents(build.Image)
 		if err != nil {
 			return err
+		} else if held == nil {
+			continue
 		}
 		name := build.Image
 		for _, known := range r.result.Images {

@@ -36,7 +36,7 @@ func (m Manager) Label() string { return cmp.Or(m.Name, m.Workload) }
 // findPrograms lists the managers, and the images that hold a program of the project.
 func (r *renderer) findPrograms(main container, all []container) error {
 	for _, entry := range r.Config.Managers {
-		if !slices.ContainsFunc(append(all, main), func(c container) bool { return c.staysRunning() && describes(entry, c) }) {
+		if !slices.ContainsFunc(append(all, main), func(c container) bool { return c.staysRunning() && r.describes(entry, c) }) {
 			return failure.Hint(failure.Usage("`managers` has %s, which is no container of a Deployment, StatefulSet or DaemonSet of the manifests", entry),
 				"set its workload and container to one of %s", list(names(slices.DeleteFunc(all, func(c container) bool { return !c.staysRunning() }))))
 		}
@@ -63,37 +63,50 @@ func (r *renderer) findPrograms(main container, all []container) error {
 	return nil
 }
 
-// describes reports whether an entry of `managers` is about a container. One that names none is about its workload's first.
-func describes(entry config.Manager, c container) bool {
+// describes reports whether an entry of `managers` is about a container. One that names none is about the first of its pod that is the project's.
+func (r *renderer) describes(entry config.Manager, c container) bool {
 	workload, name, _ := strings.Cut(cmp.Or(entry.Workload, entry.Name), "/")
-	name = cmp.Or(entry.Container, name)
-	return workload == c.object.GetName() && (name == c.Name || name == "" && c.index == 0)
+	if workload != c.object.GetName() {
+		return false
+	}
+	var main Manager
+	if len(r.result.Managers) > 0 {
+		main = r.result.Managers[0]
+	}
+	containers := prefer(c.pod.Spec.Containers, func(other corev1.Container) bool { return main.Workload == workload && main.Container == other.Name })
+	containers = prefer(containers, func(other corev1.Container) bool {
+		held, _ := r.contentsOf(other.Image, main.Image)
+		return held != nil
+	})
+	containers = prefer(containers, func(other corev1.Container) bool { return !sidecarImage.MatchString(other.Image) })
+	return c.Name == cmp.Or(entry.Container, name, containers[0].Name)
 }
 
-func (p *Project) entryOf(c container) config.Manager {
-	for _, entry := range p.Config.Managers {
-		if c.staysRunning() && describes(entry, c) {
+func (r *renderer) entryOf(c container) config.Manager {
+	for _, entry := range r.Config.Managers {
+		if c.staysRunning() && r.describes(entry, c) {
 			return entry
 		}
 	}
 	return config.Manager{}
 }
 
-// runsAnother reports whether a container is known to run a program other than the main manager's.
-func (r *renderer) runsAnother(c container) bool {
+// runsAnother reports whether a container runs a program other than the main manager's. With surely, the name of a package that creates no manager is not enough.
+func (r *renderer) runsAnother(c container, surely bool) bool {
 	if entry := r.entryOf(c); entry.Main != "" {
 		main, err := r.namedMain(entry.Main)
 		return err == nil && r.tree.Pattern(main.Package) != r.Main.Package
 	}
-	main := r.guess(c)
-	return main.Package != nil && r.tree.Pattern(main.Package) != r.Main.Package
+	main, guessed := r.guess(c)
+	return main.Package != nil && (!surely || !guessed) && r.tree.Pattern(main.Package) != r.Main.Package
 }
 
 // guess returns the program that a container seems to run, before the main manager's image is known. Any image may be that one.
-func (r *renderer) guess(c container) mainPackage {
+func (r *renderer) guess(c container) (_ mainPackage, byNameAlone bool) {
 	held, _ := r.contentsOf(c.Image, "")
-	main, _ := r.started(c, cmp.Or(held, r.namesakeContents(c.Image, c.Image), &contents{mixed: true, file: r.dockerfile}))
-	return main
+	held = cmp.Or(held, r.namesakeContents(c.Image, c.Image), &contents{mixed: true, file: r.dockerfile})
+	main, _ := r.started(c, held)
+	return main, held.guessed && main.strength < createsManager
 }
 
 // deployedOf returns those of mains that the manifests keep running, and not on each node if there is a choice.
@@ -105,7 +118,8 @@ func (p *Project) deployedOf(ctx context.Context, mains []mainPackage) (deployed
 	}
 	r := &renderer{Project: p}
 	runs := func(c container, main mainPackage) bool {
-		return c.staysRunning() && r.guess(c).Package == main.Package
+		guessed, _ := r.guess(c)
+		return c.staysRunning() && guessed.Package == main.Package
 	}
 	containers := prefer(containersOf(objects), func(c container) bool {
 		return !needsNode(c) && slices.ContainsFunc(mains, func(main mainPackage) bool { return runs(c, main) })
@@ -136,8 +150,9 @@ func (r *renderer) started(c container, held *contents) (_ mainPackage, command 
 }
 
 func (r *renderer) addMain(c container) error {
+	r.result.Managers = []Manager{{Manager: manifest.Manager{Ref: c.ref()}, Image: c.Image}}
 	entry := r.entryOf(c)
-	if r.runsAnother(c) && entry.Main != "" {
+	if r.runsAnother(c, true) && entry.Main != "" {
 		return failure.Hint(failure.Usage("`managers` gives %s the package %s, but it is the main manager's container, for %s", c, entry.Main, r.Main.Package),
 			"set the top-level keys main, deployment and container to the main manager's")
 	}
@@ -157,7 +172,7 @@ func (r *renderer) addMain(c container) error {
 	command, _ := manifest.ProgramOf(&c.Container)
 	image := r.image(c.Image, held)
 	image.Main = true
-	image.place(r.Main.Package, "/"+manager.Program(""), pathOf(command, c.WorkingDir))
+	image.place(r.Main.Package, manager.PathInImage(""), pathOf(command, c.WorkingDir))
 	return nil
 }
 
@@ -166,6 +181,7 @@ func (r *renderer) addContainer(c container) error {
 	held, err := r.contentsOf(c.Image, r.result.Managers[0].Image)
 	entry := r.entryOf(c)
 	if err != nil || entry.Run == manager.None {
+		r.result.Spared = append(r.result.Spared, c.ref())
 		return err
 	}
 	var program mainPackage
@@ -184,13 +200,21 @@ func (r *renderer) addContainer(c container) error {
 		if entry.String() != "" {
 			return failure.Hint(failure.Usage("`managers` has %s, and nothing shows which program it runs", entry), "give it the key main")
 		}
+		if held != nil && held.built {
+			r.launch(r.image(c.Image, held), bySetting)
+		}
+		return nil
+	}
+	replicas, stated, _ := unstructured.NestedInt64(c.object.Object, "spec", "replicas")
+	launched := !c.staysRunning() || stated && replicas == 0
+	if launched && r.leavesAlone(c.Image, held) {
 		return nil
 	}
 
 	pkg := r.tree.Pattern(program.Package)
 	image := r.image(c.Image, held)
 	image.place(pkg, pathOf(command, c.WorkingDir))
-	if replicas, stated, _ := unstructured.NestedInt64(c.object.Object, "spec", "replicas"); !c.staysRunning() || stated && replicas == 0 {
+	if launched {
 		r.launch(image, "the "+c.object.GetKind()+" "+c.String()+" runs "+pkg+"; "+held.evidence)
 		return nil
 	}
@@ -198,7 +222,7 @@ func (r *renderer) addContainer(c container) error {
 		Manager: manifest.Manager{Name: cmp.Or(entry.Name, r.nameOf(c)), Ref: c.ref(), Env: entry.Env, Args: entry.Args},
 		Package: pkg, Image: c.Image, Run: entry.Run, NeedsNode: needsNode(c),
 	}
-	image.place(pkg, "/"+manager.Program(m.Name))
+	image.place(pkg, manager.PathInImage(m.Name))
 	r.result.Managers = append(r.result.Managers, m)
 	r.find(Finding{Subject: "program", Value: m.Name + " runs " + pkg, Evidence: "the " + c.object.GetKind() + " " + c.String() + "; " + held.evidence, Setting: "managers"})
 	return r.complete(c, held.file, nil)
@@ -217,6 +241,8 @@ func (r *renderer) nameOf(c container) (name string) {
 func needsNode(c container) bool {
 	pod := c.pod.Spec
 	return c.object.GetKind() == manifest.KindDaemonSet || pod.HostNetwork || pod.HostPID ||
-		c.SecurityContext != nil && c.SecurityContext.Privileged != nil && *c.SecurityContext.Privileged ||
+		slices.ContainsFunc(pod.Containers, func(other corev1.Container) bool {
+			return other.SecurityContext != nil && other.SecurityContext.Privileged != nil && *other.SecurityContext.Privileged
+		}) ||
 		slices.ContainsFunc(pod.Volumes, func(volume corev1.Volume) bool { return volume.HostPath != nil })
 }

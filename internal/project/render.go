@@ -17,6 +17,8 @@ type Rendered struct {
 	Managers []Manager
 	// Images are those that hold the project's programs, the main manager's first.
 	Images []Image
+	// Spared are the containers that the user wants left as they are.
+	Spared []manifest.Ref
 	// Inputs are the files that were read, and the directories that were listed.
 	Inputs []string
 	// Notes and Findings add to the Project's.

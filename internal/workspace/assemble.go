@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/cluster"
@@ -30,10 +31,12 @@ type site struct {
 	// onTrial has the managers run where choice says, wherever the user usually wants them.
 	onTrial   bool
 	installer *install.Installer
+	hooked    sync.Once
+	hookErr   error
 	once      term.Once
 }
 
-// open checks the settings, takes the lock and makes the two choices. It changes nothing.
+// open checks the settings, takes the lock and makes the two choices.
 func (w *Workspace) open(ctx context.Context, command string, p *project.Project) (l *loop.Loop, choice state.Record, release func(), err error) {
 	if err := w.checkSettings(p); err != nil {
 		return nil, choice, nil, err
@@ -106,9 +109,15 @@ func (s *site) assemble(ctx context.Context, runner func(seat, *pod.Image, manag
 
 func (s *site) note(notes ...string) { s.once.Say(s.UI.Notef, notes...) }
 
+// beforeUp runs the hook once, whoever needs it first.
+func (s *site) beforeUp(ctx context.Context) error {
+	s.hooked.Do(func() { s.hookErr = hook.Run(ctx, s.UI, s.Files, "before-up", s.Config.Hooks.BeforeUp) })
+	return s.hookErr
+}
+
 func (s *site) Claim(ctx context.Context) error {
 	s.note(s.project.Notes...)
-	if err := hook.Run(ctx, s.UI, s.Files, "before-up", s.Config.Hooks.BeforeUp); err != nil {
+	if err := s.beforeUp(ctx); err != nil {
 		return err
 	}
 	if err := s.installer.VetDependencies(ctx); err != nil {
@@ -120,7 +129,7 @@ func (s *site) Claim(ctx context.Context) error {
 			return err
 		}
 	}
-	return export.Conceal(s.Files, s.Config.Env)
+	return export.Conceal(s.Files, s.Config.EnvOfAll())
 }
 
 func (s *site) Boot(ctx context.Context) error {

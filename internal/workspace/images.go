@@ -44,7 +44,7 @@ func (s *site) images(found []project.Image) (all map[string]*pod.Image, launche
 func (s *site) recipe(image project.Image) pod.Recipe {
 	recipe := pod.Recipe{Image: image, BaseImage: s.Config.BaseImage, BuildArgs: s.project.BuildArgs}
 	if image.Main && s.Config.Dockerfile != "" {
-		recipe.Dockerfile = s.Config.Dockerfile
+		recipe.Dockerfile, recipe.Stage = s.Config.Dockerfile, ""
 	} else if image.Main && s.Config.SkaffoldBuild {
 		recipe.Dockerfile, recipe.SkaffoldConfig, recipe.SkaffoldImage = "", s.project.Skaffold, s.project.SkaffoldImage
 	}

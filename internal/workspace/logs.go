@@ -32,7 +32,7 @@ func (w *Workspace) Export(ctx context.Context, dir string) error {
 	if err != nil {
 		w.UI.Warnf("The status is incomplete: %v", err)
 	}
-	sources := export.Sources{Project: w.Files, Status: status, Env: w.Config.Env, TestLogs: pool.For(w.Files).Logs()}
+	sources := export.Sources{Project: w.Files, Status: status, Env: w.Config.EnvOfAll(), TestLogs: pool.For(w.Files).Logs()}
 	if c != nil {
 		sources.ManagerLog = func(ctx context.Context, to io.Writer) error { return w.copyLogs(ctx, to, newRawPrinter, false) }
 	}

@@ -23,8 +23,8 @@ type seat struct {
 // survey reads the manifests ahead of the loop, which must know its managers. What is wrong with them is for the loop to report.
 func (s *site) survey(ctx context.Context) *project.Rendered {
 	rendered, err := s.project.Render(ctx)
-	if err != nil {
-		// They may name files that are yet to be generated.
+	// They may name files that a hook or a generator is yet to write.
+	if err != nil && s.beforeUp(ctx) == nil {
 		if _, err = generate.New(s.project, s.Files.Home, term.Discard()).Manifests(ctx); err == nil {
 			rendered, err = s.project.Render(ctx)
 		}

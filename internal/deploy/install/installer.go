@@ -126,7 +126,9 @@ func (i *Installer) Anticipate(sources Sources) {
 func (i *Installer) Install(ctx context.Context, sources Sources, mode manager.Mode, adapters []Adapter) (*manifest.Plan, deploy.Changes, error) {
 	defer i.Close()
 	i.deployer.SpareKeys = i.keys
-	plan, err := manifest.ForDev(sources.rendered.Objects, i.managers(sources), manifest.DevOptions{Webhooks: i.Config.Webhooks, LongTimeouts: mode == manager.Debug})
+	plan, err := manifest.ForDev(sources.rendered.Objects, i.managers(sources), manifest.DevOptions{
+		Webhooks: i.Config.Webhooks, LongTimeouts: mode == manager.Debug, Spared: sources.rendered.Spared,
+	})
 	if err != nil {
 		return nil, deploy.Changes{}, err
 	}

@@ -22,7 +22,8 @@ const relayPortsVersion = 1
 func (r *Runner) Adapt(ctx context.Context, plan *manifest.Plan) error {
 	w := plan.Workload(r.opts.Name)
 	if w == nil {
-		return nil
+		// Before the plan is applied, which may have its workload as a plain one.
+		return r.Stop(ctx)
 	}
 	if r.opts.AsAdmin {
 		if err := runAsAdmin(w); err != nil {

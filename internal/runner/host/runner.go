@@ -87,7 +87,7 @@ func (r *Runner) Prepare(ctx context.Context, _ build.Binary) error {
 func (r *Runner) Run(ctx context.Context, plan *manifest.Plan, binary build.Binary) (changed bool, err error) {
 	w := plan.Workload(r.opts.Name)
 	if w == nil {
-		return false, r.Stop(ctx)
+		return false, nil
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -102,6 +102,9 @@ func (r *Runner) Run(ctx context.Context, plan *manifest.Plan, binary build.Bina
 func (r *Runner) Reload(ctx context.Context, binary build.Binary) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.workload == nil && r.opts.Name != "" {
+		return nil // The manifests no longer have it.
+	}
 	if err := r.replace(ctx, binary); err != nil {
 		return err
 	}

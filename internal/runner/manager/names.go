@@ -15,6 +15,14 @@ func Title(name string) string { return cmp.Or(name, "the manager") }
 // No name of a workload or a container has an underscore.
 func Program(name string) string { return cmp.Or(strings.ReplaceAll(name, "/", "_"), "manager") }
 
+// PathInImage is where ctrldev's images have a manager's executable, apart from whatever a pod may mount.
+func PathInImage(name string) string {
+	if name == "" {
+		return "/" + Program(name)
+	}
+	return "/ctrldev-bin/" + Program(name)
+}
+
 // Dir is where a runner keeps a manager. run is Pod or Host.
 func Dir(files *state.Files, run, name string) string {
 	if name == "" {

@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 
 	"github.com/ctrldev/ctrldev/internal/build/image"
 	"github.com/ctrldev/ctrldev/internal/failure"
@@ -99,6 +101,10 @@ func (i *Image) writeContext(dir string, files []image.File) error {
 		// The base may have no ln, so a link is a copy.
 		dockerfile = fmt.Appendf(dockerfile, "COPY %s\n", words(sources[cmp.Or(file.Link, file.Path)], file.Path))
 	}
+	for _, variable := range i.Env {
+		name, value, _ := strings.Cut(variable, "=")
+		dockerfile = fmt.Appendf(dockerfile, "ENV %s=%s\n", name, strings.ReplaceAll(strconv.Quote(value), "$", `\$`))
+	}
 	dockerfile = fmt.Appendf(dockerfile, "ENTRYPOINT %s\nCMD %s\n", words(i.Entrypoint...), words(i.Cmd...))
 	return state.WriteFile(filepath.Join(dir, "Dockerfile"), dockerfile, 0o600)
 }
@@ -141,6 +147,9 @@ func (i *Image) buildFromSource(ctx context.Context, step *term.Step, name strin
 	built := i.repository() + ":built"
 	if i.Dockerfile != "" {
 		script, env := `"$ENGINE" build --file "$DOCKERFILE" --tag "$IMAGE"`, []string{"DOCKERFILE=" + i.Dockerfile}
+		if i.Stage != "" {
+			script, env = script+` --target "$STAGE"`, append(env, "STAGE="+i.Stage)
+		}
 		for name, value := range i.BuildArgs(ctx) {
 			script += fmt.Sprintf(` --build-arg "$BUILD_ARG_%d"`, len(env))
 			env = append(env, fmt.Sprintf("BUILD_ARG_%d=%s=%s", len(env), name, value))

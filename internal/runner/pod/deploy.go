@@ -131,14 +131,7 @@ func retire(ctx context.Context, client *kube.Client, last record) error {
 	if kube.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("stopping the manager's old pod: %w", err)
 	}
-	// The pod's other managers have stopped too.
-	leaders := []kube.Leader{last.Leader}
-	for _, peer := range last.Leader.Peers {
-		if peer.Host == last.Leader.Host {
-			leaders = append(leaders, kube.Leader{Host: peer.Host, Program: peer.Program, Peers: last.Leader.Peers})
-		}
-	}
-	return kube.Each(ctx, leaders, client.ReleaseLeases)
+	return kube.Each(ctx, append(last.Neighbours, last.Leader), client.ReleaseLeases)
 }
 
 // Stop removes the manager from the cluster.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -71,17 +72,18 @@ func (r *Runner) prepareHelpers(ctx context.Context) error {
 func (r *Runner) helper(repository string, platform build.Platform, supervisor, program, name, dir string) (helperImage, error) {
 	// The programs' paths follow their content.
 	tag := state.Digest(supervisor, program)
-	helper := helperImage{ref: "localhost/ctrldev/" + repository + ":" + tag, archive: r.path("helper-" + tag + ".tar")}
+	helper := helperImage{ref: "localhost/ctrldev/" + repository + ":" + tag, archive: r.project.Path(manager.Pod, "helper-"+tag+".tar")}
 	if _, err := os.Stat(helper.archive); err == nil {
 		return helper, nil
 	}
 	const payload = "/duct-tape"
 	copier, copierErr := image.Executable("/supervisor", supervisor)
 	copied, copiedErr := image.Executable(payload+name, program)
-	if err := errors.Join(copierErr, copiedErr, state.MkdirAll(r.path(""))); err != nil {
+	if err := errors.Join(copierErr, copiedErr, state.MkdirAll(filepath.Dir(helper.archive))); err != nil {
 		return helper, err
 	}
-	staged := helper.archive + ".partial"
+	// The runners of other managers may be writing the same.
+	staged := helper.archive + ".partial-" + manager.Program(r.opts.Name)
 	assembled := image.Image{
 		Ref: helper.ref, Arch: platform.Arch,
 		Entrypoint: []string{copier.Path, "copy", payload, dir}, Layers: [][]image.File{{copier, copied}},

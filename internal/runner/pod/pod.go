@@ -49,7 +49,7 @@ func fitCommand(pod *manifest.Workload, opts Options) error {
 		return nil
 	}
 	args, err := pod.ManagerArgs()
-	pod.Manager().Command, pod.Manager().Args = []string{"/" + manager.Program(pod.Name)}, args
+	pod.Manager().Command, pod.Manager().Args = []string{manager.PathInImage(pod.Name)}, args
 	return err
 }
 
@@ -79,7 +79,10 @@ func supervise(pod *manifest.Workload, supervisorImage string, opts manager.Opti
 	// A manager that has crashed or is paused must not be restarted, nor be taken out of its Services:
 	// the next one would wait for a probe. The readiness probe still marks the first time that it serves.
 	container.LivenessProbe, container.StartupProbe = nil, nil
-	if container.ReadinessProbe != nil {
+	if pod.Place() > 0 {
+		// The first manager waits for the pod, and would not hear that this one has exited or is paused.
+		container.ReadinessProbe = nil
+	} else if container.ReadinessProbe != nil {
 		container.ReadinessProbe.FailureThreshold = math.MaxInt32
 	}
 	// The container also pays for Delve and for the page cache of each new binary.

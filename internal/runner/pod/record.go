@@ -20,6 +20,8 @@ type record struct {
 	// Place counts the managers before it in its pod.
 	Place  int         `json:"place,omitempty"`
 	Leader kube.Leader `json:"leader,omitzero"`
+	// Neighbours are the other managers of its pod.
+	Neighbours []kube.Leader `json:"neighbours,omitempty"`
 	// Digest, UID and Generation together show that neither the files nor the cluster have moved on.
 	Digest     string    `json:"digest"`
 	UID        types.UID `json:"uid"`
@@ -43,5 +45,11 @@ func (r *Runner) save(deployed record) error {
 }
 
 func (r *Runner) recordOf(w *manifest.Workload) record {
-	return record{Manager: w.Ref(), Supervised: r.opts.supervised(), Place: w.Place(), Leader: kube.LeaderOf(w)}
+	deployed := record{Manager: w.Ref(), Supervised: r.opts.supervised(), Place: w.Place(), Leader: kube.LeaderOf(w)}
+	for _, neighbour := range w.Neighbours() {
+		if neighbour.Name != w.Name {
+			deployed.Neighbours = append(deployed.Neighbours, kube.LeaderOf(neighbour))
+		}
+	}
+	return deployed
 }

@@ -41,6 +41,8 @@ type Runner struct {
 	connect func() (*kube.Client, error)
 
 	supervisor, debugHelper helperImage
+	// absent is true while the manifests have no such manager.
+	absent bool
 	// sessions are also read by the debugger's goroutine, which calls Stage.
 	sessions atomic.Pointer[sessions]
 }
@@ -60,8 +62,15 @@ func platformOf(ctx context.Context, nodes *kindcluster.Cluster) (build.Platform
 // Adapt puts the manager's image into the plan. The first manager of a pod deploys it, so any other also gets ready for that here.
 func (r *Runner) Adapt(ctx context.Context, plan *manifest.Plan) error {
 	w := plan.Workload(r.opts.Name)
-	if w == nil {
-		return nil
+	last, err := r.record()
+	if err != nil {
+		return err
+	}
+	// Its old workload goes before the plan is applied, since that may now be another manager's, or a plain one.
+	if r.absent = w == nil; r.absent || len(plan.Workloads) > 1 && last.Manager.Workload != "" && !last.Manager.Equal(w.Ref()) {
+		if err := r.Stop(ctx); err != nil || r.absent {
+			return err
+		}
 	}
 	ref, err := r.opts.Image.replace(ctx, plan, w.Manager().Image)
 	if w.SetImage(ref); err != nil || w.Place() == 0 {
@@ -79,7 +88,7 @@ func (r *Runner) Adapt(ctx context.Context, plan *manifest.Plan) error {
 func (r *Runner) Run(ctx context.Context, plan *manifest.Plan, binary build.Binary) (changed bool, err error) {
 	w := plan.Workload(r.opts.Name)
 	if w == nil {
-		return false, r.Stop(ctx)
+		return false, nil
 	}
 	client, err := r.connect()
 	if err != nil {
@@ -90,7 +99,8 @@ func (r *Runner) Run(ctx context.Context, plan *manifest.Plan, binary build.Bina
 	if w.Place() == 0 {
 		changed, err = r.deploy(ctx, client, w, step)
 	} else {
-		err = r.join(ctx, client, w)
+		// The first manager of the pod deploys it, and waits for it.
+		err = r.save(r.recordOf(w))
 	}
 	if err == nil && r.opts.supervised() {
 		var swapped bool
@@ -106,21 +116,6 @@ func (r *Runner) Run(ctx context.Context, plan *manifest.Plan, binary build.Bina
 	default:
 		return changed, client.AwaitManager(ctx, w.Ref(), progress)
 	}
-}
-
-// join leaves the pod to its first manager, whose runner deploys it and waits for it.
-func (r *Runner) join(ctx context.Context, client *kube.Client, w *manifest.Workload) error {
-	last, err := r.record()
-	if err != nil {
-		return err
-	}
-	if last.Manager != w.Ref() {
-		r.Close()
-		if err := retire(ctx, client, last); err != nil {
-			return err
-		}
-	}
-	return r.save(r.recordOf(w))
 }
 
 // attend sees to it that the manager's pods run the binary, and reports whether they ran another.
@@ -155,6 +150,9 @@ func (r *Runner) attend(ctx context.Context, client *kube.Client, w *manifest.Wo
 
 // Reload restarts the manager in its container with a new binary, under Dev.
 func (r *Runner) Reload(ctx context.Context, binary build.Binary) error {
+	if r.absent {
+		return nil
+	}
 	return r.swap(ctx, binary, false)
 }
 

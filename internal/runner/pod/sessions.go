@@ -53,6 +53,10 @@ func (all sessions) awaitReady(ctx context.Context, progress func(string)) error
 			if err != nil {
 				return err
 			}
+			// A DaemonSet is also ready if no node suits it.
+			if _, err := managerPod(ctx, all[0].client, all[0].deployed.Manager, ""); errors.Is(err, errNoPod) && all[0].node != "" {
+				return nil
+			}
 			ready, overdue = true, time.After(deliveryLimit)
 		case <-overdue:
 			return fmt.Errorf("the manager's pod is up, but it did not take the binary within %s; -v shows why", deliveryLimit)

@@ -180,7 +180,8 @@ func TestManagersThatShareAnAccountAreToldApart(t *testing.T) {
 		{own.User(), "custom", "hooks", true},
 		{"admin", "hooks/v0.0.0", "", false},
 	} {
-		event := parseAudit(fmt.Appendf(nil, `{"stage": "ResponseComplete", "verb": "get", "user": {"username": %q}, "userAgent": %q}`, test.user, test.agent))
+		event := &auditEvent{UserAgent: test.agent}
+		event.User.Username = test.user
 		if name, found := r.managerOf(event); name != test.want || found != test.found {
 			t.Errorf("%+v: got %q, %v", test, name, found)
 		}
