@@ -66,8 +66,8 @@ func (r *Runner) Adapt(ctx context.Context, plan *manifest.Plan) error {
 	if err != nil {
 		return err
 	}
-	// Its old workload goes before the plan is applied, since that may now be another manager's, or a plain one.
-	if r.absent = w == nil; r.absent || len(plan.Workloads) > 1 && last.Manager.Workload != "" && !last.Manager.Equal(w.Ref()) {
+	// Its old workload goes before the plan is applied, which may give it to another manager or to none, or have a webhook that keeps its pod.
+	if r.absent = w == nil; r.absent || last.Manager.Workload != "" && !last.Manager.Equal(w.Ref()) {
 		if err := r.Stop(ctx); err != nil || r.absent {
 			return err
 		}
