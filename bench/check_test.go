@@ -4,6 +4,7 @@ package bench
 
 import (
 	"os"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,9 +15,22 @@ import (
 	"github.com/ctrldev/ctrldev/test/harness"
 )
 
-// TestCheck times the sample's full check, from no cluster to no cluster.
+// TestCheck times the sample's full check, from no cluster to no cluster, on all cores and on one cluster.
 func TestCheck(t *testing.T) {
-	t.Logf("the sample's full check: %v (target: under 90s)", median(checkSample(t, 3)))
+	const limit, atMost = 90 * time.Second, 0.9
+	p := checkedSample(t)
+	var shared, alone []time.Duration
+	for range 3 {
+		shared, alone = append(shared, timeCheck(t, p)), append(alone, timeCheck(t, p, "--jobs", "1"))
+	}
+	ratio := median(shared).Seconds() / median(alone).Seconds()
+	t.Logf("the sample's full check: %v, target under %v; with --jobs 1 %v: %.2fx, target at most %.1fx", median(shared), limit, median(alone), ratio, atMost)
+	if median(shared) >= limit {
+		t.Error("it takes too long")
+	}
+	if ratio > atMost && runtime.GOMAXPROCS(0) > 1 {
+		missed(t, runtime.GOMAXPROCS(0) == 2 && ratio <= 1.15, "several clusters take %.2fx the time of one", ratio)
+	}
 }
 
 // TestCheckRaisesNoFalseAlarm takes minutes, so it runs only as `make bench RUN=FalseAlarm CHECK_RUNS=20`.
@@ -25,23 +39,27 @@ func TestCheckRaisesNoFalseAlarm(t *testing.T) {
 	if runs < 1 {
 		t.Skip("CHECK_RUNS does not say how many runs to make")
 	}
-	times := checkSample(t, runs)
+	p := checkedSample(t)
+	var times []time.Duration
+	for range runs {
+		times = append(times, timeCheck(t, p))
+	}
 	t.Logf("%d runs: median %v, longest %v", runs, median(times), slices.Max(times).Round(time.Millisecond))
 }
 
-// checkSample fails unless every property passes in every run, at the first attempt.
-func checkSample(t *testing.T, runs int) (times []time.Duration) {
+func checkedSample(t *testing.T) *harness.Project {
 	p := harness.Sample(t)
 	p.Run(t, "generate")
 	p.Exec(t, "go", "build", "./...")
-	for run := 1; run <= runs; run++ {
-		ran := p.Try(t, "check")
-		if ran.Code != 0 || strings.Count(ran.Stdout, "  "+string(check.Passed)) != 9 || strings.Contains(ran.Stderr, "failed once") {
-			t.Errorf("run %d raises an alarm: %s", run, ran)
-		} else {
-			t.Logf("run %d passes in %v", run, ran.Took.Round(time.Millisecond))
-		}
-		times = append(times, ran.Took)
+	return p
+}
+
+// timeCheck fails unless every property passes at the first attempt.
+func timeCheck(t *testing.T, p *harness.Project, flags ...string) time.Duration {
+	ran := p.Try(t, append([]string{"check"}, flags...)...)
+	if ran.Code != 0 || strings.Count(ran.Stdout, "  "+string(check.Passed)) != len(check.Slugs()) || strings.Contains(ran.Stderr, "failed once") {
+		t.Errorf("a run raises an alarm: %s", ran)
 	}
-	return times
+	t.Logf("check %v took %v", flags, ran.Took.Round(time.Millisecond))
+	return ran.Took
 }

@@ -2,7 +2,7 @@
 //
 // The manager runs on the host against a throwaway cluster, behind a proxy that sees its requests and injects
 // faults. Each sample is first taken through its life undisturbed. Each case then creates it anew, disturbs
-// something, and waits for the end state that the undisturbed runs agree on.
+// something, and waits for the end state that the undisturbed runs agree on. A crew of further clusters takes some cases over.
 package check
 
 import (
@@ -16,6 +16,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/manifest/render"
+	"github.com/ctrldev/ctrldev/internal/proc/machine"
 	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/term"
 	"github.com/ctrldev/ctrldev/internal/trace/readiness"
@@ -34,23 +35,35 @@ func Run(ctx context.Context, w *workspace.Workspace, p *project.Project, repeat
 	if err != nil {
 		return nil, err
 	}
-	r, err := newRig(ctx, w, p, s)
+	r, err := newRig(w.UI, *s, func(server string, onExit func(string)) (*workspace.Throwaway, error) {
+		return w.NewThrowaway(ctx, p, server, onExit)
+	})
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
+	crew := newCrew(ctx, r, objects, s.clusters(w.Config.Hooks, machine.Granted())-1)
 	defer func() {
+		crew.dismiss()
 		cancel()
-		err = errors.Join(err, r.close(ctx))
+		err = errors.Join(err, r.close(ctx), crew.wait())
 	}()
-	samples, err := r.start(ctx, objects)
+	plan, err := r.throwaway.Prepare(ctx)
+	if err != nil {
+		return nil, err
+	}
+	samples, err := r.start(ctx, plan, objects)
 	if err != nil {
 		return nil, err
 	}
 	if err := s.checkSamplesNamed(samples); err != nil {
 		return nil, err
 	}
-	checked, err := r.checkAll(ctx, samples)
+	if len(samples) > 0 && len(s.only) == 0 {
+		// They boot while the undisturbed runs wait.
+		crew.hire(earlyHelpers)
+	}
+	checked, err := r.checkAll(ctx, samples, crew)
 	if err != nil {
 		return nil, err
 	}
@@ -72,9 +85,9 @@ func readSamples(p *project.Project) (manifest.Set, error) {
 }
 
 // checkAll gives each sample its turn, with those before it left in the cluster, since it may need them.
-func (r *rig) checkAll(ctx context.Context, samples []*sample) ([]SampleReport, error) {
+func (r *rig) checkAll(ctx context.Context, samples []*sample, crew *crew) ([]SampleReport, error) {
 	if len(samples) == 0 {
-		report, _, err := r.checkOne(ctx, &trial{rig: r})
+		report, _, err := r.checkOne(ctx, &trial{rig: r, crew: crew})
 		return []SampleReport{report}, err
 	}
 	var reports []SampleReport
@@ -87,7 +100,7 @@ func (r *rig) checkAll(ctx context.Context, samples []*sample) ([]SampleReport, 
 		}
 		// A slow sample stretches it.
 		r.patience = patience
-		t, settled := &trial{rig: r, sample: samples[next]}, true
+		t, settled := &trial{rig: r, crew: crew, sample: samples[next]}, true
 		if samples = slices.Delete(samples, next, next+1); r.selects(t.sample, "", "") {
 			var report SampleReport
 			if report, settled, err = r.checkOne(ctx, t); err != nil {
@@ -150,5 +163,6 @@ func (t *trial) leaveInPlace(ctx context.Context) error {
 		return t.reset(ctx, t.quiet())
 	}
 	t.world.forget()
+	t.crew.noteLeft(t)
 	return err
 }

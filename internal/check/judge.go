@@ -16,11 +16,7 @@ import (
 
 // judge checks the chosen properties of the sample. settled is false if it cannot be left in the cluster.
 func (t *trial) judge(ctx context.Context, step *term.Step) (results []Result, settled bool, err error) {
-	if t.sample != nil {
-		t.world.follow(ctx, t.sample.resource)
-	}
-	t.journal.begin()
-	t.world.forget()
+	t.begin(ctx)
 	defer t.observer.takeRefusals()
 
 	first, err := t.run(ctx, settles, []testCase{{run: t.observeTwice}}, func(string) { step.Update("undisturbed runs") })
@@ -33,11 +29,17 @@ func (t *trial) judge(ctx context.Context, step *term.Step) (results []Result, s
 	chosen := slices.DeleteFunc(properties(), func(p Property) bool {
 		return !t.selects(t.sample, p, "") && (p != settles || settled) && (p != becomesReady || !settled || ready.Outcome != Failed)
 	})
-	var done, total int64
+	var all []selector
 	for _, property := range chosen {
 		cases, _ := t.chosenCases(property)
-		total += int64(len(cases))
+		for _, c := range cases {
+			all = append(all, t.selectorOf(property, c.name))
+		}
 	}
+	if settled && t.sample != nil && !t.refusedUndisturbed {
+		t.crew.offer(t, all)
+	}
+	done, total := int64(0), int64(len(all))
 
 	for _, property := range chosen {
 		result := Result{Property: property}
@@ -65,6 +67,14 @@ func (t *trial) judge(ctx context.Context, step *term.Step) (results []Result, s
 		results = append(results, result)
 	}
 	return results, settled, nil
+}
+
+func (t *trial) begin(ctx context.Context) {
+	if t.sample != nil {
+		t.world.follow(ctx, t.sample.resource)
+	}
+	t.journal.begin()
+	t.world.forget()
 }
 
 func (t *trial) observeTwice(ctx context.Context) error {
@@ -104,13 +114,18 @@ func (t *trial) judgeProperty(ctx context.Context, property Property, starting f
 
 // run stops at the first case that fails, which is the one with the least before it.
 func (t *trial) run(ctx context.Context, property Property, cases []testCase, starting func(name string)) (Result, error) {
-	result, began := Result{Property: property, Outcome: NotApplicable}, time.Now()
+	result, took := Result{Property: property, Outcome: NotApplicable}, time.Duration(0)
 	for _, c := range cases {
 		starting(c.name)
 		chosen := t.selectorOf(property, c.name)
 		var found *violation
 		var reason inapplicable
-		switch err := t.confirm(ctx, c, chosen); {
+		lent, began := t.crew.collect(chosen), time.Now()
+		err := t.confirm(ctx, c, chosen, lent)
+		if took += time.Since(began); lent != nil {
+			took += lent.took
+		}
+		switch {
 		case ctx.Err() != nil:
 			return result, ctx.Err()
 		case err == nil:
@@ -130,14 +145,33 @@ func (t *trial) run(ctx context.Context, property Property, cases []testCase, st
 	}
 	slices.Sort(t.warnings)
 	result.Warnings, t.warnings = slices.Compact(t.warnings), nil
-	result.Seconds = seconds(time.Since(began))
+	result.Seconds = seconds(took)
 	return result, nil
 }
 
-// confirm believes a failure only if the case fails again, after a longer look at what is normal.
-func (t *trial) confirm(ctx context.Context, c testCase, chosen selector) error {
+// confirm believes a failure only if the case fails again, with no other manager running and after a longer look at
+// what is normal. lent is the first attempt if a helper has made that.
+func (t *trial) confirm(ctx context.Context, c testCase, chosen selector, lent *job) error {
+	var err error
+	if lent == nil {
+		err = t.attempt(ctx, c.run, chosen)
+	} else {
+		err, t.warnings = lent.err, append(t.warnings, lent.warnings...)
+		t.tell(chosen, err, lent.took)
+	}
+	if err == nil || errors.As(err, new(inapplicable)) || ctx.Err() != nil {
+		return err
+	}
 	var first *violation
-	if err := t.attempt(ctx, c.run, chosen); !errors.As(err, &first) {
+	suspect := "a race"
+	if violated := errors.As(err, &first); t.crew.disband() {
+		if err := t.startOver(ctx); err != nil {
+			return err
+		}
+		if suspect = "a race, or state that managers share outside their clusters (--jobs 1 runs only one)"; !violated {
+			return t.confirm(ctx, c, chosen, nil)
+		}
+	} else if !violated {
 		return err
 	}
 	t.careful = true
@@ -148,9 +182,9 @@ func (t *trial) confirm(ctx context.Context, c testCase, chosen selector) error 
 			return err
 		}
 	}
-	err := t.attempt(ctx, c.run, chosen)
+	err = t.attempt(ctx, c.run, chosen)
 	if !errors.As(err, new(*violation)) && ctx.Err() == nil {
-		t.ui.Warnf("%s failed once and not when it was repeated, which may be a race: %s", chosen, term.Shorten(first.summary, lineLimit))
+		t.ui.Warnf("%s failed once and not when it was repeated, which may be %s: %s", chosen, suspect, term.Shorten(first.summary, lineLimit))
 	}
 	return err
 }
@@ -162,7 +196,6 @@ func (t *trial) attempt(ctx context.Context, run func(context.Context) error, ch
 	if errors.As(err, &found) {
 		found.trace = found.shortest(t.journal.all())
 		found.conceal(t.world.masker())
-		t.ui.Debugf("%s", failureOf(found, chosen).text(false))
 	} else if err != nil && !errors.As(err, new(inapplicable)) {
 		return err
 	}
@@ -176,12 +209,32 @@ func (t *trial) attempt(ctx context.Context, run func(context.Context) error, ch
 		}
 		return resetErr
 	}
+	t.tell(chosen, err, time.Since(began))
+	return err
+}
+
+// tell lists an attempt under -v.
+func (t *trial) tell(chosen selector, err error, took time.Duration) {
 	outcome := string(Passed)
 	if err != nil {
 		outcome = term.Shorten(err.Error(), lineLimit)
 	}
-	t.ui.Debugf("%s: %s (%s)", chosen, outcome, time.Since(began).Round(time.Millisecond))
-	return err
+	if found, failed := errors.AsType[*violation](err); failed {
+		t.ui.Debugf("%s", failureOf(found, chosen).text(false))
+	}
+	t.ui.Debugf("%s: %s (%s)", chosen, outcome, took.Round(time.Millisecond))
+}
+
+// startOver is for when the helpers have gone. The manager of one may have taken a fixed port while this one was down.
+func (t *trial) startOver(ctx context.Context) error {
+	if _, running := t.throwaway.Manager.Process(); !running {
+		_ = t.crash(ctx) // the next attempt shows a manager that does not start
+		select {
+		case <-t.exits:
+		default:
+		}
+	}
+	return t.reset(ctx, t.quiet())
 }
 
 func (t *trial) selectorOf(property Property, name string) selector {

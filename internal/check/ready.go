@@ -30,6 +30,12 @@ type approach struct {
 	silence time.Duration
 }
 
+// lack is a sample's want of what this cluster cannot give, with how its wait stood when that began.
+type lack struct {
+	of                      readiness.Need
+	since, changed, silence time.Duration
+}
+
 // verdictNow is the shared judgement of the sample, from the cluster, this case's requests and the manager's log.
 func (t *trial) verdictNow(ctx context.Context) (readiness.Verdict, error) {
 	var log strings.Builder
@@ -86,11 +92,19 @@ func (t *trial) longestSilence() time.Duration {
 func (t *trial) awaitReady(ctx context.Context, quiet time.Duration) (moved bool, err error) {
 	c, limit := t.newClock(), t.longestSilence()
 	changes, changed, silence := t.world.activity(), -quiet, time.Duration(0)
+	var lack lack
 	for {
 		if t.verdict, err = t.verdictNow(ctx); err != nil {
 			return false, err
 		}
 		if !t.awaited(t.verdict) || c.spent-changed >= limit {
+			break
+		}
+		if t.verdict.Needs != lack.of {
+			lack.of, lack.since, lack.changed, lack.silence = t.verdict.Needs, c.spent, changed, silence
+		} else if lack.of != "" && c.spent-lack.since >= t.patience {
+			// Whatever has changed since was only its retries.
+			changed, silence = lack.changed, lack.silence
 			break
 		}
 		if c.spent > longestWait*limit {

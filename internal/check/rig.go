@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -16,7 +17,6 @@ import (
 	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/metrics"
-	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/term"
 	"github.com/ctrldev/ctrldev/internal/trace"
 	"github.com/ctrldev/ctrldev/internal/workspace"
@@ -24,7 +24,7 @@ import (
 
 // rig is the throwaway cluster, the manager, and the proxy between them.
 type rig struct {
-	*settings
+	settings
 	ui        *term.UI
 	throwaway *workspace.Throwaway
 	proxy     *proxy.Proxy
@@ -34,17 +34,19 @@ type rig struct {
 	journal   *journal
 	observer  *observer
 	metrics   metrics.Reader
+	// mayRestart is held for reading by whoever needs the manager to stay up.
+	mayRestart sync.RWMutex
 	// exits says how the manager ended, when it has by itself.
 	exits chan string
 }
 
 // newRig starts nothing yet. Callers must call close.
-func newRig(ctx context.Context, w *workspace.Workspace, p *project.Project, s *settings) (r *rig, err error) {
-	r = &rig{settings: s, ui: w.UI, journal: newJournal(), exits: make(chan string, 1)}
+func newRig(ui *term.UI, s settings, newThrowaway func(server string, onExit func(reason string)) (*workspace.Throwaway, error)) (r *rig, err error) {
+	r = &rig{settings: s, ui: ui, journal: newJournal(), exits: make(chan string, 1)}
 	if r.proxy, err = proxy.Listen(); err != nil {
 		return nil, err
 	}
-	r.throwaway, err = w.NewThrowaway(ctx, p, r.proxy.URL(), func(reason string) {
+	r.throwaway, err = newThrowaway(r.proxy.URL(), func(reason string) {
 		select {
 		case r.exits <- reason:
 		default:
@@ -62,12 +64,8 @@ func (r *rig) close(ctx context.Context) error {
 	return r.throwaway.Remove(ctx)
 }
 
-// start brings everything up. It applies those objects that only set the scene, and returns the others.
-func (r *rig) start(ctx context.Context, objects manifest.Set) ([]*sample, error) {
-	plan, err := r.throwaway.Prepare(ctx)
-	if err != nil {
-		return nil, err
-	}
+// start brings the manager up on a cluster that has the plan. It applies those objects that only set the scene, and returns the others.
+func (r *rig) start(ctx context.Context, plan *manifest.Plan, objects manifest.Set) (_ []*sample, err error) {
 	if r.client, err = kube.Connect(r.throwaway.Files.Kubeconfig()); err != nil {
 		return nil, err
 	}
@@ -113,6 +111,8 @@ func (r *rig) start(ctx context.Context, objects manifest.Set) ([]*sample, error
 
 // crash kills the manager and starts it again.
 func (r *rig) crash(ctx context.Context) error {
+	r.mayRestart.Lock()
+	defer r.mayRestart.Unlock()
 	r.observer.forgetWatches()
 	err := r.throwaway.Manager.Crash(ctx)
 	if err == nil || ctx.Err() != nil {

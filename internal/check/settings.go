@@ -8,6 +8,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/config"
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/proc/machine"
 )
 
 // The defaults of --settle and --patience.
@@ -16,12 +17,20 @@ const (
 	DefaultPatience = "10s"
 )
 
+const (
+	mostJobs = 8
+	// memoryPerJob is about three times what a cluster and a small manager take.
+	memoryPerJob = 2 << 30
+)
+
 // settings are config.Check, parsed.
 type settings struct {
 	settleTime, patience time.Duration
-	assert               []string
-	only                 []selector
-	waivers              []waiver
+	// jobs is 0 if the user has left it open.
+	jobs    int
+	assert  []string
+	only    []selector
+	waivers []waiver
 }
 
 // selector is [KIND[/NAME]:][PROPERTY[/CASE]]. A part that is empty stands for all.
@@ -41,7 +50,10 @@ type waiver struct {
 }
 
 func parseSettings(c config.Check) (s *settings, err error) {
-	s = &settings{assert: c.Assert}
+	s = &settings{assert: c.Assert, jobs: c.Jobs}
+	if c.Jobs < 0 || c.Jobs > mostJobs {
+		return nil, failure.Usage("--jobs is %d; it must be from 1 to %d, or 0 to follow the machine", c.Jobs, mostJobs)
+	}
 	if s.settleTime, err = parseDuration("--settle", cmp.Or(c.Settle, DefaultSettle)); err != nil {
 		return nil, err
 	}
@@ -66,6 +78,18 @@ func parseSettings(c config.Check) (s *settings, err error) {
 		s.waivers = append(s.waivers, waiver{selector{sample: w.Sample, property: property}, strings.TrimSpace(w.Reason)})
 	}
 	return s, nil
+}
+
+// clusters is how many may run cases at once. Assertions and hooks tell of state outside, which their managers would share.
+func (s *settings) clusters(hooks config.Hooks, granted machine.Resources) int {
+	switch {
+	case s.jobs > 0:
+		return s.jobs
+	case len(s.assert)+len(hooks.BeforeUp)+len(hooks.BeforeSamples) > 0:
+		return 1
+	default:
+		return max(1, min(granted.CPUs, int(granted.Memory/memoryPerJob), mostJobs))
+	}
 }
 
 func parseDuration(flag, text string) (time.Duration, error) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/config"
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/proc/machine"
 )
 
 func TestOnly(t *testing.T) {
@@ -45,6 +46,32 @@ func TestParseSettingsNamesTheMistake(t *testing.T) {
 	} {
 		if _, err := parseSettings(settings); !strings.Contains(fmt.Sprint(err), want) || failure.ExitCode(err) != failure.ExitMisuse {
 			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+func TestClusters(t *testing.T) {
+	const gib = 1 << 30
+	for _, test := range []struct {
+		check   config.Check
+		hooks   config.Hooks
+		granted machine.Resources
+		want    int
+	}{
+		{granted: machine.Resources{CPUs: 4, Memory: 32 * gib}, want: 4},
+		{granted: machine.Resources{CPUs: 64, Memory: 256 * gib}, want: mostJobs},
+		{granted: machine.Resources{CPUs: 8, Memory: 5 * gib}, want: 2},
+		{granted: machine.Resources{CPUs: 8, Memory: gib}, want: 1},
+		{check: config.Check{Assert: []string{"true"}}, granted: machine.Resources{CPUs: 4, Memory: 32 * gib}, want: 1},
+		{hooks: config.Hooks{BeforeUp: []string{"true"}}, granted: machine.Resources{CPUs: 4, Memory: 32 * gib}, want: 1},
+		{check: config.Check{Assert: []string{"true"}, Jobs: 3}, want: 3},
+	} {
+		s, err := parseSettings(test.check)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := s.clusters(test.hooks, test.granted); got != test.want {
+			t.Errorf("%+v: got %d", test, got)
 		}
 	}
 }

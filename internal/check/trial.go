@@ -28,6 +28,8 @@ const glance = 30 * time.Millisecond
 // trial is the check of one sample, or of the manager alone if sample is nil. Its methods are the steps of cases.
 type trial struct {
 	*rig
+	// crew is nil on a helper's cluster.
+	crew   *crew
 	sample *sample
 	baseline
 	// careful is true while a case that has failed is tried again.

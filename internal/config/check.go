@@ -7,6 +7,8 @@ type Check struct {
 	// Settle and Patience are durations, such as 2s.
 	Settle   string `yaml:"settle"`
 	Patience string `yaml:"patience"`
+	// Jobs is how many clusters run cases at once, or 0 to follow the machine.
+	Jobs int `yaml:"jobs"`
 	// Assert holds shell commands that fail while the state outside Kubernetes is wrong.
 	Assert []string `yaml:"assert"`
 	Waive  []Waiver `yaml:"waive"`

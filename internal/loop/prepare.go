@@ -46,6 +46,19 @@ func (f *Fleet) Prepare(ctx context.Context, generated func(files []string)) (re
 	return release, err
 }
 
+// Replicate is Prepare for a release that another fleet has made, on a cluster that is new.
+func (f *Fleet) Replicate(ctx context.Context, release Release) (_ Release, err error) {
+	if err := f.Cluster.Claim(ctx); err != nil {
+		return release, err
+	}
+	f.Installer.Anticipate(release.Sources)
+	if err := f.Cluster.Boot(ctx); err != nil {
+		return release, err
+	}
+	release, _, err = f.install(ctx, release, release.Sources)
+	return release, err
+}
+
 // whileBooting runs work beside the cluster's boot. A failed boot cancels the work, but failed work lets
 // the boot finish: the mistake is soon mended, and the next run would have to start the cluster afresh.
 func (l *Loop) whileBooting(ctx context.Context, work func(context.Context) error) error {

@@ -102,7 +102,6 @@ func (w *Workspace) NewThrowaway(ctx context.Context, p *project.Project, server
 		return nil, err
 	}
 
-	p.CacheDir = files.Path("rendered")
 	pinned, _ := project.KubernetesVersion(files.Root)
 	t := &Throwaway{Files: files, own: w.Files, remove: remove}
 	t.Cluster = local.New(files, w.UI, w.Store, local.Options{K8s: cmp.Or(w.Config.K8s, pinned)})
@@ -128,6 +127,7 @@ func (w *Workspace) NewThrowaway(ctx context.Context, p *project.Project, server
 
 // Prepare boots the cluster, compiles the manager and installs the manifests, which it returns.
 func (t *Throwaway) Prepare(ctx context.Context) (_ *manifest.Plan, err error) {
+	t.site.project.CacheDir = t.Files.Path("rendered")
 	t.release, err = t.fleet.Prepare(ctx, func([]string) {})
 	return t.release.Plan, err
 }
