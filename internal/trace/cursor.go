@@ -1,9 +1,12 @@
 package trace
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"slices"
@@ -33,7 +36,9 @@ type file struct {
 	live bool
 	// passed counts the lines that this reader is done with.
 	passed int
-	buffer []byte
+	// window is the part of the file from windowAt that was read last.
+	window   []byte
+	windowAt int64
 }
 
 func (r *Recording) open() (*cursor, error) {
@@ -139,9 +144,16 @@ func (c *cursor) close() {
 }
 
 func (f *file) entryAt(l line) (Entry, error) {
-	f.buffer = slices.Grow(f.buffer[:0], l.size)[:l.size]
-	if _, err := f.ReadAt(f.buffer, l.offset); err != nil {
-		return Entry{}, err
+	const readAhead = 32 << 10
+	if l.offset < f.windowAt || l.offset+int64(l.size) > f.windowAt+int64(len(f.window)) {
+		size := max(l.size, readAhead)
+		f.window = slices.Grow(f.window[:0], size)[:size]
+		n, err := f.ReadAt(f.window, l.offset)
+		// What follows the last whole line may yet be written anew.
+		f.window, f.windowAt = f.window[:bytes.LastIndexByte(f.window[:n], '\n')+1], l.offset
+		if len(f.window) < l.size {
+			return Entry{}, cmp.Or(err, io.ErrUnexpectedEOF)
+		}
 	}
-	return decode(f.buffer)
+	return decode(f.window[l.offset-f.windowAt:][:l.size])
 }
