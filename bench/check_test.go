@@ -28,8 +28,8 @@ func TestCheck(t *testing.T) {
 	if median(shared) >= limit {
 		t.Error("it takes too long")
 	}
-	if ratio > atMost && runtime.GOMAXPROCS(0) > 1 {
-		missed(t, runtime.GOMAXPROCS(0) == 2 && ratio <= 1.15, "several clusters take %.2fx the time of one", ratio)
+	if ratio > atMost && runtime.GOMAXPROCS(0) >= 4 {
+		t.Errorf("several clusters take %.2fx the time of one", ratio)
 	}
 }
 

@@ -19,6 +19,8 @@ const (
 
 const (
 	mostJobs = 8
+	// coresPerJob is what the cases of one cluster keep busy, more or less.
+	coresPerJob = 2
 	// memoryPerJob is about three times what a cluster and a small manager take.
 	memoryPerJob = 2 << 30
 )
@@ -88,7 +90,7 @@ func (s *settings) clusters(hooks config.Hooks, granted machine.Resources) int {
 	case len(s.assert)+len(hooks.BeforeUp)+len(hooks.BeforeSamples) > 0:
 		return 1
 	default:
-		return max(1, min(granted.CPUs, int(granted.Memory/memoryPerJob), mostJobs))
+		return max(1, min(granted.CPUs/coresPerJob, int(granted.Memory/memoryPerJob), mostJobs))
 	}
 }
 

@@ -58,7 +58,8 @@ func TestClusters(t *testing.T) {
 		granted machine.Resources
 		want    int
 	}{
-		{granted: machine.Resources{CPUs: 4, Memory: 32 * gib}, want: 4},
+		{granted: machine.Resources{CPUs: 8, Memory: 32 * gib}, want: 4},
+		{granted: machine.Resources{CPUs: 2, Memory: 32 * gib}, want: 1},
 		{granted: machine.Resources{CPUs: 64, Memory: 256 * gib}, want: mostJobs},
 		{granted: machine.Resources{CPUs: 8, Memory: 5 * gib}, want: 2},
 		{granted: machine.Resources{CPUs: 8, Memory: gib}, want: 1},

@@ -57,7 +57,7 @@ The check section of ctrldev.yaml can waive a property, and assert on external s
 	flags.StringVar(&c.Check.JUnit, "junit", "", "write a JUnit report to `FILE`")
 	flags.StringVar(&c.Check.Settle, "settle", check.DefaultSettle, "`DURATION` without a write after which a sample has settled")
 	flags.StringVar(&c.Check.Patience, "patience", check.DefaultPatience, "`DURATION` for which the manager may do nothing before a case fails")
-	flags.IntVar(&c.Check.Jobs, "jobs", 0, "run cases on up to `N` clusters at once (default one for each core)")
+	flags.IntVar(&c.Check.Jobs, "jobs", 0, "run cases on up to `N` clusters at once (default one for every two cores)")
 	flags.StringVar(&c.K8s, "k8s", "", "Kubernetes `VERSION` of the throwaway cluster")
 	flags.StringArrayVar(&c.Env, "env", nil, "`K=V` for the manager, or K to pass yours on; may be repeated")
 	flags.BoolVar(&c.NoGenerate, "no-generate", false, "run no generators")

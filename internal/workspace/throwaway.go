@@ -94,6 +94,11 @@ func (w *Workspace) OnThrowawayKind(ctx context.Context, use func(*state.Files, 
 // NewThrowaway waits until no other command has one for this project. The manager will take server
 // for the API server's URL, and onExit hears when it ends by itself. Callers must call Remove.
 func (w *Workspace) NewThrowaway(ctx context.Context, p *project.Project, server string, onExit func(reason string)) (*Throwaway, error) {
+	p.CacheDir = w.Files.Aside(forCheck).Path("rendered")
+	return w.newThrowaway(ctx, p, server, onExit)
+}
+
+func (w *Workspace) newThrowaway(ctx context.Context, p *project.Project, server string, onExit func(reason string)) (*Throwaway, error) {
 	if err := cmp.Or(oneOf("webhooks", w.Config.Webhooks), build.FindGo()); err != nil {
 		return nil, err
 	}
@@ -127,7 +132,6 @@ func (w *Workspace) NewThrowaway(ctx context.Context, p *project.Project, server
 
 // Prepare boots the cluster, compiles the manager and installs the manifests, which it returns.
 func (t *Throwaway) Prepare(ctx context.Context) (_ *manifest.Plan, err error) {
-	t.site.project.CacheDir = t.Files.Path("rendered")
 	t.release, err = t.fleet.Prepare(ctx, func([]string) {})
 	return t.release.Plan, err
 }

@@ -15,7 +15,7 @@ func (t *Throwaway) Twin(ctx context.Context, number int, server string, onExit 
 	files.Name += fmt.Sprint("-", number)
 	w := &Workspace{Files: &files, Config: t.site.Config, Store: t.site.Store, UI: term.Discard()}
 	w.Config.Hooks.AfterDown = nil
-	return w.NewThrowaway(ctx, t.site.project, server, onExit)
+	return w.newThrowaway(ctx, t.site.project, server, onExit)
 }
 
 // Replicate is Prepare with the manifests and the manager that original has prepared.
