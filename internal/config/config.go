@@ -64,6 +64,8 @@ type Operator struct {
 	Samples   []string `yaml:"samples" path:"true"`
 	NoSamples bool     `yaml:"no-samples"`
 	Hooks     Hooks    `yaml:"hooks"`
+
+	Operands []Operand `yaml:"operands"`
 }
 
 // Store says where the programs of a control plane come from.

@@ -67,7 +67,7 @@ func (c *checker) value(node *yaml.Node, field reflect.StructField, key string) 
 		return c.section(content, field.Type, key+".")
 	case field.Type.Kind() != reflect.Slice:
 		return c.scalar(content, field, field.Type, key)
-	case content.Kind == yaml.ScalarNode, content.Kind == yaml.MappingNode && field.Type.Elem() == reflect.TypeFor[Addon]():
+	case content.Kind == yaml.ScalarNode, content.Kind == yaml.MappingNode && (field.Type.Elem() == reflect.TypeFor[Addon]() || field.Type.Elem() == reflect.TypeFor[Operand]()):
 		// One value stands for a list of one.
 		item := *content
 		content = &yaml.Node{Kind: yaml.SequenceNode, Line: node.Line, Content: []*yaml.Node{&item}}
@@ -85,6 +85,8 @@ func (c *checker) value(node *yaml.Node, field reflect.StructField, key string) 
 		switch {
 		case field.Type.Elem() == reflect.TypeFor[Addon]():
 			err = c.addon(resolve(item), key)
+		case field.Type.Elem() == reflect.TypeFor[Operand]():
+			err = c.operand(resolve(item), key)
 		case field.Type.Elem().Kind() == reflect.Struct:
 			err = c.section(resolve(item), field.Type.Elem(), key+".")
 		default:
@@ -139,6 +141,9 @@ func nearestKey(prefix, unknown string) string {
 				settings = append(settings, setting{prefix: list.prefix + list.key + ".", key: keyOf(field)})
 			}
 		}
+	}
+	for field := range reflect.TypeFor[Operand]().Fields() {
+		settings = append(settings, setting{prefix: "operands.", key: keyOf(field)})
 	}
 	for _, setting := range settings {
 		for _, candidate := range []struct{ prefix, key string }{{setting.prefix, setting.key}, {"", strings.TrimSuffix(setting.prefix, ".")}} {

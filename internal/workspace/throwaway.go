@@ -119,7 +119,9 @@ func (w *Workspace) newThrowaway(ctx context.Context, p *project.Project, server
 			t.exited.Store(true)
 			onExit(strings.TrimPrefix(opts.Name+": "+reason, ": "))
 		}
-		runner := host.New(files, w.UI, t.Cluster.Host, host.Options{Options: opts, Root: files.Root, Server: server, SparePorts: true})
+		runner := host.New(files, w.UI, t.Cluster.Host, host.Options{
+			Options: opts, Root: files.Root, Server: server, SparePorts: true, Simulated: true, Operands: w.Config.Operands,
+		})
 		t.Manager = append(t.Manager, runner)
 		return runner
 	})

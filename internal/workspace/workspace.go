@@ -57,7 +57,10 @@ func (w *Workspace) cluster(choice string) Cluster {
 // runner returns nil where no manager can run. image is for a pod, and nil if the runner will start nothing.
 func (w *Workspace) runner(c Cluster, s seat, image *pod.Image, opts manager.Options) loop.Runner {
 	if reacher, ok := c.(hostReacher); ok && s.run == manager.Host {
-		return host.New(w.Files, w.UI, reacher.Host, host.Options{Options: opts, Root: w.Files.Root, AsAdmin: w.Config.AsAdmin})
+		_, simulated := c.(*local.Cluster)
+		return host.New(w.Files, w.UI, reacher.Host, host.Options{
+			Options: opts, Root: w.Files.Root, AsAdmin: w.Config.AsAdmin, Simulated: simulated, Operands: w.Config.Operands,
+		})
 	}
 	if nodes, ok := c.(*kindcluster.Cluster); ok && s.run == manager.Pod {
 		return pod.New(w.Files, w.UI, nodes, pod.Options{Options: opts, Image: image, Package: s.Package, HelpersRegistry: w.Config.DebugHelpersRegistry})

@@ -1,7 +1,7 @@
 // Package divert makes a Go program find files at paths that are fixed in its code or in its libraries,
-// on a system that cannot mount them there.
+// on a system that cannot mount them there, and ask another process where its host names and TCP connections lead.
 //
-// An overlay adds two functions to the main package. After linking, a jump to each is written over the start
+// An overlay adds a few functions to the main package. After linking, a jump to each is written over the start
 // of the library function that it stands for. So no other package is compiled again, and the program's own
 // strings, which may end up in the objects that it creates, stay as they are.
 package divert
@@ -37,6 +37,9 @@ var diversions = []struct {
 	// One of these two is inlined into the other's callers, depending on the system.
 	{"os.Hostname", "main.ctrldevHostname", true},
 	{"os.hostname", "main.ctrldevHostname", true},
+	{"net.(*TCPAddr).sockaddr", "main.ctrldevSockaddr", true},
+	{"net.(*Resolver).LookupHost", "main.ctrldevLookupHost", true},
+	{lookupHook, "main.ctrldevLookupIP", true},
 }
 
 // Overlay writes files to dir, and returns the flag with which go build adds the stand-ins to main packages.
@@ -93,7 +96,7 @@ func Apply(path string) error {
 func (p *program) jumps() ([]edit, error) {
 	var edits []edit
 	for _, diversion := range diversions {
-		from, to := p.functions.LookupFunc(diversion.from), p.functions.LookupFunc(diversion.to)
+		from, to := p.function(diversion.from), p.function(diversion.to)
 		switch {
 		case from == nil && diversion.optional:
 			continue

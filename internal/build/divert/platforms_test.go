@@ -46,10 +46,16 @@ func TestEveryPlatform(t *testing.T) {
 			run("build", overlay, "-o", path)
 			must(Apply(path))
 
-			for from, to := range map[string]string{`^syscall\.ByteSliceFromString$`: "JMP main.ctrldevCString(SB)", `^os\.[Hh]ostname$`: "JMP main.ctrldevHostname(SB)"} {
+			for from, to := range map[string]string{
+				`^syscall\.ByteSliceFromString$`: "JMP main.ctrldevCString(SB)", `^os\.[Hh]ostname$`: "JMP main.ctrldevHostname(SB)",
+				`^net\.\(\*TCPAddr\)\.sockaddr$`: "JMP main.ctrldevSockaddr(SB)",
+			} {
 				if lines := strings.Split(run("tool", "objdump", "-s", from, path), "\n"); len(lines) < 2 || !strings.Contains(lines[1], to) {
 					t.Errorf("%s does not start with %s:\n%s", from, to, strings.Join(lines, "\n"))
 				}
+			}
+			if literals := run("tool", "objdump", "-s", `^net\.init\.func`, path); strings.Count(literals, "JMP main.ctrldevLookupIP(SB)") != 1 {
+				t.Errorf("look-ups are not diverted:\n%s", literals)
 			}
 			if platform != "darwin/arm64" {
 				return

@@ -8,6 +8,7 @@ import (
 	"debug/macho"
 	"errors"
 	"io"
+	"math"
 	"strings"
 )
 
@@ -21,6 +22,27 @@ type program struct {
 	functions  *gosym.Table
 	textOffset int64
 	signature  signature
+}
+
+// lookupHook is a variable, and so its function has no name of its own. It is the first literal of its file.
+const lookupHook, lookupHookFile = "net.testHookLookupIP", "net/hook.go"
+
+// function returns nil if the program has none of that name.
+func (p *program) function(name string) *gosym.Func {
+	if name != lookupHook {
+		return p.functions.LookupFunc(name)
+	}
+	var first *gosym.Func
+	firstLine := math.MaxInt
+	for i, function := range p.functions.Funcs {
+		if !strings.HasPrefix(function.Name, "net.init.func") && !strings.HasPrefix(function.Name, "net.glob..func") {
+			continue
+		}
+		if file, line, _ := p.functions.PCToLine(function.Entry); strings.HasSuffix(file, lookupHookFile) && line < firstLine {
+			first, firstLine = &p.functions.Funcs[i], line
+		}
+	}
+	return first
 }
 
 func readProgram(file io.ReaderAt) (*program, error) {

@@ -34,7 +34,8 @@ func (c *Cluster) writeCredentials(r record) error {
 	if err != nil {
 		return err
 	}
-	if _, err := ca.Ensure(c.dir.pki(serving), pki.Request{Name: apiServer, Hosts: []string{loopback, "localhost"}, Server: true}); err != nil {
+	hosts := []string{loopback, "localhost", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"}
+	if _, err := ca.Ensure(c.dir.pki(serving), pki.Request{Name: apiServer, Hosts: hosts, Server: true}); err != nil {
 		return err
 	}
 	if _, err := keyutil.PrivateKeyFromFile(c.dir.pki(tokenKey)); err != nil {

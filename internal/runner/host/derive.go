@@ -64,12 +64,14 @@ func (r *Runner) draft(ctx context.Context, w *manifest.Workload, binary build.B
 	if d.Routes, err = routesOf(w); err != nil {
 		return nil, err
 	}
-	if len(d.Routes) > 0 {
-		host, err := r.host(ctx)
-		if err != nil {
-			return nil, err
-		}
-		d.RelayHost = host.Listen
+	// A manager without webhooks can do without a way to it.
+	host, err := r.host(ctx)
+	if err != nil && len(d.Routes) > 0 {
+		return nil, err
+	}
+	d.RelayHost, d.HostAddress = host.Listen, host.Address
+	if d.Simulated = r.opts.Simulated; d.Simulated {
+		d.Operands = r.opts.Operands
 	}
 	// A token dies with its account, even if another of that name takes its place.
 	accounts, name := client.Core.CoreV1().ServiceAccounts(d.Pod.Namespace), d.Pod.Spec.ServiceAccountName
@@ -115,6 +117,13 @@ func (r *Runner) fit(ctx context.Context, d *draft) error {
 		"TMPDIR": filepath.Join(r.dir.tree(), "tmp"),
 	}
 	maps.Copy(env, d.links)
+	socket, err := socketPath(r.dir, networkSocket)
+	if err != nil {
+		return err
+	}
+	if d.Diverted {
+		env[divert.NetworkVariable] = socket
+	}
 	if err := r.fitFixedPaths(ctx, d, flags, env); err != nil {
 		return err
 	}

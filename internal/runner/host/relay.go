@@ -11,9 +11,9 @@ import (
 
 const redialWait = 10 * time.Millisecond
 
-// relayWebhooks passes connections from one address to another until ctx ends. While expected says that
+// relayCalls passes connections from one address to another until ctx ends. While expected says that
 // the manager is on its way, a connection waits for it, so that a reload fails no write.
-func relayWebhooks(ctx context.Context, from, to string, expected func() bool) error {
+func relayCalls(ctx context.Context, from, to string, expected func() bool) error {
 	socket, err := net.Listen("tcp", from)
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/runner/host/reach"
 )
 
 const defaultServicePort = 443
@@ -117,6 +118,7 @@ func (c calledPort) reroute(host string, relay int) (err error) {
 	for _, reference := range c.references {
 		reference.fields["port"] = int64(relay)
 	}
+	reach.NoteMove(c.object, int(c.port.Port), relay)
 	c.port.Port, c.port.TargetPort = int32(relay), intstr.FromInt(c.target)
 	for i := range c.service.Spec.Ports {
 		c.service.Spec.Ports[i].NodePort = 0

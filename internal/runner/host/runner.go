@@ -17,11 +17,13 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/cluster"
+	"github.com/ctrldev/ctrldev/internal/config"
 	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/proc/logfile"
 	"github.com/ctrldev/ctrldev/internal/runner/host/fixedpath"
+	"github.com/ctrldev/ctrldev/internal/runner/host/reach"
 	"github.com/ctrldev/ctrldev/internal/runner/manager"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/term"
@@ -41,6 +43,9 @@ type Options struct {
 	Server string
 	// SparePorts leaves the manager's usual ports to another copy of it.
 	SparePorts bool
+	// Simulated says that the cluster runs no pod, so that the manager's calls go to Operands.
+	Simulated bool
+	Operands  []config.Operand
 }
 
 // Runner runs the manager on the host. It is safe for concurrent use.
@@ -181,7 +186,7 @@ func (r *Runner) Close() {
 
 // Stop is Remove, and also takes the manager's workload out of the cluster and frees its Leases.
 func (r *Runner) Stop(ctx context.Context) error {
-	last, _ := loadSpec(r.dir) // only the Leases need it
+	last, _ := loadSpec(r.dir) // only the Leases and the webhooks need it
 	if err := r.Remove(ctx); err != nil {
 		return err
 	}
@@ -194,6 +199,9 @@ func (r *Runner) Stop(ctx context.Context) error {
 	if last.Pod != nil {
 		if err := releaseLeases(ctx, client, last); err != nil {
 			r.ui.Debugf("The manager's Leases were not freed: %v", err)
+		}
+		if err := reach.RestoreWebhooks(ctx, client, last.Pod.Namespace); err != nil {
+			r.ui.Warnf("the webhook configurations that the manager made may still name a port of this machine: %v", err)
 		}
 	}
 	if err := (presence{client, r.dir.program()}).withdraw(ctx); err != nil || r.opts.Name == "" {

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/ctrldev/ctrldev/internal/config"
 	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/runner/host/fixedpath"
 	"github.com/ctrldev/ctrldev/internal/state"
@@ -48,6 +49,12 @@ type spec struct {
 	// RelayHost is the address that the API server's connections arrive on.
 	RelayHost string  `json:"relayHost"`
 	Routes    []route `json:"routes"`
+	// HostAddress is what the cluster dials for RelayHost.
+	HostAddress string `json:"hostAddress,omitempty"`
+
+	// Simulated says that no pod runs, so that Operands answer for them.
+	Simulated bool             `json:"simulated,omitempty"`
+	Operands  []config.Operand `json:"operands,omitempty"`
 }
 
 // loadSpec returns the spec of the last supervisor; it is empty if there was none.

@@ -72,9 +72,12 @@ func Supervise(ctx context.Context, stateDir string) error {
 	ctx, cancel := proc.WhileExists(ctx, s.dir.spec())
 	defer cancel(nil)
 	for _, route := range s.spec.Routes {
-		if err := relayWebhooks(ctx, address(s.spec.RelayHost, route.Relay), address(loopback, s.spec.hostPort(route.Target)), s.holding); err != nil {
+		if err := relayCalls(ctx, address(s.spec.RelayHost, route.Relay), address(loopback, s.spec.hostPort(route.Target)), s.holding); err != nil {
 			return fmt.Errorf("listening for webhook calls: %w", err)
 		}
+	}
+	if err := s.joinNetwork(ctx); err != nil {
+		return err
 	}
 	path, err := socketPath(s.dir, controlSocket)
 	if err != nil {

@@ -143,10 +143,15 @@ func describeFailure(e *trace.Entry) string {
 // nameNeed says so if the cause is something that a development cluster does not have.
 func (w *World) nameNeed(v Verdict, f family) Verdict {
 	const useKind = "run its pods for real: `ctrldev down`, then `ctrldev up --cluster kind`"
+	const mapIt = "say what answers for that pod under `operands` in ctrldev.yaml, or " + useKind
+	call := w.unansweredCall(f)
 	switch simulated := w.SimulatedPods && f.has(kindPod); {
 	case lacksAccount.MatchString(v.Cause):
 		v.State, v.Needs, v.Cause = Stuck, Cloud, "it needs a cloud account: "+v.Cause
 		return v.hint("pass the credentials with --env NAME")
+	case call != nil:
+		v.Needs, v.Cause = Operand, "it needs a real operand: "+call.Message
+		return v.hint(mapIt)
 	case simulated && callsPod.MatchString(v.Cause):
 		v.Needs, v.Cause = Operand, "it needs a real operand, and its pods are simulated: "+v.Cause
 		return v.hint(useKind)

@@ -102,6 +102,7 @@ func TestJudge(t *testing.T) {
 	edit := trace.Request{Verb: "patch", Outcome: trace.Changed, Changes: []trace.Change{{Path: "spec.size"}}}
 	loop := []trace.Entry{{Object: trace.Object{Ref: subject()}, Time: at(1), Notice: &trace.Notice{Type: trace.HotLoop, Message: "hot loop"}}}
 	warned := append(logged("info", "checking", 1), trace.Entry{Object: trace.Object{Ref: subject()}, Time: at(1), Event: &trace.Event{Type: "Warning", Message: "no image"}})
+	unanswered := event("Pod", "db-0", "Warning", readiness.Unanswered, "port 80")
 	const mayNotCreate = `User "m" cannot create resource "services" in API group ""`
 	var othersRefusals []trace.Entry
 	for _, second := range []float64{1, 2, 4} {
@@ -179,6 +180,15 @@ func TestJudge(t *testing.T) {
 			objects: []string{notReady, statefulSet(1), pod("", running)}, history: failed("dial tcp: i/o timeout", 1, 2, 4), now: 5,
 			want: "stuck: it needs a real operand",
 		},
+		"a call that the manager keeps to itself": {
+			objects: []string{notReady, statefulSet(1), pod("", running)}, history: slices.Concat(unanswered, logged("info", "waiting", 2)), now: 30,
+			want: "stuck: it needs a real operand: port 80",
+		},
+		"a call that has not failed again": {
+			objects: []string{notReady, statefulSet(1), pod("", running)}, history: slices.Concat(unanswered, failed("no key", 20, 21, 23)), now: 24,
+			want: "stuck: its last reconcile failed: no key",
+		},
+		"a call that it can do without": {objects: []string{ready, statefulSet(1), pod("", running)}, history: unanswered, now: 30, want: "ready"},
 		"a real operand that does not answer": {
 			objects: []string{notReady, statefulSet(1), pod("", running)}, history: failed("dial tcp: i/o timeout", 1, 2, 4), now: 5, real: true,
 			want: "stuck: its last reconcile failed: dial tcp",
