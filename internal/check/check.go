@@ -42,7 +42,7 @@ func Run(ctx context.Context, w *workspace.Workspace, p *project.Project, repeat
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	crew := newCrew(ctx, r, objects, s.clusters(w.Config.Hooks, machine.Granted())-1)
+	crew := newCrew(ctx, r, objects, s.clusters(w.Config.Operator, machine.Granted())-1)
 	defer func() {
 		crew.dismiss()
 		cancel()

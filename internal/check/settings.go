@@ -82,12 +82,12 @@ func parseSettings(c config.Check) (s *settings, err error) {
 	return s, nil
 }
 
-// clusters is how many may run cases at once. Assertions and hooks tell of state outside, which their managers would share.
-func (s *settings) clusters(hooks config.Hooks, granted machine.Resources) int {
+// clusters is how many may run cases at once. Assertions, hooks and operands tell of state outside, which their managers would share.
+func (s *settings) clusters(operator config.Operator, granted machine.Resources) int {
 	switch {
 	case s.jobs > 0:
 		return s.jobs
-	case len(s.assert)+len(hooks.BeforeUp)+len(hooks.BeforeSamples) > 0:
+	case len(s.assert)+len(operator.Hooks.BeforeUp)+len(operator.Hooks.BeforeSamples)+len(operator.Operands) > 0:
 		return 1
 	default:
 		return max(1, min(granted.CPUs/coresPerJob, int(granted.Memory/memoryPerJob), mostJobs))

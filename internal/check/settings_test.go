@@ -53,10 +53,10 @@ func TestParseSettingsNamesTheMistake(t *testing.T) {
 func TestClusters(t *testing.T) {
 	const gib = 1 << 30
 	for _, test := range []struct {
-		check   config.Check
-		hooks   config.Hooks
-		granted machine.Resources
-		want    int
+		check    config.Check
+		operator config.Operator
+		granted  machine.Resources
+		want     int
 	}{
 		{granted: machine.Resources{CPUs: 8, Memory: 32 * gib}, want: 4},
 		{granted: machine.Resources{CPUs: 2, Memory: 32 * gib}, want: 1},
@@ -64,14 +64,15 @@ func TestClusters(t *testing.T) {
 		{granted: machine.Resources{CPUs: 8, Memory: 5 * gib}, want: 2},
 		{granted: machine.Resources{CPUs: 8, Memory: gib}, want: 1},
 		{check: config.Check{Assert: []string{"true"}}, granted: machine.Resources{CPUs: 4, Memory: 32 * gib}, want: 1},
-		{hooks: config.Hooks{BeforeUp: []string{"true"}}, granted: machine.Resources{CPUs: 4, Memory: 32 * gib}, want: 1},
+		{operator: config.Operator{Operands: []config.Operand{{Port: 1}}}, granted: machine.Resources{CPUs: 4, Memory: 32 * gib}, want: 1},
+		{operator: config.Operator{Hooks: config.Hooks{BeforeUp: []string{"true"}}}, granted: machine.Resources{CPUs: 4, Memory: 32 * gib}, want: 1},
 		{check: config.Check{Assert: []string{"true"}, Jobs: 3}, want: 3},
 	} {
 		s, err := parseSettings(test.check)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := s.clusters(test.hooks, test.granted); got != test.want {
+		if got := s.clusters(test.operator, test.granted); got != test.want {
 			t.Errorf("%+v: got %d", test, got)
 		}
 	}
