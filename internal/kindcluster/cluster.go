@@ -39,6 +39,8 @@ type Cluster struct {
 	project *state.Files
 	ui      *term.UI
 	options Options
+	// expected holds the images of Expect.
+	expected chan string
 
 	engineMu sync.Mutex
 	engine   *engine.Engine
@@ -70,7 +72,7 @@ func New(project *state.Files, ui *term.UI, options Options) *Cluster {
 	if options.Name == "" {
 		options.Name = project.Name
 	}
-	return &Cluster{project: project, ui: ui, options: options}
+	return &Cluster{project: project, ui: ui, options: options, expected: make(chan string, maxExpected)}
 }
 
 // Name is the cluster's name in kind.

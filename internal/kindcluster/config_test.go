@@ -25,10 +25,9 @@ func TestMergeConfig(t *testing.T) {
 			must(t, err)
 			nodes, err := want.nodes(engine.Info{})
 			must(t, err)
-			config, err := mergeConfig(want.config, "ours", nodes)
-			must(t, err)
+			config := mergeConfig(want.config, "ours", nodes)
 
-			if patches := config.KubeadmConfigPatches; config.Name != "ours" || len(patches) != 2 || patches[1] != "theirs" {
+			if patches := config.KubeadmConfigPatches; config.Name != "ours" || len(patches) < 2 || patches[len(patches)-1] != "theirs" {
 				t.Fatalf("want our name and their patch last, got %+v", config)
 			}
 			if elect := strings.Contains(config.KubeadmConfigPatches[0], `"leader-elect":"true"`); elect != test.wantElect {

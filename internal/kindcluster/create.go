@@ -71,10 +71,7 @@ func (c *Cluster) create(ctx context.Context, want *request) error {
 			return err
 		}
 	}
-	config, err := mergeConfig(want.config, c.Name(), nodes)
-	if err != nil {
-		return err
-	}
+	config := mergeConfig(want.config, c.Name(), nodes)
 
 	dockerContext := eng.CurrentContext(ctx)
 	step := c.ui.Step("Creating kind cluster %s", c.Name())
@@ -172,14 +169,20 @@ func (c *Cluster) runKind(ctx context.Context, config v1alpha4.Cluster, want *re
 	}
 	cmd.Stdin = strings.NewReader(string(text))
 	var prepareErr error
+	finishPreload := func() {}
 	output, err := followPhases(cmd, func(phase string) {
 		step.Update("%s", strings.ToLower(phase[:1])+phase[1:])
-		if phase == nodesRunPhase {
-			if version, prepareErr = c.prepareNodes(ctx, want); prepareErr != nil {
-				cancel()
-			}
+		if phase != nodesRunPhase {
+			return
+		}
+		var nodes []string
+		if version, nodes, prepareErr = c.prepareNodes(ctx, want); prepareErr != nil {
+			cancel()
+		} else if len(nodes) > 0 {
+			finishPreload = c.preload(ctx, nodes)
 		}
 	})
+	finishPreload()
 	logErr := state.WriteFile(c.path("create.log"), []byte(output), 0o600)
 	if err := cmp.Or(prepareErr, ctx.Err(), logErr); err != nil {
 		return "", err
@@ -233,28 +236,29 @@ func followPhases(cmd *exec.Cmd, onPhase func(string)) (string, error) {
 
 // prepareNodes runs while kind configures them. It writes the audit policy, where a mount from the host
 // would fail with an engine in a virtual machine, and checks the version that the image really holds.
-func (c *Cluster) prepareNodes(ctx context.Context, want *request) (version string, err error) {
+func (c *Cluster) prepareNodes(ctx context.Context, want *request) (version string, nodes []string, err error) {
 	containers, err := c.containers(ctx)
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
 	const script = `mkdir -p "$(dirname "$0")" && cat >"$0.new" && mv "$0.new" "$0" && cat /kind/version`
 	for _, node := range namesWithRole(containers, controlPlaneRole) {
 		out, err := c.nodeOutput(ctx, node, strings.NewReader(cluster.AuditPolicy), "sh", "-c", script, auditPolicyFile)
 		if err != nil {
-			return "", err
+			return "", nil, err
 		}
 		version = strings.TrimSpace(string(out))
 	}
 	eng, err := c.Engine(ctx)
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
 	host, err := eng.Info(ctx)
 	if err := cmp.Or(err, checkCgroups(version, host.CgroupV1), want.checkImageVersion(version)); err != nil {
-		return "", err
+		return "", nil, err
 	}
-	return version, c.updateRecord(func(rec *record) { rec.Version, rec.Nodes = version, kubernetesNodes(containers) })
+	nodes = kubernetesNodes(containers)
+	return version, nodes, c.updateRecord(func(rec *record) { rec.Version, rec.Nodes = version, nodes })
 }
 
 var (

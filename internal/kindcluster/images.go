@@ -21,8 +21,10 @@ import (
 )
 
 const (
-	// importScript unpacks with the snapshotter that the node runs pods on, which rootless engines change.
-	importScript = `exec ctr --namespace=k8s.io images import "$@" ` +
+	// importScript waits for the runtime of a node that is booting. It unpacks with the snapshotter that the node
+	// runs pods on, which rootless engines change.
+	importScript = `for _ in $(seq 300); do [ -S /run/containerd/containerd.sock ] && break; sleep 0.1; done; ` +
+		`exec ctr --namespace=k8s.io images import "$@" ` +
 		`--snapshotter="$(sed -n 's/^ *snapshotter *= *"\(..*\)".*/\1/p' /etc/containerd/config.toml | head -n 1)" -`
 	// listTimeout is how long a node's runtime has to notice an imported image.
 	listTimeout = 15 * time.Second
@@ -53,15 +55,18 @@ func (c *Cluster) LoadImages(ctx context.Context, images ...string) error {
 		}
 	}
 	for _, image := range images {
-		load := c.loadFromEngine
-		if info, err := os.Stat(image); err == nil && !info.IsDir() || pathPattern.MatchString(image) {
-			load = c.loadArchive
-		}
-		if err := load(ctx, image, present); err != nil {
+		if err := c.load(ctx, image, present); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (c *Cluster) load(ctx context.Context, image string, present map[string][]nodeImage) error {
+	if info, err := os.Stat(image); err == nil && !info.IsDir() || pathPattern.MatchString(image) {
+		return c.loadArchive(ctx, image, present)
+	}
+	return c.loadFromEngine(ctx, image, present)
 }
 
 func (c *Cluster) loadArchive(ctx context.Context, file string, present map[string][]nodeImage) error {

@@ -3,8 +3,6 @@ package kindcluster
 import (
 	"context"
 	"fmt"
-	"regexp"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,10 +10,8 @@ import (
 	"github.com/ctrldev/ctrldev/internal/kube"
 )
 
-const (
-	servicesTimeout = time.Minute
-	proxyMetrics    = "http://127.0.0.1:10249/metrics"
-)
+// awaitProxyScript looks for the line $0 in kube-proxy's metrics. A kind configuration may move them, so running out of time fails nothing.
+const awaitProxyScript = `timeout 60 sh -c 'until curl --silent --noproxy "*" http://127.0.0.1:10249/metrics | grep -Eq "$0"; do sleep 0.1; done' "$0" || true`
 
 // AwaitServices waits until kube-proxy has programmed each node. A pod that starts
 // earlier cannot reach the API server, and a manager exits over that.
@@ -39,16 +35,11 @@ func (c *Cluster) AwaitServices(ctx context.Context) error {
 		return err
 	}
 	// Only this gauge tells a kube-proxy that has written its rules from one that is starting, in all its modes.
-	synced := regexp.MustCompile(fmt.Sprintf(`(?m)^kubeproxy_sync_proxy_rules_last_timestamp_seconds(\{ip_family=%q\})? [1-9]`, service.Spec.IPFamilies[0]))
-	// A kind configuration may move kube-proxy's metrics, so running out of time fails nothing.
-	return poll(ctx, servicesTimeout, nil, func() (bool, error) {
-		for len(nodes) > 0 {
-			metrics, err := c.nodeOutput(ctx, nodes[0], nil, "sh", "-c", `curl --silent --noproxy '*' --max-time 5 "$0" || true`, proxyMetrics)
-			if err != nil || !synced.Match(metrics) {
-				return false, err
-			}
-			nodes = nodes[1:]
+	synced := fmt.Sprintf(`^kubeproxy_sync_proxy_rules_last_timestamp_seconds(\{ip_family=%q\})? [1-9]`, service.Spec.IPFamilies[0])
+	for _, node := range nodes {
+		if err := c.NodeCommand(ctx, node, nil, "sh", "-c", awaitProxyScript, synced); err != nil {
+			return err
 		}
-		return true, nil
-	})
+	}
+	return nil
 }

@@ -133,6 +133,10 @@ func (s *site) Claim(ctx context.Context) error {
 }
 
 func (s *site) Boot(ctx context.Context) error {
+	loader, loads := s.cluster.(imageLoader)
+	if loads {
+		loader.Expect(s.Config.Images...)
+	}
 	if err := s.cluster.Ensure(ctx); err != nil {
 		return err
 	}
@@ -142,7 +146,7 @@ func (s *site) Boot(ctx context.Context) error {
 	if err := s.installer.Connect(); err != nil || len(s.Config.Images) == 0 {
 		return err
 	}
-	if loader, ok := s.cluster.(imageLoader); ok {
+	if loads {
 		return loader.LoadImages(ctx, s.Config.Images...)
 	}
 	s.UI.Debugf("pods are simulated on the local cluster, so these images are not loaded: %v", s.Config.Images)

@@ -28,6 +28,8 @@ type hostReacher interface {
 
 // imageLoader puts images or image archives where pods find them.
 type imageLoader interface {
+	// Expect tells of images before Ensure has returned, so that they can be loaded meanwhile.
+	Expect(images ...string)
 	LoadImages(ctx context.Context, images ...string) error
 }
 

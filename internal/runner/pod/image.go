@@ -158,6 +158,7 @@ func (i *Image) make(ctx context.Context) error {
 			return err
 		}
 		step.Done("Built %s", title)
+		i.cluster.Expect(i.ref)
 	}
 	i.current = true
 	return nil
