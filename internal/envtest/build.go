@@ -1,7 +1,6 @@
 package envtest
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -89,9 +88,9 @@ func linkFlags(release versions.Concrete, date time.Time) string {
 
 // compileProgress follows `go build -v`, which names each package as it starts on it.
 // Other lines go to problems, where the names of later packages cannot push them out of sight.
-func compileProgress(step *term.Step, total int, problems io.Writer) *lineWriter {
+func compileProgress(step *term.Step, total int, problems io.Writer) io.Writer {
 	done := 0
-	return &lineWriter{each: func(line string) {
+	return &proc.Lines{Each: func(line string) {
 		if strings.ContainsAny(line, " \t") {
 			_, _ = fmt.Fprintln(problems, line)
 			return
@@ -104,22 +103,4 @@ func compileProgress(step *term.Step, total int, problems io.Writer) *lineWriter
 			step.Update("linking")
 		}
 	}}
-}
-
-// lineWriter calls each for every whole line that is written to it.
-type lineWriter struct {
-	each    func(line string)
-	partial []byte
-}
-
-func (w *lineWriter) Write(p []byte) (int, error) {
-	w.partial = append(w.partial, p...)
-	for {
-		line, rest, whole := bytes.Cut(w.partial, []byte("\n"))
-		if !whole {
-			return len(p), nil
-		}
-		w.each(string(line))
-		w.partial = rest
-	}
 }

@@ -143,7 +143,7 @@ func (s *Store) prepareModule(ctx context.Context, dir string, release versions.
 		return prepared{}, err
 	}
 	cmd := goCommand(ctx, dir, append([]string{"list", "-deps", "-f", "{{if .Stale}}{{.ImportPath}}{{end}}"}, mainPackages(programs)...)...)
-	cmd.Stderr = &lineWriter{each: func(line string) {
+	cmd.Stderr = &proc.Lines{Each: func(line string) {
 		if name, ok := strings.CutPrefix(line, "go: downloading "); ok {
 			step.Update("%s", name)
 		}

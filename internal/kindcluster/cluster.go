@@ -9,6 +9,7 @@ import (
 	"os"
 	"sync"
 
+	"github.com/ctrldev/ctrldev/internal/cluster"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/kindcluster/engine"
 	"github.com/ctrldev/ctrldev/internal/state"
@@ -19,8 +20,6 @@ const recordVersion = 1
 
 // Options say what cluster is wanted. One that is empty accepts whatever an existing cluster has.
 type Options struct {
-	// Name defaults to the project's.
-	Name      string
 	NodeImage string
 	// K8s is the version that the user asked for.
 	K8s string
@@ -69,14 +68,11 @@ type record struct {
 
 // New returns the project's cluster. It asks and creates nothing.
 func New(project *state.Files, ui *term.UI, options Options) *Cluster {
-	if options.Name == "" {
-		options.Name = project.Name
-	}
 	return &Cluster{project: project, ui: ui, options: options, expected: make(chan string, maxExpected)}
 }
 
 // Name is the cluster's name in kind.
-func (c *Cluster) Name() string { return c.options.Name }
+func (c *Cluster) Name() string { return c.project.Name }
 
 // Engine returns the engine that holds the cluster, or else the one that will.
 func (c *Cluster) Engine(ctx context.Context) (*engine.Engine, error) {
@@ -106,7 +102,8 @@ func (c *Cluster) Arch(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return eng.Arch(ctx)
+	info, err := eng.Info(ctx)
+	return info.Arch, err
 }
 
 // Ensure creates the cluster, starts it again or replaces a half-made one, until its API server answers.
@@ -119,8 +116,10 @@ func (c *Cluster) Ensure(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.serves(ctx, rec) {
-		return want.compare(rec)
+	if rec.Finished {
+		if status, err := c.Status(ctx); err == nil && status.State == cluster.Ready {
+			return want.compare(rec)
+		}
 	}
 	containers, err := c.containers(ctx)
 	switch {

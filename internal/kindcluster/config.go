@@ -5,15 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"path/filepath"
 
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -25,18 +23,11 @@ const (
 
 // readConfig reads a user's kind configuration. Its digest ignores comments and layout.
 func readConfig(path, root string) (config v1alpha4.Cluster, digest string, err error) {
-	if info, err := os.Stat(path); err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
-		return config, "", failure.Usage("--kind-config: %s is not a regular file", path)
-	}
-	file, err := os.Open(path)
+	text, err := manifest.ReadFile(path)
 	if err != nil {
 		return config, "", failure.Usage("--kind-config: %w", err)
 	}
-	defer func() { _ = file.Close() }()
-	text, err := io.ReadAll(io.LimitReader(file, maxConfigSize+1))
-	if err == nil {
-		config, err = parseConfig(text)
-	}
+	config, err = parseConfig(text)
 	if err != nil {
 		return config, "", failure.Hint(failure.Usage("%s: %w", path, err), "see https://kind.sigs.k8s.io/docs/user/configuration/")
 	}

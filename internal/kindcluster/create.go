@@ -1,7 +1,6 @@
 package kindcluster
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -214,24 +213,15 @@ func (c *Cluster) kind(ctx context.Context, args ...string) (*exec.Cmd, error) {
 
 // followPhases runs kind, calls onPhase as each phase begins, and returns all that it wrote.
 func followPhases(cmd *exec.Cmd, onPhase func(string)) (string, error) {
-	reader, writer := io.Pipe()
-	cmd.Stdout, cmd.Stderr = writer, writer
-	result := make(chan error, 1)
-	go func() {
-		result <- cmd.Run()
-		_ = writer.Close()
-	}()
 	var output strings.Builder
-	for lines := bufio.NewReader(reader); ; {
-		line, err := lines.ReadString('\n')
-		output.WriteString(line)
+	cmd.Stdout = io.MultiWriter(&output, &proc.Lines{Each: func(line string) {
 		if match := phasePattern.FindStringSubmatch(line); match != nil {
 			onPhase(match[1])
 		}
-		if err != nil {
-			return output.String(), <-result
-		}
-	}
+	}})
+	cmd.Stderr = cmd.Stdout
+	err := cmd.Run()
+	return output.String(), err
 }
 
 // prepareNodes runs while kind configures them. It writes the audit policy, where a mount from the host

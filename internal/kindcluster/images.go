@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
@@ -207,9 +208,11 @@ func (c *Cluster) importArchive(ctx context.Context, file string, nodes []string
 func (c *Cluster) verify(ctx context.Context, node string, images namedImages) error {
 	missing := failure.Hint(fmt.Errorf("node %s lacks %s after the import", node, strings.Join(slices.Sorted(maps.Keys(images)), ", ")),
 		"check that the image is built for Linux and the node's architecture")
-	return poll(ctx, listTimeout, missing, func() (bool, error) {
-		present, err := c.nodeImages(ctx, node)
-		return images.allIn(present), err
+	return proc.Poll(ctx, listTimeout, func() (bool, error) {
+		if present, err := c.nodeImages(ctx, node); err != nil || images.allIn(present) {
+			return err == nil, err
+		}
+		return false, missing
 	})
 }
 

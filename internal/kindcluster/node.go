@@ -100,9 +100,11 @@ func (c *Cluster) removeNodes(ctx context.Context) error {
 		return nil
 	}
 	// It also fails if an earlier, interrupted removal gets there first.
-	return poll(ctx, tidyTimeout, removeErr, func() (bool, error) {
-		containers, err := c.containers(ctx)
-		return len(containers) == 0, err
+	return proc.Poll(ctx, tidyTimeout, func() (bool, error) {
+		if containers, err := c.containers(ctx); err != nil || len(containers) == 0 {
+			return true, err
+		}
+		return false, removeErr
 	})
 }
 

@@ -1,15 +1,16 @@
 package kindcluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/kindcluster/engine"
@@ -21,7 +22,6 @@ import (
 const (
 	resumeTimeout = 2 * time.Minute
 	reportTimeout = 45 * time.Second
-	pollInterval  = 250 * time.Millisecond
 	startOver     = "run `ctrldev doctor`; `ctrldev down` deletes the cluster and its objects, so that `up` makes a new one"
 )
 
@@ -96,27 +96,23 @@ func (c *Cluster) exportKubeconfig(ctx context.Context) error {
 }
 
 func (c *Cluster) awaitAPIServer(ctx context.Context) error {
-	var probeErr error
 	var containers []engine.Container
-	timedOut := errors.New("timed out")
-	err := poll(ctx, resumeTimeout, timedOut, func() (done bool, err error) {
-		if probeErr = c.probe(ctx); probeErr == nil {
+	var fatal error
+	err := proc.Poll(ctx, resumeTimeout, func() (bool, error) {
+		probeErr := c.probe(ctx)
+		if probeErr == nil {
 			return true, nil
 		}
-		if containers, err = c.containers(ctx); err != nil {
-			return false, err
+		containers, fatal = c.containers(ctx)
+		if i := slices.IndexFunc(containers, func(node engine.Container) bool { return !node.Running() }); i >= 0 {
+			fatal = failure.Hint(fmt.Errorf("node %s stopped as soon as it was started:\n%s", containers[i].Name, c.consoleTail(ctx, containers[i].Name)), startOver)
 		}
-		for _, container := range containers {
-			if !container.Running() {
-				return false, failure.Hint(fmt.Errorf("node %s stopped as soon as it was started:\n%s", container.Name, c.consoleTail(ctx, container.Name)), startOver)
-			}
-		}
-		return false, nil
+		return fatal != nil, probeErr
 	})
-	if !errors.Is(err, timedOut) {
-		return err
+	if err == nil || fatal != nil || ctx.Err() != nil {
+		return cmp.Or(fatal, err)
 	}
-	err = fmt.Errorf("after %s, %w", resumeTimeout, probeErr)
+	err = fmt.Errorf("after %s, %w", resumeTimeout, err)
 	if nodes := kubernetesNodes(containers); len(nodes) > 0 {
 		if log, logErr := c.nodeOutput(ctx, nodes[0], nil, "journalctl", "--unit=kubelet", "--lines=5", "--output=cat"); logErr == nil {
 			err = fmt.Errorf("%w\nThe kubelet's last lines:\n%s", err, proc.Indent(string(log)))
@@ -147,17 +143,9 @@ func (c *Cluster) awaitPodReports(ctx context.Context, containers []engine.Conta
 		started[container.Name] = container.Started().Truncate(time.Second)
 	}
 	// The API server does answer, so running out of time fails nothing.
-	return poll(ctx, reportTimeout, nil, func() (bool, error) {
+	return proc.Poll(ctx, reportTimeout, func() (bool, error) {
 		pods, err := client.Core.CoreV1().Pods("").List(ctx, metav1.ListOptions{})
-		if err != nil {
-			return false, nil
-		}
-		for _, pod := range pods.Items {
-			if readySinceBefore(pod, started[pod.Spec.NodeName]) {
-				return false, nil
-			}
-		}
-		return true, nil
+		return err == nil && !slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return readySinceBefore(pod, started[pod.Spec.NodeName]) }), nil
 	})
 }
 
@@ -188,17 +176,4 @@ func (c *Cluster) recordResumed(ctx context.Context, eng *engine.Engine, contain
 		// The engine may have numbered its network anew.
 		rec.HostAddress, rec.HostListen = "", ""
 	})
-}
-
-// poll calls done until it is satisfied or fails, and returns late once limit has passed.
-func poll(ctx context.Context, limit time.Duration, late error, done func() (bool, error)) error {
-	var failed error
-	err := wait.PollUntilContextTimeout(ctx, pollInterval, limit, true, func(context.Context) (ok bool, _ error) {
-		ok, failed = done()
-		return ok, failed
-	})
-	if err != nil && failed == nil && ctx.Err() == nil {
-		return late
-	}
-	return err
 }

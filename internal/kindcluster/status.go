@@ -24,6 +24,7 @@ func (c *Cluster) Status(ctx context.Context) (cluster.Status, error) {
 	status := cluster.Status{Type: cluster.Kind, Name: c.Name(), State: cluster.Ready, Version: strings.TrimPrefix(rec.Version, "v")}
 	var probeErr error
 	if rec.Finished {
+		// For a single node, the API server's answer is proof enough.
 		if probeErr = c.probe(ctx); probeErr == nil && len(rec.Nodes) == 1 {
 			return status, nil
 		}
@@ -78,18 +79,6 @@ func missingNode(rec record, containers []engine.Container) string {
 		}
 	}
 	return ""
-}
-
-// serves reports whether the cluster is ready. For a single node, the API server's answer is proof enough.
-func (c *Cluster) serves(ctx context.Context, rec record) bool {
-	if !rec.Finished {
-		return false
-	}
-	if len(rec.Nodes) == 1 {
-		return c.probe(ctx) == nil
-	}
-	status, err := c.Status(ctx)
-	return err == nil && status.State == cluster.Ready
 }
 
 func (c *Cluster) probe(ctx context.Context) error {

@@ -25,11 +25,6 @@ type Image struct {
 	// ID changes with the image's content.
 	ID           string
 	Architecture string
-	Config       struct {
-		Entrypoint []string
-		Cmd        []string
-		User       string
-	}
 }
 
 // Inspect describes an image, or fails with ErrNoImage. It never pulls.

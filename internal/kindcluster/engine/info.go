@@ -55,12 +55,6 @@ func (e *Engine) Info(ctx context.Context) (Info, error) {
 	return *e.info, nil
 }
 
-// Arch returns the GOARCH of the engine's containers.
-func (e *Engine) Arch(ctx context.Context) (string, error) {
-	info, err := e.Info(ctx)
-	return info.Arch, err
-}
-
 func (e *Engine) ask(ctx context.Context) (Info, error) {
 	limited, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
