@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [bench, release]
+  build-tags: [bench, release, disable_grpc_modules]
 
 linters:
   # errcheck, govet, ineffassign, staticcheck and unused

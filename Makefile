@@ -1,6 +1,9 @@
 # One set of compile flags lets ctrldev, the sample and the control plane share Go's build cache.
 export CGO_ENABLED := 0
 
+# Leaves Envoy's API out of Google's storage client, which Skaffold links and uses over HTTP only.
+BUILD_TAGS := disable_grpc_modules
+
 GOLANGCI_LINT ?= golangci-lint
 PACKAGES ?= ./...
 # RUN picks tests or benchmarks by name, as in `make test RUN=Sample`.
@@ -19,10 +22,10 @@ help: ## List the targets.
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  %-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build bin/ctrldev. The first build takes several minutes.
-	go build -ldflags='-s -w' -o bin/ctrldev ./cmd/ctrldev
+	go build -tags=$(BUILD_TAGS) -ldflags='-s -w' -o bin/ctrldev ./cmd/ctrldev
 
 install: ## Install ctrldev in GOBIN, by default ~/go/bin.
-	go install -ldflags='-s -w' ./cmd/ctrldev
+	go install -tags=$(BUILD_TAGS) -ldflags='-s -w' ./cmd/ctrldev
 
 dist: ## Build the release archives and their checksums into dist/. PLATFORMS=host builds one.
 	go run ./hack/dist -dir="$(DIST)" -version="$(VERSION)" $(PLATFORMS)
@@ -46,7 +49,7 @@ docs: ## Write docs/commands.md from the commands' help.
 # Go's test cache cannot see that the binary under test has changed, hence -count=1.
 test: build ## Run the tests, and list those that this machine has to skip.
 	E2E_BINARY="$(CURDIR)/bin/ctrldev" go tool gotestsum --format=testname -- \
-		-tags='$(TAGS)' -count=1 -vet=off -timeout=$(TIMEOUT) -run='$(value RUN)' $(PACKAGES)
+		-tags='$(BUILD_TAGS),$(TAGS)' -count=1 -vet=off -timeout=$(TIMEOUT) -run='$(value RUN)' $(PACKAGES)
 
 test-release: TAGS := release
 test-release: TIMEOUT := 4h

@@ -61,7 +61,7 @@ func linkedComponents(ctx context.Context, root, main string, platform build.Pla
 	if err != nil {
 		return nil, err
 	}
-	out, err := proc.Output(build.Go(ctx, root, platform, "list", "-deps", "-json=Dir,Module", main))
+	out, err := proc.Output(build.Go(ctx, root, platform, "list", buildTags, "-deps", "-json=Dir,Module", main))
 	if err != nil {
 		return nil, err
 	}

@@ -18,7 +18,11 @@ import (
 	"github.com/ctrldev/ctrldev/internal/term"
 )
 
-const checksumsName = "checksums.txt"
+const (
+	checksumsName = "checksums.txt"
+	// buildTags are the Makefile's BUILD_TAGS.
+	buildTags = "-tags=disable_grpc_modules"
+)
 
 // release packages the program main of the module in root.
 type release struct {
@@ -96,7 +100,7 @@ func (r release) archive(ctx context.Context, platform build.Platform, scratch s
 	}
 	output := filepath.Join(scratch, path.Base(r.main))
 	flags := "-ldflags=-s -w -X " + r.versionVariable + "=" + r.version
-	if err := proc.Run(build.Go(ctx, r.root, platform, "build", flags, "-o", output, r.main)); err != nil {
+	if err := proc.Run(build.Go(ctx, r.root, platform, "build", buildTags, flags, "-o", output, r.main)); err != nil {
 		return nil, err
 	}
 	program, err := os.ReadFile(output)
