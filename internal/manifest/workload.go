@@ -171,18 +171,23 @@ func (w *Workload) Manager() *corev1.Container {
 
 // ServerOf returns the manager that answers on a port of a Service, or nil. Of several that it selects, that is the first to declare the port.
 func (p *Plan) ServerOf(service *corev1.Service, port corev1.ServicePort) (server *Workload) {
-	target := cmp.Or(port.TargetPort, intstr.FromInt32(port.Port))
 	for _, w := range p.Workloads {
 		if len(service.Spec.Selector) == 0 || service.Namespace != w.Deployment.Namespace ||
 			!labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(w.Deployment.Spec.Template.Labels)) {
 			continue
 		}
-		if slices.ContainsFunc(w.Manager().Ports, func(declared corev1.ContainerPort) bool {
-			return target == intstr.FromInt32(declared.ContainerPort) || target == intstr.FromString(declared.Name)
-		}) {
+		if Declares(w.Manager().Ports, port) {
 			return w
 		}
 		server = cmp.Or(server, w)
 	}
 	return server
+}
+
+// Declares reports whether one of a container's ports is what a Service's port leads to.
+func Declares(ports []corev1.ContainerPort, port corev1.ServicePort) bool {
+	target := cmp.Or(port.TargetPort, intstr.FromInt32(port.Port))
+	return slices.ContainsFunc(ports, func(declared corev1.ContainerPort) bool {
+		return target == intstr.FromInt32(declared.ContainerPort) || target == intstr.FromString(declared.Name)
+	})
 }

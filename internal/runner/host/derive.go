@@ -47,7 +47,7 @@ func (r *Runner) draft(ctx context.Context, w *manifest.Workload, binary build.B
 	}
 	d := &draft{notes: omissions(w), spec: spec{
 		Pod: podOf(w), Workload: workloadOf(w), Server: cmp.Or(r.opts.Server, client.Config.Host), Dir: r.opts.Root, Diverted: binary.Diverted,
-		Name: cmp.Or(w.Name, w.Deployment.Name), Program: manager.Program(w.Name), Peers: kube.LeaderOf(w).Peers,
+		Name: cmp.Or(w.Name, w.Deployment.Name), Program: manager.Program(w.Name), Peers: kube.LeaderOf(w).Peers, Rivals: rivalsOf(w),
 	}}
 	if d.links, err = serviceLinks(ctx, client.Core, d.Pod, d.Server); err != nil {
 		return nil, err

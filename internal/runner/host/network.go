@@ -9,9 +9,11 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/ctrldev/ctrldev/internal/build/divert"
 	"github.com/ctrldev/ctrldev/internal/cluster"
+	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/runner/host/reach"
 )
 
@@ -43,7 +45,7 @@ func (s *supervisor) joinNetwork(ctx context.Context) error {
 func (s *supervisor) serviceRelays(ctx context.Context) reach.Relay {
 	opened := map[string]int{}
 	return func(service *corev1.Service, port corev1.ServicePort) (_ int, err error) {
-		target := s.spec.target(port)
+		target := s.spec.target(service, port)
 		key := fmt.Sprint(service.Name, port.Port, target)
 		if target != 0 && opened[key] == 0 {
 			planned := slices.Collect(maps.Values(s.spec.Ports))
@@ -56,12 +58,34 @@ func (s *supervisor) serviceRelays(ctx context.Context) reach.Relay {
 	}
 }
 
+// rival is another manager of the namespace, which a Service may select too.
+type rival struct {
+	Labels map[string]string      `json:"labels"`
+	Ports  []corev1.ContainerPort `json:"ports"`
+	// Earlier says that it comes first in the plan.
+	Earlier bool `json:"earlier"`
+}
+
+func rivalsOf(w *manifest.Workload) (rivals []rival) {
+	for i, other := range w.Workloads {
+		if other != w && other.Deployment.Namespace == w.Deployment.Namespace {
+			rivals = append(rivals, rival{other.Deployment.Spec.Template.Labels, other.Manager().Ports, i < slices.Index(w.Workloads, w)})
+		}
+	}
+	return rivals
+}
+
 // target returns the port of the manager that a Service's port means, or 0 if that may be another container's.
-func (s *spec) target(port corev1.ServicePort) int {
+// Between managers it decides as manifest.Plan.ServerOf does.
+func (s *spec) target(service *corev1.Service, port corev1.ServicePort) int {
 	target := containerPort(s.container(), port.TargetPort)
 	_, placed := s.Ports[target]
-	declared := slices.ContainsFunc(s.container().Ports, func(p corev1.ContainerPort) bool { return int(p.ContainerPort) == target })
-	if port.Protocol == corev1.ProtocolTCP && (placed || declared || len(s.Pod.Spec.Containers) == 1) {
+	declared := manifest.Declares(s.container().Ports, port)
+	ceded := slices.ContainsFunc(s.Rivals, func(r rival) bool {
+		theirs := manifest.Declares(r.Ports, port)
+		return labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(r.Labels)) && (theirs && !declared || theirs == declared && r.Earlier)
+	})
+	if port.Protocol == corev1.ProtocolTCP && !ceded && (placed || declared || len(s.Pod.Spec.Containers) == 1) {
 		return target
 	}
 	return 0

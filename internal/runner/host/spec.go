@@ -29,7 +29,8 @@ type spec struct {
 	Name    string `json:"name,omitempty"`
 	Program string `json:"program,omitempty"`
 	// Peers are the project's other managers.
-	Peers []kube.Leader `json:"peers,omitempty"`
+	Peers  []kube.Leader `json:"peers,omitempty"`
+	Rivals []rival       `json:"rivals,omitempty"`
 	// Server is the URL at which it finds the API server.
 	Server string `json:"server"`
 

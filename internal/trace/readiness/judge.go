@@ -150,7 +150,11 @@ func (w *World) nameNeed(v Verdict, f family) Verdict {
 		v.State, v.Needs, v.Cause = Stuck, Cloud, "it needs a cloud account: "+v.Cause
 		return v.hint("pass the credentials with --env NAME")
 	case call != nil:
-		v.Needs, v.Cause = Operand, "it needs a real operand: "+call.Message
+		// The manager may only be polling that pod, and be held up by something else.
+		if strings.Contains(v.Cause, call.Message) {
+			v.Cause = ""
+		}
+		v.Needs, v.Cause = Operand, strings.TrimSuffix("it needs a real operand: "+call.Message+"; "+v.Cause, "; ")
 		return v.hint(mapIt)
 	case simulated && callsPod.MatchString(v.Cause):
 		v.Needs, v.Cause = Operand, "it needs a real operand, and its pods are simulated: "+v.Cause

@@ -41,6 +41,9 @@ func (n *Network) Lookup(ctx context.Context, name string) (records divert.Recor
 		}
 		records = further
 	}
+	if strings.TrimSuffix(records.Alias, ".") == cluster.HostName {
+		return n.Lookup(ctx, cluster.HostName)
+	}
 	return records, own || certain
 }
 

@@ -20,13 +20,16 @@ import (
 // eventPause keeps a manager that retries at once from flooding the cluster.
 const eventPause = time.Second
 
+// operandLimit leaves time to tell of an operand that does not answer.
+const operandLimit = 2 * time.Second
+
 // dialOperand connects to what answers for a simulated pod.
 func (n *Network) dialOperand(ctx context.Context, pod *corev1.Pod, port int) (conn net.Conn, err error) {
 	called := fmt.Sprintf("port %d of the simulated pod %s/%s", port, pod.Namespace, pod.Name)
 	err = fmt.Errorf("no operand in ctrldev.yaml answers for %s", called)
 	for _, operand := range n.Operands {
 		if operand.AnswersFor(pod.Labels, port) {
-			if conn, err = new(net.Dialer).DialContext(ctx, "tcp", strings.Replace(operand.Address, cluster.HostName, "127.0.0.1", 1)); err == nil {
+			if conn, err = (&net.Dialer{Timeout: operandLimit}).DialContext(ctx, "tcp", strings.Replace(operand.Address, cluster.HostName, "127.0.0.1", 1)); err == nil {
 				return conn, nil
 			}
 			err = fmt.Errorf("the operand for %s does not answer: %w", called, err)
