@@ -27,7 +27,10 @@ func FindGo() error {
 	return nil
 }
 
-// Go returns a go command with the one set of compile settings that lets every build share Go's cache.
+// goCommand is Go or UsersGo.
+type goCommand func(ctx context.Context, dir string, platform Platform, args ...string) *exec.Cmd
+
+// Go returns a go command that compiles without cgo, so that its programs need no library.
 func Go(ctx context.Context, dir string, platform Platform, args ...string) *exec.Cmd {
 	cmd := proc.Command(ctx, "go", args...)
 	cmd.Dir = dir

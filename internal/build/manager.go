@@ -13,6 +13,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/mod/module"
@@ -60,6 +61,8 @@ type Options struct {
 	Debug, DebugAll bool
 	// OnHost asks for a Binary that is Diverted, if that can be had.
 	OnHost bool
+	// AnyImage asks for a Binary that needs nothing of its image: neither a C library nor time zones.
+	AnyImage bool
 	// Dir takes the binaries. If one is up to date there, Go does not link it.
 	Dir string
 }
@@ -94,13 +97,23 @@ func (o Options) compile(ctx context.Context, packages []string) (binaries []Bin
 	if err := errors.Join(os.RemoveAll(o.work()), state.MkdirAll(o.work())); err != nil {
 		return nil, err
 	}
-	flags := o.flags(ctx)
-	// A second overlay would take the place of the user's.
-	if o.OnHost = o.OnHost && !strings.Contains(os.Getenv("GOFLAGS"), "-overlay"); o.OnHost {
-		overlay, err := divert.Overlay(o.Dir, packages...)
-		if err != nil {
-			return nil, err
+	var overlay string
+	switch {
+	case strings.Contains(os.Getenv("GOFLAGS"), "-overlay"):
+		// A second overlay would take the place of the user's.
+		if o.OnHost = false; o.AnyImage {
+			o.Tags += ",timetzdata"
 		}
+	case o.OnHost:
+		overlay, err = divert.Overlay(o.Dir, packages...)
+	case o.AnyImage:
+		overlay, err = o.zonesOverlay(ctx, packages)
+	}
+	if err != nil {
+		return nil, err
+	}
+	flags := o.flags(ctx)
+	if overlay != "" {
 		flags = append(flags, overlay)
 	}
 	if len(packages) == 1 {
@@ -128,7 +141,7 @@ func (o Options) work() string { return filepath.Join(o.Dir, "work") }
 
 // path is where the binary of a package is kept.
 func (o Options) path(pkg string) string {
-	name := "manager-" + state.Digest(pkg, o.Tags, o.Ldflags) + "-" + o.Platform.String()
+	name := "manager-" + state.Digest(pkg, o.Tags, o.Ldflags, strconv.FormatBool(o.AnyImage)) + "-" + o.Platform.String()
 	if o.Debug {
 		name += "-debug"
 	}
@@ -152,14 +165,23 @@ func (o Options) flags(ctx context.Context) []string {
 	return append(flags, DebugFlags(ctx, o.Root, o.DebugAll)...)
 }
 
+// goBuild leaves cgo as the user has it, unless the image cannot run the result or that has been found to fail.
 func (o Options) goBuild(ctx context.Context, flags []string, output string, packages []string) error {
-	cmd := Go(ctx, o.Root, o.Platform, slices.Concat([]string{"build", "-o", output}, flags, packages)...)
-	cmd.Env = append(cmd.Env, "GOTMPDIR="+o.work())
-	cmd.Env = append(cmd.Env, DeferGC(cmd.Env, machine.Granted())...)
-	if o.Platform == Host() && os.Getenv("CGO_ENABLED") == "1" {
-		cmd.Env = append(cmd.Env, "CGO_ENABLED=1")
+	run := func(command goCommand) error {
+		cmd := command(ctx, o.Root, o.Platform, slices.Concat([]string{"build", "-o", output}, flags, packages)...)
+		cmd.Env = append(cmd.Env, "GOTMPDIR="+o.work())
+		cmd.Env = append(cmd.Env, DeferGC(cmd.Env, machine.Granted())...)
+		return proc.Run(cmd)
 	}
-	return proc.Run(cmd)
+	cgoFails := filepath.Join(o.Dir, "cgo-fails")
+	if _, err := os.Stat(cgoFails); o.AnyImage || err == nil && os.Getenv("CGO_ENABLED") == "" {
+		return run(Go)
+	}
+	err := run(UsersGo)
+	if worthTryingWithoutCgo(err) && run(Go) == nil {
+		return state.WriteFile(cgoFails, nil, 0o600)
+	}
+	return err
 }
 
 // goBuildSeveral has Go write into a directory, where it chooses the names. So a package whose name is taken needs a further command.

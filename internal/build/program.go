@@ -34,29 +34,41 @@ func Program(ctx context.Context, home state.Home, name string, source fs.FS, pl
 	}
 	target := filepath.Join(home.Cache, "programs", name+"-"+platform.String()+"-"+state.Digest(contents...), name)
 	return target, once(ctx, target, files, func(dir, output string) error {
-		return proc.Run(standalone(ctx, dir, platform, "build", "-ldflags=-s -w", "-o", output, "."))
+		return runAlone(Go(ctx, dir, platform, "build", "-ldflags=-s -w", "-o", output, "."))
 	})
 }
 
-// Tool returns the main package pkg at a version of its module, built on first use. upgrades
+// Tool returns the main package pkg at a version of its module, built on first use. It needs no library.
+func Tool(ctx context.Context, home state.Home, pkg, version string, platform Platform) (string, error) {
+	return tool(ctx, Go, home, pkg, version, platform, nil)
+}
+
+// HostTool is Tool for the host, and shares what it can with the user's own builds. upgrades
 // are versions of its dependencies, as module@version, to build it with instead of its own.
-func Tool(ctx context.Context, home state.Home, pkg, version string, platform Platform, upgrades ...string) (string, error) {
+func HostTool(ctx context.Context, home state.Home, pkg, version string, upgrades ...string) (string, error) {
+	path, err := tool(ctx, UsersGo, home, pkg, version, Host(), upgrades)
+	if worthTryingWithoutCgo(err) {
+		return tool(ctx, Go, home, pkg, version, Host(), upgrades)
+	}
+	return path, err
+}
+
+func tool(ctx context.Context, command goCommand, home state.Home, pkg, version string, platform Platform, upgrades []string) (string, error) {
 	name := path.Base(pkg)
 	target := filepath.Join(home.Cache, "tools", name+"-"+platform.String()+"-"+state.Digest(append([]string{pkg, version}, upgrades...)...), name)
 	// A module of its own, because `go install` cannot cross-compile into a chosen directory.
 	return target, once(ctx, target, map[string][]byte{"go.mod": []byte("module tool\n")}, func(dir, output string) error {
-		if err := proc.Run(standalone(ctx, dir, platform, append([]string{"get", pkg + "@" + version}, upgrades...)...)); err != nil {
+		if err := runAlone(command(ctx, dir, platform, append([]string{"get", pkg + "@" + version}, upgrades...)...)); err != nil {
 			return err
 		}
-		return proc.Run(standalone(ctx, dir, platform, "build", "-ldflags=-s -w", "-o", output, pkg))
+		return runAlone(command(ctx, dir, platform, "build", "-ldflags=-s -w", "-o", output, pkg))
 	})
 }
 
-// standalone is a go command that the user's workspace and flags do not reach.
-func standalone(ctx context.Context, dir string, platform Platform, args ...string) *exec.Cmd {
-	cmd := Go(ctx, dir, platform, args...)
+// runAlone runs a go command that the user's workspace and flags do not reach.
+func runAlone(cmd *exec.Cmd) error {
 	cmd.Env = append(cmd.Env, "GOWORK=off", "GOFLAGS=-mod=mod -buildvcs=false")
-	return cmd
+	return proc.Run(cmd)
 }
 
 // once runs compile in a directory that holds files, unless target exists, and installs its output in one step.

@@ -51,7 +51,7 @@ func (j *job) protocGenGo(ctx context.Context, progress func(string, ...any)) (s
 	}
 	progress("building protoc-gen-go %s", version)
 	defer progress("")
-	path, err := build.Tool(ctx, j.home, project.Protobuf+"/cmd/protoc-gen-go", version, build.Host())
+	path, err := build.HostTool(ctx, j.home, project.Protobuf+"/cmd/protoc-gen-go", version)
 	if err == nil || ctx.Err() != nil {
 		return path, ctx.Err()
 	}

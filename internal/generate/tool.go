@@ -43,7 +43,7 @@ func (g *Generator) tool(ctx context.Context, generators project.Generators, pro
 	}
 	progress("building controller-gen %s", version)
 	defer progress("")
-	path, err := build.Tool(ctx, g.home, project.ControllerTools+"/cmd/"+controllerGen, version, build.Host(), upgrades...)
+	path, err := build.HostTool(ctx, g.home, project.ControllerTools+"/cmd/"+controllerGen, version, upgrades...)
 	var child *proc.Error
 	switch {
 	case err == nil:

@@ -274,7 +274,7 @@ func (p *Project) findTags(main mainPackage) {
 	tags, evidence := p.Config.Tags, bySetting
 	if len(tags) == 0 {
 		for _, command := range main.builtBy(slices.Concat(p.koCommands(main.dir), p.dockerfile.builds, p.makeCommands("build", "manager", "run"))) {
-			tags = slices.DeleteFunc(slices.Clone(command.tags), p.servesOnlyTheImage)
+			tags = slices.DeleteFunc(slices.Clone(command.tags), servesOnlyTheImage)
 			if evidence = command.where + " builds with them"; len(tags) > 0 {
 				break
 			}
@@ -289,10 +289,9 @@ func (p *Project) findTags(main mainPackage) {
 }
 
 // servesOnlyTheImage is true of the tags that make up for a bare image, and would rebuild all that is above the standard library.
-// The host and ctrldev's own image have the time zones.
-func (p *Project) servesOnlyTheImage(tag string) bool {
-	ownImage := p.Config.BaseImage == "" && p.Config.Dockerfile == "" && !p.Config.SkaffoldBuild
-	return tag == "netgo" || tag == "osusergo" || tag == "timetzdata" && ownImage
+// The host and ctrldev's own image have the time zones, and a manager for any other image is given them.
+func servesOnlyTheImage(tag string) bool {
+	return tag == "netgo" || tag == "osusergo" || tag == "timetzdata"
 }
 
 func (m *mainPackage) hasMain(tags []string) bool {

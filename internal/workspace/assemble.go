@@ -34,6 +34,8 @@ type site struct {
 	hooked    sync.Once
 	hookErr   error
 	once      term.Once
+	// usersImage is true if a program is to run in an image that is not ctrldev's. All pods' are then compiled alike.
+	usersImage bool
 }
 
 // open checks the settings, takes the lock and makes the two choices.

@@ -44,6 +44,7 @@ func (b goBuilder) Target(ctx context.Context) (build.Target, error) {
 	platform, err := b.platform(ctx)
 	return build.Target{Package: b.pkg, Options: build.Options{
 		Root: b.dir, Tags: strings.Join(b.project.Main.Tags, ","), Ldflags: b.project.LinkerFlags(ctx), Platform: platform,
-		Debug: b.mode == manager.Debug, DebugAll: b.Config.DebugAll, OnHost: b.run == manager.Host, Dir: b.Files.Path("build", b.project.Tree().Rel(b.dir)),
+		Debug: b.mode == manager.Debug, DebugAll: b.Config.DebugAll, OnHost: b.run == manager.Host, AnyImage: b.run == manager.Pod && b.usersImage,
+		Dir: b.Files.Path("build", b.project.Tree().Rel(b.dir)),
 	}}, err
 }

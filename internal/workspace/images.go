@@ -25,7 +25,9 @@ func (s *site) images(found []project.Image) (all map[string]*pod.Image, launche
 				return seat.run == manager.Pod && seat.Image == image.Name && seat.Package == program.Package
 			})
 		})
-		made := pod.NewImage(s.Files, s.UI, nodes, s.recipe(image))
+		recipe := s.recipe(image)
+		s.usersImage = s.usersImage || len(image.Programs) > 0 && recipe.BaseImage+recipe.Dockerfile+recipe.SkaffoldConfig != ""
+		made := pod.NewImage(s.Files, s.UI, nodes, recipe)
 		if all[image.Name] = made; !image.Launched {
 			continue
 		}

@@ -6,14 +6,15 @@ import (
 	"debug/elf"
 	"debug/gosym"
 	"debug/macho"
+	"encoding/binary"
 	"errors"
 	"io"
 	"math"
 	"strings"
 )
 
-// errForeign is for a program in which Go's code is not where its own linker puts it, so that a jump would land anywhere.
-var errForeign = errors.New("the program was not linked by Go's own linker for amd64 or arm64")
+// errForeign is for a program in which Go's code cannot be found, so that a jump would land anywhere.
+var errForeign = errors.New("the program was not linked in a known way for amd64 or arm64")
 
 // program is what is needed of an executable, stripped or not.
 type program struct {
@@ -61,11 +62,42 @@ func readProgram(file io.ReaderAt) (*program, error) {
 	if err != nil {
 		return nil, err
 	}
-	entry := parsed.Entry - text.Addr
+	start, entry := text.Addr, parsed.Entry-text.Addr
 	if first := functions.PCToFunc(entry); first == nil || first.Entry != entry || !strings.HasPrefix(first.Name, "_rt0_") {
-		return nil, errForeign
+		if start, err = startAmongC(parsed, table.Addr, functions); err != nil {
+			return nil, err
+		}
 	}
-	return &program{arm64: parsed.Machine == elf.EM_AARCH64, functions: functions, textOffset: int64(text.Offset)}, nil
+	return &program{arm64: parsed.Machine == elf.EM_AARCH64, functions: functions, textOffset: int64(text.Offset + start - text.Addr)}, nil
+}
+
+// moduleData is the start of what the runtime knows of its own program.
+type moduleData struct {
+	Table        uint64
+	_            [19]uint64
+	MinPC, MaxPC uint64
+	Text         uint64
+}
+
+// startAmongC returns the address of Go's code in a program from the C linker, which puts other code first.
+func startAmongC(parsed *elf.File, table uint64, functions *gosym.Table) (uint64, error) {
+	section := cmp.Or(parsed.Section(".go.module"), parsed.Section(".noptrdata"))
+	if section == nil || len(functions.Funcs) == 0 {
+		return 0, errForeign
+	}
+	data, err := section.Data()
+	first, last := functions.Funcs[0], functions.Funcs[len(functions.Funcs)-1]
+	for ; err == nil && len(data) >= 8; data = data[8:] {
+		var module moduleData
+		if binary.LittleEndian.Uint64(data) != table {
+			continue
+		}
+		// The runtime makes the same checks at its start.
+		if _, err = binary.Decode(data, binary.LittleEndian, &module); module.MinPC == module.Text+first.Entry && module.MaxPC == module.Text+last.End {
+			return module.Text, nil
+		}
+	}
+	return 0, errForeign
 }
 
 func readMachO(parsed *macho.File) (*program, error) {

@@ -17,8 +17,16 @@ import (
 	"github.com/ctrldev/ctrldev/internal/proc"
 )
 
-// Base returns what a static Go program expects around it: CA roots, time zones, a user and /tmp.
-func Base(ctx context.Context) ([]File, error) {
+// Base returns what Go programs of the host expect around them: CA roots, time zones, a user, /tmp and their C libraries.
+func Base(ctx context.Context, programs ...string) ([]File, error) {
+	var libraries []File
+	for _, program := range programs {
+		more, err := librariesOf(ctx, program)
+		if err != nil {
+			return nil, err
+		}
+		libraries = append(libraries, more...)
+	}
 	zones, err := timeZones(ctx)
 	if err != nil {
 		return nil, failure.Hint(fmt.Errorf("reading Go's time zones: %w", err), "pass --base-image")
@@ -29,7 +37,7 @@ func Base(ctx context.Context) ([]File, error) {
 		{Path: "/etc/passwd", Mode: 0o644, Content: fmt.Appendf(nil, "root:x:0:0::/root:/sbin/nologin\nnonroot:x:%d:%[1]d::/home/nonroot:/sbin/nologin\n", NonRootUser)},
 		{Path: "/etc/group", Mode: 0o644, Content: fmt.Appendf(nil, "root:x:0:\nnonroot:x:%d:\n", NonRootUser)},
 		{Path: "/etc/ssl/certs/ca-certificates.crt", Mode: 0o644, Content: caRoots()},
-	}, zones...), nil
+	}, append(zones, libraries...)...), nil
 }
 
 func caRoots() []byte {

@@ -70,7 +70,7 @@ func list(ctx context.Context, root string, patterns, tags []string, platform bu
 	if len(tags) > 0 {
 		args = append(args, "-tags="+strings.Join(tags, ","))
 	}
-	output, err := proc.Output(build.Go(ctx, root, platform, slices.Concat(args, []string{"--"}, patterns)...))
+	output, err := proc.Output(build.UsersGo(ctx, root, platform, slices.Concat(args, []string{"--"}, patterns)...))
 	if exit := (*exec.ExitError)(nil); ctx.Err() != nil {
 		return nil, ctx.Err()
 	} else if errors.As(err, &exit) {
@@ -87,6 +87,7 @@ func list(ctx context.Context, root string, patterns, tags []string, platform bu
 		if err := decoder.Decode(p); err != nil {
 			return nil, fmt.Errorf("reading the output of go list: %w", err)
 		}
+		in.context.CgoEnabled = in.context.CgoEnabled || p.ImportPath == "runtime/cgo"
 		switch {
 		case !p.editable():
 		case p.Dir == "":

@@ -58,7 +58,11 @@ func (i *Image) buildAround(ctx context.Context, step *term.Step) error {
 	if err != nil {
 		return err
 	}
-	base, err := image.Base(ctx)
+	var paths []string
+	for _, program := range i.Programs {
+		paths = append(paths, i.binaries[program.Package].Path)
+	}
+	base, err := image.Base(ctx, paths...)
 	if err != nil {
 		return err
 	}
