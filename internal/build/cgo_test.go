@@ -95,7 +95,7 @@ func TestManagerDoesWithoutCgoThatFails(t *testing.T) {
 		}
 	}
 	t.Setenv("CGO_ENABLED", "1")
-	if _, err := build.Managers(t.Context(), []build.Target{{Package: ".", Options: opts}}); err == nil || !strings.Contains(err.Error(), "absent.h") {
+	if _, err := new(build.Compiler).Managers(t.Context(), []build.Target{{Package: ".", Options: opts}}); err == nil || !strings.Contains(err.Error(), "absent.h") {
 		t.Errorf("with cgo asked for, got %v", err)
 	}
 }

@@ -3,11 +3,8 @@ package build
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path"
@@ -25,21 +22,8 @@ import (
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
-// divertedSuffix ends the name of a binary that was linked with divert's overlay.
-const divertedSuffix = "-host"
-
 // ErrCompile is behind the go command's refusal to build the manager.
 var ErrCompile = errors.New("the manager does not compile")
-
-// Binary is a compiled manager.
-type Binary struct {
-	// Path is replaced by the next build, so a runner links or copies it.
-	Path string
-	// ID changes exactly when the code does.
-	ID string
-	// Diverted says that it heeds divert.Variable, and takes $HOSTNAME for the host's name.
-	Diverted bool
-}
 
 // Target is a main package to compile.
 type Target struct {
@@ -67,58 +51,17 @@ type Options struct {
 	Dir string
 }
 
-// Managers returns a Binary for each target. A compile error lists the compiler's files and lines.
-func Managers(ctx context.Context, targets []Target) ([]Binary, error) {
-	built := map[Target]Binary{}
-	var binaries []Binary
-	for _, target := range targets {
-		if _, done := built[target]; !done {
-			var packages []string
-			for _, other := range targets {
-				if other.Options == target.Options && !slices.Contains(packages, other.Package) {
-					packages = append(packages, other.Package)
-				}
-			}
-			together, err := target.compile(ctx, packages)
-			if err != nil {
-				return nil, err
-			}
-			for i, pkg := range packages {
-				built[Target{pkg, target.Options}] = together[i]
-			}
-		}
-		binaries = append(binaries, built[target])
-	}
-	return binaries, nil
-}
-
-func (o Options) compile(ctx context.Context, packages []string) (binaries []Binary, err error) {
+// compile is go build.
+func (o Options) compile(ctx context.Context, packages []string) ([]Binary, error) {
 	// A cancelled go command leaves its work directory, and a half-linked binary in it.
-	if err := errors.Join(os.RemoveAll(o.work()), state.MkdirAll(o.work())); err != nil {
+	if err := os.RemoveAll(o.work()); err != nil {
 		return nil, err
 	}
-	var overlay string
-	switch {
-	case strings.Contains(os.Getenv("GOFLAGS"), "-overlay"):
-		// A second overlay would take the place of the user's.
-		if o.OnHost = false; o.AnyImage {
-			o.Tags += ",timetzdata"
-		}
-	case o.OnHost:
-		overlay, err = divert.Overlay(o.Dir, packages...)
-	case o.AnyImage:
-		overlay, err = o.zonesOverlay(ctx, packages)
-	}
-	if err != nil {
-		return nil, err
-	}
-	flags := o.flags(ctx)
-	if overlay != "" {
-		flags = append(flags, overlay)
-	}
-	if len(packages) == 1 {
+	o.OnHost = o.OnHost && !usersOverlay()
+	flags, err := o.flags(ctx, packages)
+	if err == nil && len(packages) == 1 {
 		err = o.goBuild(ctx, flags, o.path(packages[0]), packages)
-	} else {
+	} else if err == nil {
 		err = o.goBuildSeveral(ctx, flags, packages)
 	}
 	if err != nil && o.OnHost && strings.Contains(err.Error(), divert.FileName) {
@@ -127,6 +70,13 @@ func (o Options) compile(ctx context.Context, packages []string) (binaries []Bin
 	} else if err != nil {
 		return nil, compileError(ctx, err)
 	}
+	return o.identify(packages)
+}
+
+// usersOverlay is true if an overlay of ctrldev's would take the place of the user's.
+func usersOverlay() bool { return strings.Contains(os.Getenv("GOFLAGS"), "-overlay") }
+
+func (o Options) identify(packages []string) (binaries []Binary, err error) {
 	for _, pkg := range packages {
 		binary, err := Identify(o.path(pkg))
 		if err != nil {
@@ -151,42 +101,65 @@ func (o Options) path(pkg string) string {
 	return filepath.Join(o.Dir, name)
 }
 
-func (o Options) flags(ctx context.Context) []string {
+// flags returns those of a go command, and writes the files that they name.
+func (o Options) flags(ctx context.Context, packages []string) (flags []string, err error) {
 	// Stamping would relink after every commit, and runs git on each save.
-	flags := []string{"-buildvcs=false"}
+	flags = []string{"-buildvcs=false", "-ldflags=-s -w " + o.Ldflags}
+	if o.Debug {
+		// Compressing the debug information costs more than copying it.
+		flags = []string{"-buildvcs=false", "-ldflags=-compressdwarf=false " + o.Ldflags + " -s=false -w=false", "-trimpath=false"}
+		flags = append(flags, DebugFlags(ctx, o.Root, o.DebugAll)...)
+	}
+	var overlay string
+	switch {
+	case o.OnHost:
+		overlay, err = divert.Overlay(o.Dir, packages...)
+	case o.AnyImage && usersOverlay():
+		o.Tags += ",timetzdata"
+	case o.AnyImage:
+		overlay, err = o.zonesOverlay(ctx, packages)
+	}
+	if overlay != "" {
+		flags = append(flags, overlay)
+	}
 	if o.Tags != "" {
 		flags = append(flags, "-tags="+o.Tags)
 	}
-	if !o.Debug {
-		return append(flags, "-ldflags=-s -w "+o.Ldflags)
-	}
-	// Compressing the debug information costs more than copying it.
-	flags = append(flags, "-ldflags=-compressdwarf=false "+o.Ldflags+" -s=false -w=false", "-trimpath=false")
-	return append(flags, DebugFlags(ctx, o.Root, o.DebugAll)...)
+	return flags, errors.Join(err, state.MkdirAll(o.work()))
 }
 
-// goBuild leaves cgo as the user has it, unless the image cannot run the result or that has been found to fail.
-func (o Options) goBuild(ctx context.Context, flags []string, output string, packages []string) error {
-	run := func(command goCommand) error {
-		cmd := command(ctx, o.Root, o.Platform, slices.Concat([]string{"build", "-o", output}, flags, packages)...)
+// cgoFails is a file that exists once the user's cgo has been found not to work for the project.
+func (o Options) cgoFails() string { return filepath.Join(o.Dir, "cgo-fails") }
+
+// cgo leaves it as the user has it, unless the image cannot run the result or that has been found to fail.
+func (o Options) cgo() goCommand {
+	if _, err := os.Stat(o.cgoFails()); o.AnyImage || err == nil && os.Getenv("CGO_ENABLED") == "" {
+		return Go
+	}
+	return UsersGo
+}
+
+func (o Options) command(base goCommand) func(ctx context.Context, args ...string) *exec.Cmd {
+	return func(ctx context.Context, args ...string) *exec.Cmd {
+		cmd := base(ctx, o.Root, o.Platform, args...)
 		cmd.Env = append(cmd.Env, "GOTMPDIR="+o.work())
 		cmd.Env = append(cmd.Env, DeferGC(cmd.Env, machine.Granted())...)
-		return proc.Run(cmd)
+		return cmd
 	}
-	cgoFails := filepath.Join(o.Dir, "cgo-fails")
-	if _, err := os.Stat(cgoFails); o.AnyImage || err == nil && os.Getenv("CGO_ENABLED") == "" {
-		return run(Go)
-	}
-	err := run(UsersGo)
-	if worthTryingWithoutCgo(err) && run(Go) == nil {
-		return state.WriteFile(cgoFails, nil, 0o600)
+}
+
+func (o Options) goBuild(ctx context.Context, flags []string, output string, packages []string) error {
+	args := slices.Concat([]string{"build", "-o", output}, flags, packages)
+	err := proc.Run(o.command(o.cgo())(ctx, args...))
+	if worthTryingWithoutCgo(err) && proc.Run(o.command(Go)(ctx, args...)) == nil {
+		return state.WriteFile(o.cgoFails(), nil, 0o600)
 	}
 	return err
 }
 
 // goBuildSeveral has Go write into a directory, where it chooses the names. So a package whose name is taken needs a further command.
 func (o Options) goBuildSeveral(ctx context.Context, flags, packages []string) error {
-	listed, err := proc.Output(Go(ctx, o.Root, o.Platform, slices.Concat([]string{"list", "-find", "-f", "{{.ImportPath}}"}, flags, packages)...))
+	listed, err := proc.Output(o.command(o.cgo())(ctx, slices.Concat([]string{"list", "-find", "-f", "{{.ImportPath}}"}, flags, packages)...))
 	if err != nil {
 		return err
 	}
@@ -226,20 +199,6 @@ func executableName(importPath string) string {
 		importPath = prefix
 	}
 	return path.Base(importPath)
-}
-
-// Identify returns the Binary that is now at path, and finishes one whose build was cancelled just after linking.
-func Identify(path string) (Binary, error) {
-	// A manager that cannot be diverted still runs, and its runner says what it lacks.
-	diverted := strings.HasSuffix(path, divertedSuffix) && divert.Apply(path) == nil
-	file, err := os.Open(path)
-	if err != nil {
-		return Binary{}, err
-	}
-	defer func() { _ = file.Close() }()
-	hash := sha256.New()
-	_, err = io.Copy(hash, file)
-	return Binary{Path: path, ID: hex.EncodeToString(hash.Sum(nil)[:8]), Diverted: diverted}, err
 }
 
 func compileError(ctx context.Context, err error) error {

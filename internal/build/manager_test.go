@@ -20,7 +20,7 @@ func compile(t *testing.T, opts build.Options, packages ...string) []build.Binar
 	for _, pkg := range packages {
 		targets = append(targets, build.Target{Package: pkg, Options: opts})
 	}
-	binaries, err := build.Managers(t.Context(), targets)
+	binaries, err := new(build.Compiler).Managers(t.Context(), targets)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -78,7 +78,7 @@ func TestSeveralManagersInOneCommand(t *testing.T) {
 	if now, _ := os.Stat(together[0].Path); !os.SameFile(linked, now) {
 		t.Error("a binary that was up to date was linked again")
 	}
-	if _, err := build.Managers(t.Context(), []build.Target{{Package: "./a", Options: opts}, {Package: "./gone", Options: opts}}); !errors.Is(err, build.ErrCompile) {
+	if _, err := new(build.Compiler).Managers(t.Context(), []build.Target{{Package: "./a", Options: opts}, {Package: "./gone", Options: opts}}); !errors.Is(err, build.ErrCompile) {
 		t.Errorf("a missing package gives %v", err)
 	}
 }

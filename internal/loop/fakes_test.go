@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -34,6 +35,8 @@ type world struct {
 	// interrupt is Ctrl-C.
 	interrupt context.CancelFunc
 
+	rehearsing atomic.Bool
+
 	mu      sync.Mutex
 	output  bytes.Buffer
 	journal []string
@@ -49,7 +52,7 @@ func newWorld(t *testing.T, managers ...string) *world {
 		source: map[string]string{}, running: map[string]string{}, options: map[string]manager.Options{}}
 	w.loop = &Loop{
 		UI: term.New(w, w), Files: state.HomeAt(t.TempDir()).Project(t.TempDir()),
-		Cluster: w, Generator: w, Compile: w.compile, Installer: w,
+		Cluster: w, Generator: w, Compiler: w, Installer: w,
 		Gaps: func(string) []string { return nil }, Note: func(...string) {},
 	}
 	for _, name := range managers {
@@ -228,7 +231,17 @@ func (m fakeManager) Target(context.Context) (build.Target, error) {
 	return build.Target{Package: m.name}, nil
 }
 
-func (w *world) compile(ctx context.Context, targets []build.Target) (binaries []build.Binary, err error) {
+// Rehearse goes on until it is stopped, so that any test would see it overlap a compile.
+func (w *world) Rehearse(ctx context.Context, _ []build.Target) error {
+	w.rehearsing.Store(true)
+	defer w.rehearsing.Store(false)
+	return hang(ctx)
+}
+
+func (w *world) Managers(ctx context.Context, targets []build.Target) (binaries []build.Binary, err error) {
+	if w.rehearsing.Load() {
+		w.t.Error("a compile overlaps a rehearsal")
+	}
 	var names, code []string
 	for _, target := range targets {
 		w.locked(func() { names, code = append(names, target.Package), append(code, w.source[target.Package]) })

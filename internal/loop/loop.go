@@ -23,6 +23,7 @@ type Loop struct {
 	Files     *state.Files
 	Cluster   Cluster
 	Generator Generator
+	Compiler  Compiler
 	Installer Installer
 	// Managers is empty if none is to run.
 	Managers []Manager
@@ -30,8 +31,6 @@ type Loop struct {
 	Debugged int
 	// Images are those that the managers or their manifests launch.
 	Images []Image
-	// Compile is build.Managers.
-	Compile func(ctx context.Context, targets []build.Target) ([]build.Binary, error)
 	// Gaps returns what the project's own build gives a manager and ctrldev does not, as far as its output points there.
 	Gaps func(output string) []string
 	// Note tells the user of things once.
@@ -87,6 +86,12 @@ type Installer interface {
 	RemoveWebhooks(ctx context.Context) error
 	FirstSamples(ctx context.Context, plan *manifest.Plan) error
 	Samples(ctx context.Context, plan *manifest.Plan) (deploy.Changes, error)
+}
+
+// Compiler makes the managers' binaries. See build.Compiler.
+type Compiler interface {
+	Managers(ctx context.Context, targets []build.Target) ([]build.Binary, error)
+	Rehearse(ctx context.Context, targets []build.Target) error
 }
 
 // Builder says what a manager is made from. All of a session's have one mode, so that they are compiled together.

@@ -122,20 +122,31 @@ func (f *Fleet) generateAndBuild(ctx context.Context, generated func(files []str
 	return release, err
 }
 
+func (f *Fleet) targets(ctx context.Context) (targets []build.Target, err error) {
+	for _, builder := range f.builders {
+		target, err := builder.Target(ctx)
+		if err != nil {
+			return nil, err
+		}
+		targets = append(targets, target)
+	}
+	return targets, nil
+}
+
 // compile returns a binary for each builder: the one in last, unless there is none or it is outdated.
 func (f *Fleet) compile(ctx context.Context, last []build.Binary, outdated sets.Set[int]) ([]build.Binary, error) {
+	all, err := f.targets(ctx)
+	if err != nil {
+		return nil, err
+	}
 	var members []int
 	var targets []build.Target
-	for i, builder := range f.builders {
+	for i, target := range all {
 		if last == nil || outdated.Has(i) {
-			target, err := builder.Target(ctx)
-			if err != nil {
-				return nil, err
-			}
 			members, targets = append(members, i), append(targets, target)
 		}
 	}
-	built, err := f.Compile(ctx, targets)
+	built, err := f.Compiler.Managers(ctx, targets)
 	if err != nil {
 		return nil, err
 	}

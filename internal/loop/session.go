@@ -151,9 +151,13 @@ func (s *Session) showLogs(ctx context.Context, missed chan<- string) (stop func
 }
 
 func (s *Session) follow(ctx context.Context, missed <-chan string) error {
+	endRehearsal := s.rehearse(ctx)
+	defer func() { endRehearsal() }()
 	for ctx.Err() == nil {
 		if s.edits.fresh {
+			endRehearsal()
 			s.show(ctx, s.reload(ctx))
+			endRehearsal = s.rehearse(ctx)
 			continue
 		}
 		s.activity.watching()

@@ -24,6 +24,9 @@ func inSession(t *testing.T, managers []string, test func(*testing.T, *world)) {
 
 func TestSaveRestartsOnlyWhatChanged(t *testing.T) {
 	inSession(t, []string{"a", "b"}, func(t *testing.T, w *world) {
+		if !w.rehearsing.Load() {
+			t.Error("the compiler is not getting ready for a save")
+		}
 		w.save("b", "v2")
 		says(t, w.expect("compile b", "reload b"), "b/main.go: compiled, restarted b")
 		w.expectRunning("a", "v1")

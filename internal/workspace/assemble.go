@@ -95,7 +95,7 @@ func (s *site) assemble(ctx context.Context, runner func(seat, *pod.Image, manag
 	if learner, ok := s.cluster.(kindLearner); ok {
 		s.installer.KindsInstalled = learner.KindsInstalled
 	}
-	l := &loop.Loop{UI: s.UI, Files: s.Files, Cluster: s, Generator: generator, Compile: build.Managers, Installer: s.installer, Gaps: s.project.Gaps, Note: s.note}
+	l := &loop.Loop{UI: s.UI, Files: s.Files, Cluster: s, Generator: generator, Compiler: new(build.Compiler), Installer: s.installer, Gaps: s.project.Gaps, Note: s.note}
 	images, launched := s.images(rendered.Images)
 	l.Images = launched
 	for _, seat := range seats {
