@@ -97,7 +97,17 @@ func planTarget(ctx context.Context, root string, generators project.Generators,
 			command = append(command, variable+"="+controllerGen)
 		}
 	}
-	output, err := proc.Output(newCommand(ctx, root, "", slices.Concat(command, []string{"--dry-run"})))
+	dryRun := func(more ...string) ([]byte, error) {
+		return proc.Output(newCommand(ctx, root, "", slices.Concat(command, more, []string{"--dry-run"})))
+	}
+	if target == generators.CodeTarget && generators.ManifestsTarget != "" && generators.ControllerGen != "" {
+		// If it makes the manifests first, controller-gen does not need them, and the compiler should not wait for a script of theirs.
+		own, err := dryRun("-o", generators.ManifestsTarget)
+		if tasks, ok := splitRecipe(string(own)); ok && err == nil {
+			return tasks, nil
+		}
+	}
+	output, err := dryRun()
 	if err != nil {
 		return nil, unavailable{failure.Hint(err, "install make or correct the Makefile, or set generators in ctrldev.yaml")}
 	}

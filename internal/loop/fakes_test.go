@@ -35,7 +35,7 @@ type world struct {
 	// interrupt is Ctrl-C.
 	interrupt context.CancelFunc
 
-	rehearsing atomic.Bool
+	rehearsing, apiEdited atomic.Bool
 
 	mu      sync.Mutex
 	output  bytes.Buffer
@@ -184,9 +184,12 @@ func (w *world) Clear(ctx context.Context) error { return w.step(ctx, "clear") }
 
 func (w *world) Code(ctx context.Context) ([]string, error) { return nil, w.step(ctx, "generate code") }
 func (w *world) Manifests(ctx context.Context) ([]string, error) {
+	if w.apiEdited.Load() {
+		return []string{"crd.yaml"}, w.step(ctx, "generate manifests")
+	}
 	return nil, w.step(ctx, "generate manifests")
 }
-func (w *world) Affected(context.Context, []string) bool { return false }
+func (w *world) Affected(context.Context, []string) bool { return w.apiEdited.Load() }
 func (w *world) ProtoInputs() (roots, files []string)    { return nil, nil }
 
 func (w *world) Render(ctx context.Context) (install.Sources, error) {

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/deploy/install"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/runner/manager"
 )
@@ -57,7 +59,7 @@ func (s *Session) cutShort(todo work, done []string, err error) error {
 }
 
 func (s *Session) perform(ctx context.Context, todo *work, did func(string)) error {
-	binaries, err := s.rebuild(ctx, todo, did)
+	made, err := s.rebuild(ctx, todo, did)
 	if err != nil {
 		if s.anyDown() {
 			return err
@@ -65,18 +67,20 @@ func (s *Session) perform(ctx context.Context, todo *work, did func(string)) err
 		return failure.Hint(err, "the old manager keeps running until then")
 	}
 
-	cargo := binaries[len(s.members):]
+	cargo := made.binaries[len(s.members):]
 	todo.manifests = todo.manifests || !slices.Equal(cargo, s.release.Binaries[len(s.members):])
 	// New CRDs and roles go first, because the new code needs them.
 	if todo.manifests {
-		s.stow(binaries)
-		sources, err := s.Installer.Render(ctx)
-		if err != nil {
-			return err
+		s.stow(made.binaries)
+		if made.sources == nil {
+			made.sources = new(install.Sources)
+			if *made.sources, err = s.Installer.Render(ctx); err != nil {
+				return err
+			}
 		}
-		s.edits.rendered(sources)
+		s.edits.rendered(*made.sources)
 		var changes deploy.Changes
-		if s.release, changes, err = s.install(ctx, s.release, sources); err != nil {
+		if s.release, changes, err = s.install(ctx, s.release, *made.sources); err != nil {
 			return err
 		}
 		copy(s.release.Binaries[len(s.members):], cargo)
@@ -86,7 +90,7 @@ func (s *Session) perform(ctx context.Context, todo *work, did func(string)) err
 			todo.samples = true
 		}
 	}
-	if err := s.replaceManagers(ctx, binaries, todo, did); err != nil {
+	if err := s.replaceManagers(ctx, made.binaries, todo, did); err != nil {
 		return err
 	}
 	todo.code, todo.manifests = nil, false
@@ -111,43 +115,61 @@ func (s *Session) reloadSamples(ctx context.Context, todo *work, did func(string
 	return nil
 }
 
-// rebuild generates and compiles. It returns the binaries that run already if there is nothing to compile.
-func (s *Session) rebuild(ctx context.Context, todo *work, did func(string)) (binaries []build.Binary, err error) {
-	var generating sync.WaitGroup
+// rebuilt is what a reload has made, before anything is installed.
+type rebuilt struct {
+	// binaries are those that run already if there was nothing to compile.
+	binaries []build.Binary
+	// sources are there if they could be rendered beside the compile.
+	sources *install.Sources
+}
+
+// rebuild generates and compiles. The compiler needs the generated code, but nothing needs the manifests until they are applied.
+func (s *Session) rebuild(ctx context.Context, todo *work, did func(string)) (made rebuilt, err error) {
 	var code, manifests []string
-	var manifestsErr error
 	if todo.generate {
-		// The compiler needs the generated code, but nothing needs the manifests until they are applied.
-		if code, err = s.Generator.Code(ctx); err == nil {
-			generating.Go(func() { manifests, manifestsErr = s.Generator.Manifests(ctx) })
-		}
+		code, err = s.Generator.Code(ctx)
 		s.edits.ignore(code)
 		// Generated code may import a package that is new.
 		s.edits.relist(ctx, code)
 		todo.code = todo.code.Union(s.edits.inputs.readers(code...))
+		if todo.manifests = todo.manifests || len(code) > 0; err != nil {
+			return made, err
+		}
 	}
-	binaries = s.release.Binaries
+	var beside errgroup.Group
 	surveyed, otherKinds := s.release.Sources, false
-	if err == nil && len(todo.code) > 0 {
-		generating.Go(func() { surveyed, otherKinds = s.Installer.Resurvey(ctx, surveyed) })
+	beside.Go(func() (err error) {
+		if todo.generate {
+			manifests, err = s.Generator.Manifests(ctx)
+		}
+		if len(code)+len(manifests) == 0 && len(todo.code) > 0 {
+			surveyed, otherKinds = s.Installer.Resurvey(ctx, surveyed)
+		} else if len(code)+len(manifests) > 0 && err == nil {
+			// A failure comes again, in its turn.
+			if sources, err := s.Installer.Render(ctx); err == nil {
+				made.sources = &sources
+			}
+		}
+		return err
+	})
+	if made.binaries = s.release.Binaries; len(todo.code) > 0 {
 		err = s.unlessSuperseded(ctx, func(ctx context.Context) (err error) {
-			binaries, err = s.compile(ctx, binaries, todo.code)
+			made.binaries, err = s.compile(ctx, made.binaries, todo.code)
 			return err
 		})
 	}
-	generating.Wait()
+	err = cmp.Or(err, beside.Wait())
 	s.release.Sources = surveyed
 	s.edits.ignore(manifests)
-	todo.manifests = todo.manifests || otherKinds || len(code)+len(manifests) > 0
-	if err = cmp.Or(err, manifestsErr); err != nil {
-		return binaries, err
+	if todo.manifests = todo.manifests || otherKinds || len(manifests) > 0; err != nil {
+		return made, err
 	}
 	todo.generate = false
 	if len(code)+len(manifests) > 0 {
 		did("generated")
 	}
-	if !slices.Equal(binaries, s.release.Binaries) {
+	if !slices.Equal(made.binaries, s.release.Binaries) {
 		did("compiled")
 	}
-	return binaries, nil
+	return made, nil
 }

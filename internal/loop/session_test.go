@@ -39,6 +39,22 @@ func TestSaveRestartsOnlyWhatChanged(t *testing.T) {
 	})
 }
 
+func TestManifestsAreRenderedBesideTheCompileAndAppliedAfterIt(t *testing.T) {
+	inSession(t, []string{"a"}, func(t *testing.T, w *world) {
+		w.apiEdited.Store(true)
+		w.failNext("compile a", build.ErrCompile)
+		w.save("a", "broken")
+		if steps, _ := w.settle(); slices.Contains(steps, "install") {
+			t.Errorf("steps = %q, though the code does not compile", steps)
+		}
+		w.together("compile a", "render")
+		w.save("a", "v2")
+		if steps, _ := w.settle(); len(steps) != 6 || !slices.Equal(steps[4:], []string{"install", "reload a"}) {
+			t.Errorf("steps = %q, want one of each, and the install and the reload last", steps)
+		}
+	})
+}
+
 func TestSaveDuringCompileCancelsIt(t *testing.T) {
 	inSession(t, []string{"a"}, func(t *testing.T, w *world) {
 		w.atNext("compile a", hang)
