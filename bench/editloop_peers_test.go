@@ -121,5 +121,6 @@ func (e *editor) forPeer(t *testing.T, tune func(*corev1.PodSpec)) *harness.Proj
 	for _, name := range []string{"kubectl", "kind"} {
 		harness.Must(t, os.Symlink(harness.NeedProgram(t, name), filepath.Join(tools, name)))
 	}
-	return p.With("KUBECONFIG="+cluster.Kubeconfig, "PATH="+tools+string(os.PathListSeparator)+p.Bin)
+	// Their images have no C library.
+	return p.With("CGO_ENABLED=0", "KUBECONFIG="+cluster.Kubeconfig, "PATH="+tools+string(os.PathListSeparator)+p.Bin)
 }

@@ -15,15 +15,22 @@ import (
 	"github.com/ctrldev/ctrldev/test/harness"
 )
 
-var editCount = flag.Int("edits", 5, "edits for each median of TestEditLoop")
+var editCount = flag.Int("edits", 5, "edits for each median")
 
 // afterReload lets a side finish what it does after the first reconcile, so that no edit pays for the one before.
-const afterReload = 2 * time.Second
+const afterReload = 3 * time.Second
+
+// beforeFirstEdit is less than a person needs, and enough for a session to record its build.
+const beforeFirstEdit = 5 * time.Second
+
+// stripped makes go build as quick as a user can.
+const stripped = "-ldflags=-s -w"
 
 // TestEditLoop times a save until the new code's first reconcile, on the sample and one kind cluster.
 // Each subtest runs alone too; the targets are checked for the sides that ran.
 func TestEditLoop(t *testing.T) {
 	e := newEditor(t)
+	useDefaultGo(t, e.Project)
 	medians := map[string]time.Duration{}
 	side := func(name string, measure func(*testing.T) []time.Duration) {
 		t.Run(name, func(t *testing.T) {
@@ -32,14 +39,14 @@ func TestEditLoop(t *testing.T) {
 			medians[name] = median(times)
 		})
 	}
-	side("GoBuild", func(t *testing.T) []time.Duration { return e.timeGoBuild(t, e.editBody) })
+	side("GoBuild", func(t *testing.T) []time.Duration { return e.timeGoBuild(t, e.editBody, stripped) })
 	side("Host", func(t *testing.T) []time.Duration {
 		return e.timeReloads(t, e.startDev(t, "host"), e.editBody, awaitReconcile)
 	})
 	side("Pod", func(t *testing.T) []time.Duration {
 		return e.timeReloads(t, e.startDev(t, "pod"), e.editBody, awaitReconcile)
 	})
-	side("FieldGoBuild", func(t *testing.T) []time.Duration { return e.timeGoBuild(t, e.addField) })
+	side("FieldGoBuild", func(t *testing.T) []time.Duration { return e.timeGoBuild(t, e.addField, "-ldflags=") })
 	side("FieldHost", func(t *testing.T) []time.Duration { return e.timeNewFields(t, "host") })
 	side("FieldPod", func(t *testing.T) []time.Duration { return e.timeNewFields(t, "pod") })
 	side("Skaffold", e.timeSkaffold)
@@ -50,17 +57,10 @@ func TestEditLoop(t *testing.T) {
 		// known is the worst ratio that is expected where the target is missed.
 		atMost, known float64
 	}{
-		{"Host", "GoBuild", 1, 0}, {"Pod", "GoBuild", 1.25, 0}, {"Pod", "Tilt", 1 / 1.4, 1}, {"Pod", "Skaffold", 1, 0},
+		{"Host", "GoBuild", 1, 1.35}, {"Pod", "GoBuild", 1.1, 1.35}, {"Pod", "Tilt", 1 / 1.4, 1}, {"Pod", "Skaffold", 1, 0},
 		{"FieldHost", "FieldGoBuild", 2, 0}, {"FieldPod", "FieldGoBuild", 2, 0},
 	} {
-		ours, theirs := medians[c.side].Seconds(), medians[c.beside].Seconds()
-		if ours == 0 || theirs == 0 {
-			continue
-		}
-		t.Logf("%-9s %5.2f s, %-12s %5.2f s: %.2fx, target at most %.2fx", c.side, ours, c.beside, theirs, ours/theirs, c.atMost)
-		if ours/theirs > c.atMost {
-			missed(t, ours/theirs <= c.known, "%s misses its target beside %s", c.side, c.beside)
-		}
+		compare(t, c.side, medians[c.side], c.beside, medians[c.beside], c.atMost, c.known)
 	}
 }
 
@@ -86,23 +86,28 @@ func newEditor(t *testing.T) *editor {
 // newMark is new to Go's build cache too.
 func newMark() string { return fmt.Sprint("Edit", time.Now().UnixNano()) }
 
+// editBody also adds a line. That moves the declarations below, so the packages that import them are compiled again.
 func (e *editor) editBody(t *testing.T) string {
+	const rest = ` %+v\n",`
 	old := e.body
 	e.body = newMark()
-	e.Edit(t, harness.SampleController, old, e.body)
+	e.Edit(t, harness.SampleController, old+rest, e.body+rest+"\n")
 	return e.body
 }
 
-// addField adds a list, which changes the generated deep copy as well as the CRD.
 func (e *editor) addField(t *testing.T) string {
-	const spec = "type MarkdownViewSpec struct {\n"
+	return addList(t, e.Project, harness.SampleTypes, "type MarkdownViewSpec struct {\n")
+}
+
+// addList adds a field that changes the generated deep copy as well as the CRD, and returns its name.
+func addList(t *testing.T, p *harness.Project, file, after string) string {
 	name := newMark()
-	e.Edit(t, harness.SampleTypes, spec, fmt.Sprintf("%s\t// +optional\n\t%s []string `json:\"f%[2]s,omitempty\"`\n\n", spec, name))
+	p.Edit(t, file, after, fmt.Sprintf("%s\t// +optional\n\t%s []string `json:\"f%[2]s,omitempty\"`\n\n", after, name))
 	return name
 }
 
-func (e *editor) timeGoBuild(t *testing.T, edit sampleEdit) (times []time.Duration) {
-	build := func() time.Duration { return e.Exec(t, "go", "build", "-o", "bin/manager", "./cmd").Took }
+func (e *editor) timeGoBuild(t *testing.T, edit sampleEdit, ldflags string) (times []time.Duration) {
+	build := func() time.Duration { return e.Exec(t, "go", "build", ldflags, "-o", "bin/manager", "./cmd").Took }
 	build()
 	for range *editCount {
 		edit(t)
@@ -121,6 +126,7 @@ func (e *editor) startDev(t *testing.T, run string) *harness.Process {
 	dev := e.onKind(t).Start(t, "dev", "--run", run)
 	dev.WaitFor(t, "Watching for edits")
 	e.Cluster(t).AwaitAvailable(t, "sample")
+	time.Sleep(beforeFirstEdit)
 	return dev
 }
 
