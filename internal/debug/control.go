@@ -14,6 +14,7 @@ import (
 	"github.com/go-delve/delve/pkg/proc"
 	"github.com/go-delve/delve/service/api"
 	"github.com/go-delve/delve/service/rpc2"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 const (
@@ -64,14 +65,7 @@ func dialControl(ctx context.Context, dial dialer) (*control, error) {
 		c.close()
 		return nil, err
 	}
-	go func() {
-		for c.ping() == nil {
-			select {
-			case <-time.After(heartbeat):
-			case <-c.alive.Done():
-			}
-		}
-	}()
+	go wait.Until(func() { _ = c.ping() }, heartbeat, c.alive.Done())
 	return c, nil
 }
 

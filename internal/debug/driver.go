@@ -14,6 +14,7 @@ import (
 	"github.com/go-delve/delve/service/rpc2"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/proc"
 )
 
 const (
@@ -158,12 +159,7 @@ func (d *driver) run(ctx context.Context, stop <-chan struct{}) {
 }
 
 func (d *driver) connect(ctx context.Context, delay time.Duration) {
-	for ; ; delay = redialDelay {
-		select {
-		case <-time.After(delay):
-		case <-ctx.Done():
-			return
-		}
+	for ; proc.Sleep(ctx, delay) == nil; delay = redialDelay {
 		c, err := dialControl(ctx, d.opts.Dial)
 		if err == nil {
 			select {

@@ -3,7 +3,6 @@ package generate
 import (
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -172,21 +171,12 @@ func (m mirror) copyLink(ctx context.Context, path, target string) error {
 }
 
 func copyFile(path, target string) error {
-	from, err := os.Open(path)
-	if errors.Is(err, fs.ErrPermission) {
+	info, statErr := os.Stat(path)
+	content, err := os.ReadFile(path)
+	if err = errors.Join(statErr, err); errors.Is(err, fs.ErrPermission) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	defer func() { _ = from.Close() }()
-	info, err := from.Stat()
-	if err != nil {
-		return err
-	}
-	to, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm()|0o600)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(to, from)
-	return errors.Join(err, to.Close())
+	return os.WriteFile(target, content, info.Mode().Perm()|0o600)
 }

@@ -153,7 +153,8 @@ func (s *Session) rebuild(ctx context.Context, todo *work, did func(string)) (ma
 		return err
 	})
 	if made.binaries = s.release.Binaries; len(todo.code) > 0 {
-		err = s.unlessSuperseded(ctx, func(ctx context.Context) (err error) {
+		// A newer save of the code cancels it.
+		err = s.race(ctx, nil, func() bool { return len(s.edits.pending.code) > 0 }, func(ctx context.Context) (err error) {
 			made.binaries, err = s.compile(ctx, made.binaries, todo.code)
 			return err
 		})

@@ -215,7 +215,8 @@ func (s *Session) firstSamples(ctx context.Context) error {
 	running, cancel := s.debugger.untilPaused(ctx)
 	defer cancel()
 	plan := s.release.Plan
-	if err := s.whileWanted(running, func(ctx context.Context) error { return s.Installer.AwaitWebhooks(ctx, plan) }); err != nil {
+	await := func(ctx context.Context) error { return s.Installer.AwaitWebhooks(ctx, plan) }
+	if err := s.race(running, s.exits.arrived, func() bool { return true }, await); err != nil {
 		return err
 	}
 	err := s.Installer.FirstSamples(ctx, plan)

@@ -13,8 +13,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/mod/modfile"
-
 	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/project/gosource"
@@ -146,23 +144,15 @@ func (in *Inputs) addWorkspace() {
 	}
 	in.moduleFiles[filepath.Join(in.root, "go.work")] = true
 	work := gosource.WorkspaceFile(in.root)
-	text, err := gosource.ReadRegular(work)
-	if err != nil {
+	if work == "" {
 		return
 	}
-	dir := filepath.Dir(work)
-	for _, file := range []string{work, work + ".sum", filepath.Join(dir, "vendor", "modules.txt")} {
+	for _, file := range []string{work, work + ".sum", filepath.Join(filepath.Dir(work), "vendor", "modules.txt")} {
 		in.moduleFiles[file] = true
 	}
-	parsed, err := modfile.ParseWork(work, text, nil)
-	if err != nil {
-		return
-	}
-	for _, use := range parsed.Use {
-		if filepath.IsAbs(use.Path) {
-			in.addModule(use.Path)
-		} else {
-			in.addModule(filepath.Join(dir, use.Path))
+	if module, err := gosource.ReadModule(in.root); err == nil {
+		for _, dir := range module.LocalDependencies() {
+			in.addModule(dir)
 		}
 	}
 }
