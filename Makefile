@@ -32,11 +32,11 @@ dist: ## Build the release archives and their checksums into dist/. PLATFORMS=ho
 
 demo: build demo/go.mod ## Scaffold the sample operator into demo/ and bring it up.
 	bin/ctrldev -C demo up
-	@printf '%s\n' '' 'Try next:' \
+	@printf '%s\n' '' 'Try next. CGO_ENABLED=0 reuses what has just been compiled:' \
 		'  bin/ctrldev -C demo kubectl get markdownviews' \
-		'  bin/ctrldev -C demo dev      # then edit demo/internal/controller and save' \
-		'  bin/ctrldev -C demo debug    # then attach an IDE that has demo/ open' \
-		'  bin/ctrldev -C demo test' \
+		'  CGO_ENABLED=0 bin/ctrldev -C demo dev      # then edit demo/internal/controller and save' \
+		'  CGO_ENABLED=0 bin/ctrldev -C demo debug    # then attach an IDE that has demo/ open' \
+		'  CGO_ENABLED=0 bin/ctrldev -C demo test' \
 		'  bin/ctrldev -C demo down'
 
 # Scaffolded once, so that your edits survive the next `make demo`.
@@ -57,7 +57,7 @@ test-release: test test-race ## Run the tests, and those that are too slow for e
 
 # The detector needs cgo, and so compiles every dependency once more.
 test-race: ## Run the unit tests under the race detector.
-	CGO_ENABLED=1 go test -race -count=1 -vet=off -run='$(value RUN)' \
+	CGO_ENABLED=1 go test -race -tags=$(BUILD_TAGS) -count=1 -vet=off -run='$(value RUN)' \
 		$$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./internal/... | grep -v /internal/tools)
 
 lint: ## Run golangci-lint v2 on the code, the tests and the benchmarks.

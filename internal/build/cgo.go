@@ -15,7 +15,8 @@ var cToolsFailed = regexp.MustCompile(`# runtime/cgo|fatal error: .*\.h|pkg-conf
 // UsersGo is Go that leaves cgo as the user has it, for the host. Half of an operator's packages are compiled
 // apart for each setting, so only this finds in Go's cache what the user's own commands have put there.
 func UsersGo(ctx context.Context, dir string, platform Platform, args ...string) *exec.Cmd {
-	if platform != Host() {
+	// On macOS cgo brings in Apple's linker, whose programs are not known to take being diverted.
+	if platform != Host() || platform.OS == "darwin" && os.Getenv("CGO_ENABLED") != "1" {
 		return Go(ctx, dir, platform, args...)
 	}
 	cmd := proc.Command(ctx, "go", args...)

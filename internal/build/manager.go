@@ -114,7 +114,7 @@ func (o Options) flags(ctx context.Context, packages []string) (flags []string, 
 	switch {
 	case o.OnHost:
 		overlay, err = divert.Overlay(o.Dir, packages...)
-	case o.AnyImage && usersOverlay():
+	case o.AnyImage && (usersOverlay() || !o.precedesTime()):
 		o.Tags += ",timetzdata"
 	case o.AnyImage:
 		overlay, err = o.zonesOverlay(ctx, packages)

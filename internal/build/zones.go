@@ -41,3 +41,9 @@ func (o Options) zonesOverlay(ctx context.Context, packages []string) (flag stri
 	text, err := json.Marshal(struct{ Replace map[string]string }{added})
 	return "-overlay=" + overlay, errors.Join(err, state.WriteFile(importer, source, 0o600), state.WriteFile(overlay, text, 0o600))
 }
+
+// precedesTime reports whether the module's name is one that zonesOverlay works for.
+func (o Options) precedesTime() bool {
+	goMod, _ := os.ReadFile(filepath.Join(o.Root, "go.mod"))
+	return modfile.ModulePath(goMod)+"/" < "time"
+}

@@ -36,10 +36,7 @@ func (c *Cluster) AwaitServices(ctx context.Context) error {
 	}
 	// Only this gauge tells a kube-proxy that has written its rules from one that is starting, in all its modes.
 	synced := fmt.Sprintf(`^kubeproxy_sync_proxy_rules_last_timestamp_seconds(\{ip_family=%q\})? [1-9]`, service.Spec.IPFamilies[0])
-	for _, node := range nodes {
-		if err := c.NodeCommand(ctx, node, nil, "sh", "-c", awaitProxyScript, synced); err != nil {
-			return err
-		}
-	}
-	return nil
+	return kube.Each(ctx, nodes, func(ctx context.Context, node string) error {
+		return c.NodeCommand(ctx, node, nil, "sh", "-c", awaitProxyScript, synced)
+	})
 }

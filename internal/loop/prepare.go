@@ -99,9 +99,10 @@ func (f *Fleet) generateAndBuild(ctx context.Context, generated func(files []str
 	}
 	generated(code)
 	group, ctx := errgroup.WithContext(ctx)
+	rewritten := make(chan bool, 1)
 	group.Go(func() error {
 		manifests, err := f.Generator.Manifests(ctx)
-		if err == nil {
+		if rewritten <- len(manifests) > 0; err == nil {
 			generated(manifests)
 			release.Sources, err = f.Installer.Render(ctx)
 		}
@@ -111,7 +112,11 @@ func (f *Fleet) generateAndBuild(ctx context.Context, generated func(files []str
 		group.Go(func() (err error) {
 			step := f.UI.Step("Compiling %s", f.titleOfAll())
 			defer step.Close()
-			if release.Binaries, err = f.compile(ctx, nil, nil); err != nil {
+			// A script of the manifests may write code too, or files that the code embeds.
+			if release.Binaries, err = f.compile(ctx, nil, nil); <-rewritten {
+				release.Binaries, err = f.compile(ctx, nil, nil)
+			}
+			if err != nil {
 				return err
 			}
 			step.Done("Compiled %s", f.titleOfAll())

@@ -162,6 +162,11 @@ func (s *Session) rebuild(ctx context.Context, todo *work, did func(string)) (ma
 	err = cmp.Or(err, beside.Wait())
 	s.release.Sources = surveyed
 	s.edits.ignore(manifests)
+	// A script of the manifests may write code too, or files that the code embeds.
+	if late := s.edits.inputs.readers(manifests...); err == nil && len(late) > 0 {
+		todo.code = todo.code.Union(late)
+		made.binaries, err = s.compile(ctx, made.binaries, late)
+	}
 	if todo.manifests = todo.manifests || otherKinds || len(manifests) > 0; err != nil {
 		return made, err
 	}

@@ -131,7 +131,7 @@ var binary = sync.OnceValues(func() (string, error) {
 	root := filepath.Dir(env["GOMOD"])
 	path := filepath.Join(root, "bin", "ctrldev")
 	// The flags of `make build`, so that neither links again what the other has built.
-	build := proc.Command(context.Background(), "go", "build", "-ldflags=-s -w", "-o", path, "./cmd/ctrldev")
+	build := proc.Command(context.Background(), "go", "build", "-tags=disable_grpc_modules", "-ldflags=-s -w", "-o", path, "./cmd/ctrldev")
 	build.Dir, build.Env = root, append(os.Environ(), "CGO_ENABLED=0")
 	return path, proc.Run(build)
 })

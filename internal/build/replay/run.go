@@ -96,6 +96,10 @@ func (r *run) compile(ctx context.Context, p *goPackage) (err error) {
 	if err := r.execute(ctx, p.compile, p.compile.args, r.importsOf(p)); err != nil {
 		return err
 	}
+	// The compiler may have read a later save, which the next one may undo.
+	if editable(p.Dir) && readSources(p.Dir, p.EmbedPatterns).code != p.code {
+		return errChanged
+	}
 	if p.surface, err = surfaceOf(p.Export); err != nil {
 		return err
 	} else if p.surface == p.recordedSurface {
