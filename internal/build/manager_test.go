@@ -30,10 +30,10 @@ func compile(t *testing.T, opts build.Options, packages ...string) []build.Binar
 // countBuilds returns a function that tells how often go build has run since it was last called.
 func countBuilds(t *testing.T) func() int {
 	t.Helper()
-	real, err := exec.LookPath("go")
+	goCommand, err := exec.LookPath("go")
 	dir := t.TempDir()
 	log := filepath.Join(dir, "log")
-	script := "#!/bin/sh\necho \"$1\" >>'" + log + "'\nexec '" + real + "' \"$@\"\n"
+	script := "#!/bin/sh\necho \"$1\" >>'" + log + "'\nexec '" + goCommand + "' \"$@\"\n"
 	if err := errors.Join(err, os.WriteFile(filepath.Join(dir, "go"), []byte(script), 0o700)); err != nil {
 		t.Fatal(err)
 	}

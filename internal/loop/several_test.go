@@ -47,7 +47,7 @@ func TestSeveralManagersRunSideBySide(t *testing.T) {
 func TestSaveKeepsAnotherManagersUnfinishedCompile(t *testing.T) {
 	for name, twist := range map[string]func(context.Context) error{"cancelled": hang, "failed": func(context.Context) error { return build.ErrCompile }} {
 		t.Run(name, func(t *testing.T) {
-			inSession(t, []string{"a", "b"}, func(t *testing.T, w *world) {
+			inSession(t, []string{"a", "b"}, func(_ *testing.T, w *world) {
 				w.atNext("compile a", twist)
 				w.save("a", "v2")
 				w.expect("compile a")
@@ -94,7 +94,7 @@ func TestOnlyOneManagerIsUnderDelve(t *testing.T) {
 		w.loop.Fleet(manager.Debug, true).Close()
 		for name, got := range w.options {
 			if delve := name == debugged; got.Wait != delve || delve && got.Mode != manager.Debug || !delve && got.Mode != manager.Dev {
-				t.Errorf("with %q named, %s has %+v", named, name, got)
+				t.Errorf("with %d named, %s has %+v", named, name, got)
 			}
 		}
 	}
