@@ -97,7 +97,7 @@ func (r *run) compile(ctx context.Context, p *goPackage) (err error) {
 		return err
 	}
 	// The compiler may have read a later save, which the next one may undo.
-	if editable(p.Dir) && readSources(p.Dir, p.EmbedPatterns).code != p.code {
+	if p.code != "" && readSources(p.Dir, p.EmbedPatterns).code != p.code {
 		return errChanged
 	}
 	if p.surface, err = surfaceOf(p.Export); err != nil {
