@@ -161,7 +161,7 @@ func (p *Project) chooseMain(ctx context.Context, mains []mainPackage) (chosen m
 			// They all run, so it matters little which is called the main one.
 			size := func(main mainPackage) int { return len(p.tree.Reach(main.Built(main.tags), main.tags)) }
 			remaining = []mainPackage{slices.MaxFunc(deployed, func(a, b mainPackage) int { return size(a) - size(b) })}
-			reasons += "; it is the largest that the manifests run"
+			reasons += "; the manifests run it"
 		}
 	}
 	if len(remaining) > 1 {

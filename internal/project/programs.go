@@ -121,12 +121,25 @@ func (p *Project) deployedOf(ctx context.Context, mains []mainPackage) (deployed
 		guessed, _ := r.guess(c)
 		return c.staysRunning() && guessed.Package == main.Package
 	}
-	containers := prefer(containersOf(objects), func(c container) bool {
-		return !needsNode(c) && slices.ContainsFunc(mains, func(main mainPackage) bool { return runs(c, main) })
+	all := containersOf(objects)
+	own := slices.DeleteFunc(slices.Clone(all), func(c container) bool {
+		return !slices.ContainsFunc(mains, func(main mainPackage) bool { return runs(c, main) })
 	})
-	return slices.DeleteFunc(slices.Clone(mains), func(main mainPackage) bool {
-		return !slices.ContainsFunc(containers, func(c container) bool { return runs(c, main) })
-	})
+	among := func(containers []container) func(mainPackage) bool {
+		return func(main mainPackage) bool {
+			return slices.ContainsFunc(containers, func(c container) bool { return runs(c, main) })
+		}
+	}
+	// Only the main manager is found without a telling name, so the one program that is left over goes with an image that is.
+	leftOver := slices.DeleteFunc(slices.Clone(mains), among(own))
+	if len(own) > 0 && len(leftOver) == 1 && slices.ContainsFunc(all, func(c container) bool {
+		guessed, _ := r.guess(c)
+		return c.staysRunning() && guessed.Package == nil && c.Image != own[0].Image && p.publishes(c.Image, own[0].Image)
+	}) {
+		return leftOver
+	}
+	runsApart := among(prefer(own, func(c container) bool { return !needsNode(c) }))
+	return slices.DeleteFunc(slices.Clone(mains), func(main mainPackage) bool { return !runsApart(main) })
 }
 
 // started returns the program that a container starts, if it is the project's, and the command that it has for it, if any.
