@@ -111,7 +111,7 @@ var embedded func(string) (string, error)
 func init() { zone, _ := embedded("Asia/Tokyo"); print(zone[:4], time.UTC.String()) }`,
 	})
 	compiled := watchCompiler(t)
-	opts := build.Options{Root: root, Platform: build.Host(), AnyImage: true, Ldflags: "-checklinkname=0", Dir: t.TempDir()}
+	opts := build.Options{Root: root, Platform: build.Host(), AnyImage: true, Zones: true, Ldflags: "-checklinkname=0", Dir: t.TempDir()}
 	path := compile(t, opts, ".")[0].Path
 	if got := compiled(); slices.Contains(got, "time") {
 		t.Errorf("compiled %q", got)

@@ -88,7 +88,7 @@ func TestRehearsedBuildsAreThoseOfGoBuild(t *testing.T) {
 	}{
 		// With the build ID fixed, every byte must be the same.
 		"host":  {build.Options{OnHost: true, Ldflags: "-buildid=fixed -X 'main.version=a $b'"}, 8, []string{"import", "embedded", "tag"}},
-		"debug": {build.Options{Debug: true, AnyImage: true}, 3, []string{"debug", "language", "new file"}},
+		"debug": {build.Options{Debug: true, AnyImage: true, Zones: true}, 3, []string{"debug", "language", "new file"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := &sandbox{T: t, dir: t.TempDir(), files: maps.Clone(edited), toggled: map[string]int{}}

@@ -45,8 +45,8 @@ type Options struct {
 	Debug, DebugAll bool
 	// OnHost asks for a Binary that is Diverted, if that can be had.
 	OnHost bool
-	// AnyImage asks for a Binary that needs nothing of its image: neither a C library nor time zones.
-	AnyImage bool
+	// AnyImage asks for a Binary that needs no C library of its image, and Zones for one that has the time zones in it.
+	AnyImage, Zones bool
 	// Dir takes the binaries. If one is up to date there, Go does not link it.
 	Dir string
 }
@@ -91,7 +91,7 @@ func (o Options) work() string { return filepath.Join(o.Dir, "work") }
 
 // path is where the binary of a package is kept.
 func (o Options) path(pkg string) string {
-	name := "manager-" + state.Digest(pkg, o.Tags, o.Ldflags, strconv.FormatBool(o.AnyImage)) + "-" + o.Platform.String()
+	name := "manager-" + state.Digest(pkg, o.Tags, o.Ldflags, strconv.FormatBool(o.AnyImage), strconv.FormatBool(o.Zones)) + "-" + o.Platform.String()
 	if o.Debug {
 		name += "-debug"
 	}
@@ -114,9 +114,9 @@ func (o Options) flags(ctx context.Context, packages []string) (flags []string, 
 	switch {
 	case o.OnHost:
 		overlay, err = divert.Overlay(o.Dir, packages...)
-	case o.AnyImage && (usersOverlay() || !o.precedesTime()):
+	case o.Zones && (usersOverlay() || !o.precedesTime()):
 		o.Tags += ",timetzdata"
-	case o.AnyImage:
+	case o.Zones:
 		overlay, err = o.zonesOverlay(ctx, packages)
 	}
 	if overlay != "" {

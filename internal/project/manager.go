@@ -21,6 +21,8 @@ type Main struct {
 	// Args is the subcommand that starts the controllers, if it needs one. Render has put it into the container.
 	Args []string
 	Tags []string
+	// Zones says that the project's own build has the tag timetzdata, which Tags leaves out.
+	Zones bool
 }
 
 // strength is how much a program looks like a manager.
@@ -274,6 +276,7 @@ func (p *Project) findTags(main mainPackage) {
 	tags, evidence := p.Config.Tags, bySetting
 	if len(tags) == 0 {
 		for _, command := range main.builtBy(slices.Concat(p.koCommands(main.dir), p.dockerfile.builds, p.makeCommands("build", "manager", "run"))) {
+			p.Main.Zones = p.Main.Zones || slices.Contains(command.tags, "timetzdata")
 			tags = slices.DeleteFunc(slices.Clone(command.tags), servesOnlyTheImage)
 			if evidence = command.where + " builds with them"; len(tags) > 0 {
 				break
@@ -289,7 +292,7 @@ func (p *Project) findTags(main mainPackage) {
 }
 
 // servesOnlyTheImage is true of the tags that make up for a bare image, and would rebuild all that is above the standard library.
-// The host and ctrldev's own image have the time zones, and a manager for any other image is given them.
+// The host and ctrldev's own image have the time zones, and a manager for any other image is given them by Main.Zones.
 func servesOnlyTheImage(tag string) bool {
 	return tag == "netgo" || tag == "osusergo" || tag == "timetzdata"
 }
