@@ -32,7 +32,7 @@ func TestCheckOnSeveralClusters(t *testing.T) {
 	alone := p.MustFail(t, 1, "check", file, "--jobs", "1", "-v", "-o", "json").Lacks(t, "Cluster 2")
 	shared := p.MustFail(t, 1, "check", file, "--jobs", "2", "-v", "-o", "json").
 		Contains(t, "Cluster 2 takes cases of Widget default/stale-generation").Lacks(t, "failed once")
-	if got, want := verdicts(t, shared.Stdout), verdicts(t, alone.Stdout); !slices.Equal(got, want) {
+	if got, want := outcomesOf(t, shared.Stdout), outcomesOf(t, alone.Stdout); !slices.Equal(got, want) {
 		t.Errorf("two clusters give\n%s\nand one gives\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}
 	harness.Must(t, throwawayLeftovers(t, p))
@@ -61,8 +61,8 @@ func init() {
 	harness.Must(t, throwawayLeftovers(t, p))
 }
 
-// verdicts is a report without its times.
-func verdicts(t *testing.T, text string) (lines []string) {
+// outcomesOf is a report without its times.
+func outcomesOf(t *testing.T, text string) (lines []string) {
 	t.Helper()
 	var report check.Report
 	harness.Must(t, json.Unmarshal([]byte(text), &report))
