@@ -45,9 +45,10 @@ func goCommands(line, where, module string) (commands []goCommand) {
 				i++
 				value = words[i]
 			}
-			if flag == "o" {
+			switch flag {
+			case "o":
 				command.output = value
-			} else if flag == "tags" {
+			case "tags":
 				command.tags = slices.DeleteFunc(strings.Fields(strings.ReplaceAll(value, ",", " ")), func(tag string) bool { return !tagPattern.MatchString(tag) })
 			}
 		}
