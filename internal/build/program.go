@@ -17,24 +17,27 @@ import (
 // Program returns an executable built from the Go files in the root of source, which import only
 // the standard library. It is built on first use.
 func Program(ctx context.Context, home state.Home, name string, source fs.FS, platform Platform) (string, error) {
-	names, err := fs.Glob(source, "*.go")
+	return ProgramOfModule(ctx, home, name, name, source, platform)
+}
+
+// ProgramOfModule is Program for a source of several packages, whose root has the import path module. pkg is the main one's.
+func ProgramOfModule(ctx context.Context, home state.Home, module, pkg string, source fs.FS, platform Platform) (string, error) {
+	files := map[string][]byte{"go.mod": []byte("module " + module + "\n\ngo 1.22\n")}
+	var contents []string
+	err := fs.WalkDir(source, ".", func(file string, _ fs.DirEntry, err error) error {
+		if err == nil && path.Ext(file) == ".go" && !strings.HasSuffix(file, "_test.go") {
+			files[file], err = fs.ReadFile(source, file)
+			contents = append(contents, file, string(files[file]))
+		}
+		return err
+	})
 	if err != nil {
 		return "", err
 	}
-	files := map[string][]byte{"go.mod": []byte("module " + name + "\n\ngo 1.22\n")}
-	var contents []string
-	for _, file := range names {
-		if strings.HasSuffix(file, "_test.go") {
-			continue
-		}
-		if files[file], err = fs.ReadFile(source, file); err != nil {
-			return "", err
-		}
-		contents = append(contents, file, string(files[file]))
-	}
+	name := path.Base(pkg)
 	target := filepath.Join(home.Cache, "programs", name+"-"+platform.String()+"-"+state.Digest(contents...), name)
 	return target, once(ctx, target, files, func(dir, output string) error {
-		return runAlone(Go(ctx, dir, platform, "build", "-ldflags=-s -w", "-o", output, "."))
+		return runAlone(Go(ctx, dir, platform, "build", "-ldflags=-s -w", "-o", output, pkg))
 	})
 }
 

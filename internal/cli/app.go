@@ -23,6 +23,8 @@ type app struct {
 	started bool
 	// usersOwn is config as the user's flags and variables left it, before a repository's file had its say.
 	usersOwn config.Config
+	// contextTyped says that --context came from the command line, and not from the environment.
+	contextTyped bool
 }
 
 // start completes the flags from the environment and enters the directory of -C.
@@ -31,6 +33,7 @@ func (a *app) start(cmd *cobra.Command) error {
 	if err := a.findHome(); err != nil || cmd.Name() == cobra.ShellCompRequestCmd {
 		return err
 	}
+	a.contextTyped = cmd.Flags().Changed("context")
 	if err := setFromEnvironment(cmd.Flags()); err != nil {
 		return err
 	}

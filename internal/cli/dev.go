@@ -28,6 +28,8 @@ func (a *app) runDev(mode manager.Mode) func(*cobra.Command, []string) error {
 		w, p, err := a.workspaceForUp(cmd, args, cmd.ArgsLenAtDash())
 		if err != nil {
 			return err
+		} else if a.config.DryRun {
+			return a.dryRun(cmd.Context(), w, p, mode)
 		}
 		return w.Dev(cmd.Context(), p, mode, cmd.InOrStdin())
 	}

@@ -16,7 +16,9 @@ func newDownCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "down",
 		Short: "Remove the cluster and every process, warm control planes too",
-		Args:  cobra.NoArgs,
+		Long: `Remove the project's cluster, its processes and its warm control planes.
+An existing cluster stays: ctrldev deletes what it made there, and puts back what it took over.`,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			defer a.home.SweepLocks()
 			// A repository's file speaks for no other project.
@@ -33,10 +35,12 @@ func newDownCommand(a *app) *cobra.Command {
 			if err = pool.For(w.Files).Stop(cmd.Context(), a.ui); errors.Is(err, pool.ErrInUse) {
 				return err
 			}
+			w.Config.Forget = a.usersOwn.Forget
 			return errors.Join(err, workspace.SweepThrowaways(cmd.Context(), a.home, w.Files, a.ui), w.Down(cmd.Context()))
 		},
 	}
 	cmd.Flags().BoolVar(&a.config.All, "all", false, "do so for every project, also those whose directory is gone")
+	cmd.Flags().BoolVar(&a.config.Forget, "forget", false, "ask an existing cluster nothing, and drop the record of what to undo there")
 	return cmd
 }
 
@@ -53,6 +57,7 @@ func (a *app) downAll(cmd *cobra.Command) error {
 				a.ui.Warnf("Running no hooks for %s: %v", files.Root, err)
 			}
 		}
+		w.Config.Forget = a.usersOwn.Forget
 		if err := w.Down(cmd.Context()); err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", files.Label(), err))
 		}

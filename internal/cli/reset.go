@@ -8,7 +8,7 @@ func newResetCommand(a *app) *cobra.Command {
 		Short: "Delete the custom resources and apply the samples again",
 		Long: `Delete every object of the project's kinds, including kinds that another branch installed, and apply
 the samples again. The manager gets a moment to run its finalizers; those that remain are removed, and named.
-Nothing is deleted if a sample cannot be read.`,
+Nothing is deleted if a sample cannot be read. On an existing cluster, only the samples are.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			p, files, err := a.openProject(cmd)

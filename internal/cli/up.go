@@ -25,6 +25,7 @@ Run again, it changes only what differs, and carries on after an interruption.
 It does not wait for the operator to act on the samples, unless --ready is given.`,
 		Example: `  ctrldev up
   ctrldev up --cluster local --ready
+  ctrldev up --cluster existing --context staging --registry registry.example.com/me
   ctrldev up --run host --env REGION=eu -- --zap-log-level=debug`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dash := cmd.ArgsLenAtDash()
@@ -35,6 +36,8 @@ It does not wait for the operator to act on the samples, unless --ready is given
 			w, p, err := a.workspaceForUp(cmd, args, dash)
 			if err != nil {
 				return err
+			} else if a.config.DryRun {
+				return a.dryRun(cmd.Context(), w, p, manager.Up)
 			}
 			return a.up(cmd.Context(), w, p)
 		},
@@ -90,7 +93,7 @@ func parseReady(text string) (time.Duration, error) {
 func (a *app) addUpFlags(cmd *cobra.Command) {
 	flags, c := cmd.Flags(), &a.config
 	flags.StringVar(&c.Run, "run", "", "`WHERE` the manager runs: pod, host, none or auto (default auto)")
-	flags.StringSliceVar(&c.Images, "images", nil, "more `IMAGES` or archives to load into a kind cluster")
+	flags.StringSliceVar(&c.Images, "images", nil, "more `IMAGES` or archives to load into the nodes")
 	flags.BoolVar(&c.NoGenerate, "no-generate", false, "run no generators")
 	flags.StringArrayVar(&c.Env, "env", nil, "`K=V` for the manager, or K to pass yours on; may be repeated")
 	flags.StringArrayVar(&c.Forward, "forward", nil, "keep a `PORT` forwarded, given as [NAMESPACE/]TYPE/NAME:[LOCAL:]REMOTE; may be repeated")
@@ -102,6 +105,7 @@ func (a *app) addUpFlags(cmd *cobra.Command) {
 	addAddonFlag(cmd)
 	a.addSampleFlags(cmd)
 	a.addClusterFlags(cmd)
+	a.addExistingFlags(cmd)
 	a.addProjectFlags(cmd)
 	a.addStoreFlags(cmd)
 }
@@ -109,7 +113,7 @@ func (a *app) addUpFlags(cmd *cobra.Command) {
 // addClusterFlags gives a command the flags that describe the cluster.
 func (a *app) addClusterFlags(cmd *cobra.Command) {
 	flags, c := cmd.Flags(), &a.config
-	flags.StringVar(&c.Cluster, "cluster", "", "`TYPE` of cluster: kind, local or auto (default auto)")
+	flags.StringVar(&c.Cluster, "cluster", "", "`TYPE` of cluster: kind, local, existing or auto (default auto)")
 	flags.StringVar(&c.K8s, "k8s", "", "Kubernetes `VERSION` of a new cluster")
 	flags.StringVar(&c.NodeImage, "node-image", "", "node `IMAGE` of a new kind cluster")
 	flags.StringVar(&c.KindConfig, "kind-config", "", "kind configuration `FILE` of a new kind cluster")
@@ -129,7 +133,7 @@ func (a *app) workspaceForUp(cmd *cobra.Command, args []string, dash int) (*work
 }
 
 func (a *app) workspace(files *state.Files) *workspace.Workspace {
-	return &workspace.Workspace{Files: files, Config: a.config, Store: a.store(), UI: a.ui}
+	return &workspace.Workspace{Files: files, Config: a.config, Store: a.store(), UI: a.ui, ContextTyped: a.contextTyped}
 }
 
 // findWorkspace is for the commands that need to know nothing of the project's code.

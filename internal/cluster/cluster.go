@@ -1,4 +1,4 @@
-// Package cluster holds the terms that the kind cluster and the local cluster share.
+// Package cluster holds the terms that all types of cluster share.
 package cluster
 
 // The values of --cluster.
@@ -6,6 +6,8 @@ const (
 	Auto  = "auto"
 	Kind  = "kind"
 	Local = "local"
+	// Existing is one that the user already has.
+	Existing = "existing"
 )
 
 // HostName is the name by which the manager reaches services on the user's machine.
@@ -30,6 +32,8 @@ type Status struct {
 	Reason        string `json:"reason,omitempty"`
 	Version       string `json:"version,omitempty"`
 	SimulatedPods bool   `json:"simulatedPods"`
+	// Unseen says what a recording of it lacks.
+	Unseen string `json:"unseen,omitempty"`
 }
 
 // Host says how a cluster reaches the user's machine.

@@ -83,6 +83,12 @@ type Up struct {
 	KindConfig string   `yaml:"kind-config" path:"true"`
 	Images     []string `yaml:"images"`
 
+	Context    string `yaml:"context"`
+	Kubeconfig string `yaml:"kubeconfig" path:"true"`
+	Registry   string `yaml:"registry"`
+	TakeOver   bool   `yaml:"take-over"`
+	DryRun     bool   `yaml:"dry-run"`
+
 	Run      string   `yaml:"run"`
 	AsAdmin  bool     `yaml:"as-admin"`
 	Webhooks string   `yaml:"webhooks"`
@@ -117,7 +123,8 @@ type View struct {
 
 // Down holds the options of `ctrldev down`.
 type Down struct {
-	All bool `yaml:"all"`
+	All    bool `yaml:"all"`
+	Forget bool `yaml:"forget"`
 }
 
 // Hooks are shell commands that run in the project's root.

@@ -32,7 +32,7 @@ type Loan struct {
 func (d *Deployer) Borrow(
 	ctx context.Context, wanted []foreign.Kind, find func(context.Context, foreign.Kind) (foreign.Definition, error),
 ) (loans []*Loan, changes Changes, err error) {
-	if len(wanted) == 0 {
+	if len(wanted) == 0 || d.client.Guest.Terms().Confined {
 		return nil, Changes{}, nil
 	}
 	changes, err = d.takeTurn(ctx, func(r *run) error {

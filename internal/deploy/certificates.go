@@ -54,7 +54,11 @@ func (r *run) standInForCertManager(ctx context.Context, objects manifest.Set) (
 		return objects, nil
 	}
 	pods := &corev1.PodList{}
-	if _, defined := r.kinds[certManagerKind(issuing.KindCertificate)]; defined {
+	_, defined := r.kinds[certManagerKind(issuing.KindCertificate)]
+	// Someone with one namespace cannot see its pods.
+	if defined && r.client.Guest.Terms().Confined {
+		return objects, nil
+	} else if defined {
 		var err error
 		if pods, err = r.client.Core.CoreV1().Pods("").List(ctx, metav1.ListOptions{LabelSelector: standin.CertManagerPods}); err != nil {
 			return nil, err

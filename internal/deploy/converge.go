@@ -56,6 +56,11 @@ func (r *run) converge(ctx context.Context, objects manifest.Set, how policy) (m
 	if err := r.client.observe(ctx, items); err != nil {
 		return nil, err
 	}
+	for _, it := range items {
+		if how.samples && it.Kind != manifest.KindNamespace && it.live != nil && !r.client.Guest.Made(it.resource(), it.live) {
+			it.err = errors.New("someone else's object has its name")
+		}
+	}
 	stale := slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return it.err != nil || it.upToDate(how) })
 	if err := r.write(ctx, stale, how); err != nil {
 		return nil, err
@@ -109,6 +114,9 @@ func (r *run) resolve(objects manifest.Set, how policy) ([]*item, error) {
 				say = r.ui.Warnf
 			}
 			r.once.Say(say, fmt.Sprintf("Left out %s: the cluster has no such kind in %s.", at, object.GetAPIVersion()))
+			continue
+		}
+		if at.Kind == manifest.KindNamespace && r.client.Guest.Terms().Confined {
 			continue
 		}
 		if object.GetNamespace() != at.Namespace {
@@ -193,7 +201,7 @@ func (r *run) write(ctx context.Context, items []*item, how policy) error {
 		last := how.records[it.key()]
 		how.records[it.key()] = &record{
 			address:  it.address,
-			Foreign:  it.live != nil && (last == nil && ownedFields(it.live, how.owner) == "" || last != nil && last.Foreign),
+			Foreign:  it.live != nil && (last == nil && ownedFields(it.live, how.owner) == "" || last != nil && last.Foreign || !r.client.Guest.Made(it.resource(), it.live)),
 			Converts: manifest.HasConversionWebhook(it.object) || last != nil && last.Converts,
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/kube/guest"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 )
 
@@ -60,6 +61,8 @@ func nextStep(it *item) string {
 	crd := it.Kind == manifest.KindCRD
 	recreate := fmt.Sprintf("run `ctrldev kubectl delete crd %s`, which deletes all objects of that kind, and try again", it.Name)
 	switch {
+	case mentions(it.err, guest.NotOurs):
+		return "`ctrldev up --dry-run` shows what is someone else's"
 	case errors.Is(it.err, errBeingDeleted):
 		return "wait for its finalizers; or `ctrldev reset`, which deletes all of the project's custom resources and removes their finalizers"
 	case crd && mentions(it.err, "status.storedVersions"):

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/ctrldev/ctrldev/internal/kube/guest"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
@@ -85,6 +86,12 @@ func CustomResources(project *state.Files) ([]schema.GroupResource, error) {
 	var resources []schema.GroupResource
 	for _, crd := range installed.Overlay.where(func(old *record) bool { return old.Kind == manifest.KindCRD }) {
 		resources = append(resources, schema.ParseGroupResource(crd.Name))
+	}
+	// A guest may have found them installed.
+	for _, kind := range guest.Of(project.Dir).Terms().Kinds {
+		if !slices.Contains(resources, kind.GroupResource()) {
+			resources = append(resources, kind.GroupResource())
+		}
 	}
 	return resources, nil
 }

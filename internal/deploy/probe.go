@@ -33,10 +33,10 @@ const (
 	ownCertificatePatience = 2 * time.Minute
 )
 
-func probeAddress() address {
+func (c client) probeAddress() address {
 	return address{
 		Group: admissionv1.GroupName, Version: "v1", Resource: "validatingwebhookconfigurations",
-		Kind: manifest.KindValidatingWebhook, Name: probeName,
+		Kind: manifest.KindValidatingWebhook, Name: c.Guest.Terms().Name(probeName),
 	}
 }
 
@@ -109,7 +109,7 @@ func (r *run) servers(ctx context.Context, plan *manifest.Plan) ([]server, error
 			parsed.Path = "/" + probeName
 			client.URL = new(parsed.String())
 		}
-		id := state.Digest(client.String())
+		id := r.client.Guest.Terms().Name(state.Digest(client.String()))
 		if !slices.ContainsFunc(servers, func(known server) bool { return known.id == id }) {
 			servers = append(servers, server{id: id, webhook: webhook, client: client})
 		}
@@ -144,17 +144,17 @@ func (r *run) servers(ctx context.Context, plan *manifest.Plan) ([]server, error
 
 func (r *run) configureProbe(ctx context.Context, servers []server) error {
 	if len(servers) == 0 {
-		if r.inventory.Overlay[probeAddress().key()] == nil {
+		if r.inventory.Overlay[r.client.probeAddress().key()] == nil {
 			return nil
 		}
-		if err := r.retire(ctx, r.inventory.Overlay[probeAddress().key()]); err != nil {
+		if err := r.retire(ctx, r.inventory.Overlay[r.client.probeAddress().key()]); err != nil {
 			return err
 		}
 		return r.inventory.save(r.project)
 	}
 	configuration := &admissionv1.ValidatingWebhookConfiguration{
 		TypeMeta:   metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: manifest.KindValidatingWebhook},
-		ObjectMeta: metav1.ObjectMeta{Name: probeName},
+		ObjectMeta: metav1.ObjectMeta{Name: r.client.probeAddress().Name},
 	}
 	for _, s := range servers {
 		configuration.Webhooks = append(configuration.Webhooks, admissionv1.ValidatingWebhook{
@@ -182,7 +182,8 @@ func (s server) probeName() string { return s.id + ".probe.ctrldev.dev" }
 
 // probe returns nil if the API server reaches s. settled says that it has had time to load the probe's webhook.
 func (c client) probe(ctx context.Context, s server, settled bool) error {
-	_, err := c.Core.CoreV1().LimitRanges(metav1.NamespaceSystem).Create(ctx,
+	namespace := append(c.Guest.Terms().Managers, metav1.NamespaceSystem)[0]
+	_, err := c.Core.CoreV1().LimitRanges(namespace).Create(ctx,
 		&corev1.LimitRange{ObjectMeta: metav1.ObjectMeta{Name: probeName, Labels: map[string]string{probeLabel: s.id}}},
 		metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 	switch {

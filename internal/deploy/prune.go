@@ -17,7 +17,7 @@ import (
 // CRDs and Namespaces stay, and stay recorded, because the user's objects would go with them.
 func (r *run) prune(ctx context.Context, wanted manifest.Set) error {
 	keep := r.kinds.keys(wanted)
-	keep[probeAddress().key()] = true
+	keep[r.client.probeAddress().key()] = true
 	unwanted := r.inventory.Overlay.where(func(old *record) bool {
 		return !keep[old.key()] && old.Kind != manifest.KindNamespace && (old.Kind != manifest.KindCRD || old.Converts)
 	})

@@ -29,7 +29,7 @@ const (
 
 // Reset deletes the objects of every kind that the project has installed, on this branch or another, and
 // returns how many there were. It removes finalizers that the manager does not, and gets past webhooks
-// that are down or that forbid it. Objects that are part of the overlay stay.
+// that are down or that forbid it. Objects that are part of the overlay stay. As a guest it deletes only the samples.
 func (d *Deployer) Reset(ctx context.Context) (int, error) {
 	var sweep *sweep
 	_, err := d.takeTurn(ctx, func(r *run) (err error) {
@@ -45,7 +45,7 @@ func (d *Deployer) Reset(ctx context.Context) (int, error) {
 		if err := r.inventory.save(d.project); err != nil {
 			return err
 		}
-		if err = sweep.run(ctx); err == nil || ctx.Err() != nil {
+		if err = sweep.run(ctx); err == nil || ctx.Err() != nil || d.client.Guest != nil {
 			return err
 		}
 		d.ui.Debugf("Trying again without the webhooks: %v", err)
@@ -73,7 +73,7 @@ func (r *run) reportLeftBehind(ctx context.Context, s *sweep) {
 			proc.Indent(strings.Join(slices.Compact(s.stripped), "\n")))
 	}
 	claims, err := r.client.Core.CoreV1().PersistentVolumeClaims("").List(ctx, metav1.ListOptions{})
-	if err != nil || len(s.doomed) == 0 {
+	if err != nil || len(s.doomed) == 0 || r.client.Guest != nil {
 		return
 	}
 	var kept []string
@@ -109,6 +109,12 @@ type leftover struct {
 
 func (r *run) newSweep(ctx context.Context) (*sweep, error) {
 	s := &sweep{client: r.client, inventory: r.inventory, doomed: map[types.UID]bool{}}
+	if r.client.Guest != nil {
+		for _, kind := range r.client.Guest.Terms().Kinds {
+			s.kinds = append(s.kinds, address{Group: kind.Group, Version: kind.Version, Resource: kind.Resource, Kind: kind.Resource})
+		}
+		return s, nil
+	}
 	crds := r.inventory.Overlay.where(func(old *record) bool { return old.Kind == manifest.KindCRD })
 	return s, kube.Each(ctx, crds, func(ctx context.Context, old *record) error {
 		kind, err := r.client.served(ctx, old.Name)
@@ -163,7 +169,7 @@ func (s *sweep) list(ctx context.Context) ([]leftover, error) {
 		defer s.mu.Unlock()
 		for _, object := range list.Items {
 			kind.Namespace, kind.Name = object.Namespace, object.Name
-			if !s.inventory.installed(kind) || object.DeletionTimestamp != nil {
+			if (!s.inventory.installed(kind) || object.DeletionTimestamp != nil) && s.client.Guest.Made(kind.resource(), &object) {
 				left = append(left, leftover{kind, object.ObjectMeta})
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ctrldev/ctrldev/internal/kube"
+	"github.com/ctrldev/ctrldev/internal/kube/guest"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
@@ -54,7 +55,7 @@ func (d *Deployer) Samples(ctx context.Context, objects manifest.Set, namespace 
 	if len(objects) == 0 {
 		return Changes{}, save(nil)
 	}
-	objects, _, err := manifest.Normalize(objects, namespace)
+	objects, err := PlaceSamples(d.project, objects, namespace)
 	if err != nil {
 		return Changes{}, err
 	}
@@ -92,4 +93,16 @@ func (r *run) warnRejected(it *item) {
 	if r.once.First(it.digest + message) {
 		r.ui.Warnf("the sample %s was rejected: %s", it, message)
 	}
+}
+
+// PlaceSamples normalizes them. namespace is for those that name none, unless the context of an existing cluster has a say.
+func PlaceSamples(project *state.Files, objects manifest.Set, namespace string) (manifest.Set, error) {
+	terms := guest.Of(project.Dir).Terms()
+	objects, _, err := manifest.Normalize(objects, terms.SampleNamespace(namespace))
+	for _, object := range objects {
+		if terms.Confined && object.GetNamespace() != "" {
+			object.SetNamespace(terms.Namespace)
+		}
+	}
+	return objects, err
 }

@@ -43,12 +43,17 @@ func (r *run) suspendWebhooks(ctx context.Context) (restore func(context.Context
 		return kube.Each(ctx, undo, func(ctx context.Context, step func(context.Context) error) error { return step(ctx) })
 	}
 	for _, old := range r.inventory.Overlay.where(func(old *record) bool {
-		return old.Converts || !old.Foreign && (isAdmission(old) || old.Kind == manifest.KindAPIService)
+		return old.Converts || isAdmission(old) && r.client.Guest != nil || !old.Foreign && (isAdmission(old) || old.Kind == manifest.KindAPIService)
 	}) {
 		var step func(context.Context) error
-		if old.Converts {
+		switch {
+		case old.Converts:
 			step, err = r.client.stopConversion(ctx, old.Name)
-		} else {
+		case old.Foreign:
+			// It was taken over, and may not be deleted. The next Install fills it again.
+			_, err = r.client.Metadata.Resource(old.resource()).Patch(ctx, old.Name, types.MergePatchType, []byte(`{"webhooks":null}`), metav1.PatchOptions{})
+			err = kube.IgnoreNotFound(err)
+		default:
 			step, err = r.client.setAside(ctx, old.address)
 		}
 		if err != nil {
@@ -78,6 +83,10 @@ func (c client) setAside(ctx context.Context, at address) (undo func(context.Con
 
 // stopConversion turns a CRD's conversion webhook off and returns how to turn it on again, which is nil if it was off.
 func (c client) stopConversion(ctx context.Context, name string) (undo func(context.Context) error, err error) {
+	if c.Guest != nil {
+		// Without conversion, a write in another version would drop fields of other people's objects.
+		return nil, nil
+	}
 	crd, err := c.definition(ctx, name)
 	if err != nil || crd.Spec.Conversion.Strategy != apiextensionsv1.WebhookConverter {
 		return nil, kube.IgnoreNotFound(err)

@@ -17,8 +17,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/kindcluster/engine"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/state"
+	"github.com/ctrldev/ctrldev/internal/term"
 )
 
 const (
@@ -287,4 +289,26 @@ func (c *Cluster) NameImage(ctx context.Context, image, name string) error {
 		err = errors.Join(err, c.NodeCommand(ctx, node, nil, "ctr", "--namespace=k8s.io", "images", "tag", "--force", nodeImageName(image), nodeImageName(name)))
 	}
 	return err
+}
+
+// Repository returns the name of one of ctrldev's images that is loaded, and that no registry has.
+func Repository(name string) string { return "localhost/ctrldev/" + name }
+
+// Repository is the function of that name.
+func (*Cluster) Repository(name string) string { return Repository(name) }
+
+// ImportInto loads an archive into the nodes of a kind cluster that is not ctrldev's.
+func ImportInto(ctx context.Context, ui *term.UI, eng *engine.Engine, name, archive string) error {
+	containers, err := eng.Containers(ctx, NameLabel+"="+name)
+	if err != nil {
+		return err
+	}
+	c := &Cluster{project: &state.Files{Name: name}, ui: ui, engine: eng}
+	present := map[string][]nodeImage{}
+	for _, node := range kubernetesNodes(containers) {
+		if present[node], err = c.nodeImages(ctx, node); err != nil {
+			return err
+		}
+	}
+	return c.loadArchive(ctx, archive, present)
 }

@@ -4,10 +4,12 @@ package kube
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
@@ -16,6 +18,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/kube/guest"
 )
 
 const (
@@ -32,6 +35,8 @@ type Client struct {
 	Dynamic  dynamic.Interface
 	Metadata metadata.Interface
 
+	// Guest is nil on a cluster of ctrldev's own.
+	Guest *guest.Guest
 	// kubeconfig is the file that it was made from.
 	kubeconfig string
 }
@@ -54,14 +59,18 @@ func ConnectAs(kubeconfig, program string, user rest.ImpersonationConfig) (*Clie
 	config.QPS = -1
 	config.UserAgent, config.Impersonate = program, user
 	config.WarningHandler = rest.NoWarnings{}
-	// The cluster is on this machine, where compression only costs time.
-	config.DisableCompression = true
+	visitor := guest.Of(filepath.Dir(kubeconfig))
+	// A cluster of ctrldev's is on this machine, where compression only costs time.
+	if config.DisableCompression = visitor == nil; visitor != nil {
+		config.ContentType = runtime.ContentTypeJSON
+		config.Wrap(visitor.Guard)
+	}
 
 	shared, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, err
 	}
-	client := &Client{Config: config, kubeconfig: kubeconfig}
+	client := &Client{Config: config, Guest: visitor, kubeconfig: kubeconfig}
 	if client.Core, err = kubernetes.NewForConfigAndClient(config, shared); err != nil {
 		return nil, err
 	}
@@ -72,6 +81,14 @@ func ConnectAs(kubeconfig, program string, user rest.ImpersonationConfig) (*Clie
 		return nil, err
 	}
 	return client, nil
+}
+
+// Namespaces are those to look in for what concerns the project. On a cluster of its own, the only one stands for all.
+func (c *Client) Namespaces() []string {
+	if c.Guest == nil {
+		return []string{metav1.NamespaceAll}
+	}
+	return c.Guest.Terms().Namespaces()
 }
 
 // Each calls do for all items, several at once, and returns the first error.

@@ -71,16 +71,20 @@ func (l Leader) leavesToPeer(lock metav1.ObjectMeta, holder string) bool {
 // ReleaseLeases frees the leader-election locks of a manager that has stopped, so that the next one leads at once.
 func (c *Client) ReleaseLeases(ctx context.Context, leader Leader) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return c.releaseLeases(ctx, leader) })
-	group.Go(func() error { return c.releaseConfigMaps(ctx, leader) })
+	for _, namespace := range c.Namespaces() {
+		group.Go(func() error { return c.releaseLeases(ctx, namespace, leader) })
+	}
+	if c.Guest == nil {
+		group.Go(func() error { return c.releaseConfigMaps(ctx, leader) })
+	}
 	if err := group.Wait(); err != nil {
 		return fmt.Errorf("releasing the manager's leadership: %w", err)
 	}
 	return nil
 }
 
-func (c *Client) releaseLeases(ctx context.Context, leader Leader) error {
-	leases, err := c.Core.CoordinationV1().Leases("").List(ctx, metav1.ListOptions{})
+func (c *Client) releaseLeases(ctx context.Context, namespace string, leader Leader) error {
+	leases, err := c.Core.CoordinationV1().Leases(namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return err
 	}
@@ -107,9 +111,12 @@ func (t *TakenLeases) heldByManager(lease *coordinationv1.Lease, leader Leader) 
 		return false
 	}
 	named, random := leader.names(*holder), randomName.FindStringSubmatch(*holder)
-	if t.takers != nil {
+	_, taken := t.takers[lease.Namespace+"/"+lease.Name]
+	if t.shared {
+		// Only the manager's own writes are seen, so the Lease may have gone to someone else since.
+		return taken && named
+	} else if t.takers != nil {
 		// A manager may also write Leases in the name of its operands.
-		_, taken := t.takers[lease.Namespace+"/"+lease.Name]
 		return taken && (named || random != nil)
 	}
 	// Nothing is recorded under check. The name that ctrldev gives the manager's program is then the best evidence.

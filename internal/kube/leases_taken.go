@@ -11,6 +11,8 @@ const takenLeasesVersion = 1
 // TakenLeases is the recorder's note of the Leases that the manager was the last to write. A holder's name cannot tell that.
 type TakenLeases struct {
 	path string
+	// shared says that the cluster is not ctrldev's.
+	shared bool
 	// takers are found by namespace/name. There is no map if nothing was ever noted.
 	takers map[string]taker
 }
@@ -22,7 +24,7 @@ type taker struct {
 
 // takenLeases takes a damaged note for none.
 func (c *Client) takenLeases() *TakenLeases {
-	taken := &TakenLeases{path: c.kubeconfig + ".leases.json"}
+	taken := &TakenLeases{path: c.kubeconfig + ".leases.json", shared: c.Guest != nil}
 	if state.Load(taken.path, takenLeasesVersion, &taken.takers) != nil {
 		taken.takers = nil
 	}
@@ -54,3 +56,9 @@ func (t *TakenLeases) Written(namespace, name, user string, byManager bool, at t
 }
 
 func (t *TakenLeases) save() error { return state.Save(t.path, takenLeasesVersion, t.takers) }
+
+// TookLease reports whether a manager of the project has written a Lease.
+func (c *Client) TookLease(namespace, name string) bool {
+	_, taken := c.takenLeases().takers[namespace+"/"+name]
+	return taken
+}

@@ -45,6 +45,17 @@ func (p *Plan) FailsClosed() bool {
 	})
 }
 
+// FailOpen lets a write pass each of the plan's admission webhooks that does not answer.
+func (p *Plan) FailOpen() {
+	for _, object := range p.Objects {
+		if IsWebhookConfiguration(object) {
+			for _, webhook := range itemsAt(object.Object, "webhooks") {
+				webhook["failurePolicy"] = string(admissionv1.Ignore)
+			}
+		}
+	}
+}
+
 // SetCABundle makes the API server trust bundle for object's webhooks, or for the server behind an APIService.
 func SetCABundle(object *unstructured.Unstructured, bundle []byte) {
 	for _, holder := range bundleHolders(object) {

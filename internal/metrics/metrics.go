@@ -47,7 +47,7 @@ func (r *Reader) Read(ctx context.Context, client *kube.Client, status manager.S
 	if err != nil {
 		return err
 	}
-	return r.fetch(ctx, dial, func() (string, error) { return readerToken(ctx, client.Core) }, to)
+	return r.fetch(ctx, dial, func() (string, error) { return readerToken(ctx, client) }, to)
 }
 
 type dialer func(context.Context) (net.Conn, error)

@@ -13,18 +13,21 @@ import (
 	coreapply "k8s.io/client-go/applyconfigurations/core/v1"
 	rbacapply "k8s.io/client-go/applyconfigurations/rbac/v1"
 	"k8s.io/client-go/kubernetes"
+
+	"github.com/ctrldev/ctrldev/internal/kube"
 )
 
 const (
-	reader          = "ctrldev-metrics"
-	readerNamespace = metav1.NamespaceSystem
+	readerName = "ctrldev-metrics"
 	// tokenSeconds is the shortest life that the API server grants.
 	tokenSeconds = 600
 )
 
 // readerToken returns a short-lived token of an account that may read metrics and nothing else.
-func readerToken(ctx context.Context, client kubernetes.Interface) (string, error) {
-	if err := ensureReader(ctx, client); err != nil {
+func readerToken(ctx context.Context, cluster *kube.Client) (string, error) {
+	terms, client := cluster.Guest.Terms(), cluster.Core
+	reader, readerNamespace := terms.Name(readerName), append(terms.Managers, metav1.NamespaceSystem)[0]
+	if err := ensureReader(ctx, client, reader, readerNamespace); err != nil {
 		return "", fmt.Errorf("making an account that may read metrics: %w", err)
 	}
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(tokenSeconds))}}
@@ -35,7 +38,7 @@ func readerToken(ctx context.Context, client kubernetes.Interface) (string, erro
 	return token.Status.Token, nil
 }
 
-func ensureReader(ctx context.Context, client kubernetes.Interface) error {
+func ensureReader(ctx context.Context, client kubernetes.Interface, reader, readerNamespace string) error {
 	options := metav1.ApplyOptions{FieldManager: reader, Force: true}
 	if _, err := client.CoreV1().ServiceAccounts(readerNamespace).Apply(ctx, coreapply.ServiceAccount(reader, readerNamespace), options); err != nil {
 		return err

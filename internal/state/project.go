@@ -25,7 +25,7 @@ type Files struct {
 // Record is what later commands need to know about a project's cluster.
 type Record struct {
 	Root string `json:"root"`
-	// Cluster is "kind" or "local". It is recorded before the cluster is created.
+	// Cluster is "kind", "local" or "existing". It is recorded before the cluster is created.
 	Cluster string `json:"cluster,omitempty"`
 	// Run is "pod", "host" or "none".
 	Run string `json:"run,omitempty"`
@@ -103,6 +103,8 @@ func (p *Files) rebuildRecord() Record {
 	}
 	record := Record{Root: p.Root, Run: "none", Rebuilt: true}
 	switch {
+	case has("existing"):
+		record.Cluster = "existing"
 	// A failed attempt at one cluster may have left files beside those of the other.
 	case has("local", "etcd"), has("local") && !has("kind"):
 		record.Cluster = "local"

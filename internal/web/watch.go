@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
@@ -65,15 +67,24 @@ func discoverKinds(ctx context.Context, client *kube.Client, files *state.Files)
 	}
 	var kinds []kind
 	for _, k := range served {
-		if name := k.Resource.GroupResource(); !slices.Contains(unwatched, name.String()) {
-			kinds = append(kinds, kind{k, slices.Contains(custom, name)})
+		name := k.Resource.GroupResource()
+		wanted := kind{k, slices.Contains(custom, name)}
+		othersBusiness := client.Guest != nil && !wanted.custom && (!k.Namespaced || wanted.isSecret())
+		if !slices.Contains(unwatched, name.String()) && !othersBusiness {
+			kinds = append(kinds, wanted)
 		}
 	}
 	return kinds, nil
 }
 
 func (s *shelf) listWatch(client *kube.Client) cache.ListerWatcher {
-	whole, metadata := client.Dynamic.Resource(s.kind.Resource), client.Metadata.Resource(s.kind.Resource)
+	// A guest looks where the first sample is.
+	var namespace string
+	if samples := client.Guest.Terms().Samples; len(samples) > 0 && s.kind.Namespaced {
+		namespace = samples[0]
+	}
+	whole, metadata := client.Dynamic.Resource(s.kind.Resource).Namespace(namespace), client.Metadata.Resource(s.kind.Resource).Namespace(namespace)
+	var forbidden atomic.Bool
 	return &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (list runtime.Object, err error) {
 			if s.kind.whole() {
@@ -81,13 +92,17 @@ func (s *shelf) listWatch(client *kube.Client) cache.ListerWatcher {
 			} else {
 				list, err = metadata.List(ctx, options)
 			}
-			if err != nil {
+			if forbidden.Store(apierrors.IsForbidden(err) && client.Guest != nil); forbidden.Load() {
+				return &metav1.PartialObjectMetadataList{}, nil
+			} else if err != nil {
 				s.report(fmt.Errorf("listing %s: %w", s.kind.Resource.GroupResource(), err))
 			}
 			return list, err
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			if s.kind.whole() {
+			if forbidden.Load() {
+				return watch.NewFake(), nil
+			} else if s.kind.whole() {
 				return whole.Watch(ctx, options)
 			}
 			return metadata.Watch(ctx, options)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/cluster"
+	"github.com/ctrldev/ctrldev/internal/cluster/existing"
 	"github.com/ctrldev/ctrldev/internal/deploy/install"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/generate"
@@ -34,38 +35,49 @@ type site struct {
 	hooked    sync.Once
 	hookErr   error
 	once      term.Once
+	// loadedImages is for an existing cluster.
+	loadedImages sync.Once
 	// usersImage is true if a program is to run in an image that is not ctrldev's. All pods' are then compiled alike.
 	usersImage bool
 }
 
 // open checks the settings, takes the lock and makes the two choices.
-func (w *Workspace) open(ctx context.Context, command string, p *project.Project) (l *loop.Loop, choice state.Record, release func(), err error) {
+func (w *Workspace) open(ctx context.Context, command string, p *project.Project) (s *site, l *loop.Loop, release func(), err error) {
 	if err := w.checkSettings(p); err != nil {
-		return nil, choice, nil, err
+		return nil, nil, nil, err
 	}
 	unlock, err := w.Files.Lock(ctx, command)
 	if err != nil {
 		if loop.ReloadFailure(w.Files) != nil {
 			err = failure.Hint(err, "its last reload has failed; `ctrldev status` says why, and how to go on")
 		}
-		return nil, choice, nil, err
+		return nil, nil, nil, err
 	}
 	had, err := w.repair(ctx)
+	var choice state.Record
 	if err == nil {
 		choice, err = w.choose(ctx, had)
 	}
-	s := &site{Workspace: w, project: p, had: had, choice: choice, cluster: w.cluster(choice.Cluster)}
+	s = &site{Workspace: w, project: p, had: had, choice: choice, cluster: w.cluster(choice.Cluster)}
+	undo := func() {}
+	if err == nil {
+		undo, err = s.join(ctx)
+	}
 	if err == nil {
 		l, err = s.assemble(ctx, func(seat seat, image *pod.Image, opts manager.Options) loop.Runner {
 			return w.runner(s.cluster, seat, image, opts)
 		})
 	}
 	if err != nil {
+		undo()
 		unlock()
-		return nil, choice, nil, err
+		return nil, nil, nil, err
 	}
 	s.installer.Installed = s.record
-	return l, s.choice, func() { s.installer.Close(); unlock() }, nil
+	if visited, ok := s.cluster.(*existing.Cluster); ok {
+		s.installer.Vet = s.vet(visited)
+	}
+	return s, l, func() { s.installer.Close(); undo(); unlock() }, nil
 }
 
 // assemble gives a loop its parts. Callers must close s.installer.
@@ -135,6 +147,9 @@ func (s *site) Claim(ctx context.Context) error {
 }
 
 func (s *site) Boot(ctx context.Context) error {
+	if s.choice.Cluster == cluster.Existing {
+		return s.installer.Connect()
+	}
 	loader, loads := s.cluster.(imageLoader)
 	if loads {
 		loader.Expect(s.Config.Images...)

@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"github.com/ctrldev/ctrldev/internal/build"
-	"github.com/ctrldev/ctrldev/internal/kindcluster"
 	"github.com/ctrldev/ctrldev/internal/loop"
 	"github.com/ctrldev/ctrldev/internal/loop/watch"
 	"github.com/ctrldev/ctrldev/internal/runner/manager"
+	"github.com/ctrldev/ctrldev/internal/runner/pod"
 )
 
 // goBuilder says how to compile a main package for the place where it will run.
@@ -25,7 +25,7 @@ func (s *site) builder(pkg, run string) func(manager.Mode) loop.Builder {
 }
 
 func (b goBuilder) platform(ctx context.Context) (build.Platform, error) {
-	if nodes, ok := b.cluster.(*kindcluster.Cluster); ok && b.run == manager.Pod {
+	if nodes, ok := b.cluster.(pod.Nodes); ok && b.run == manager.Pod {
 		arch, err := nodes.Arch(ctx)
 		return build.Platform{OS: "linux", Arch: arch}, err
 	}

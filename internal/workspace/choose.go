@@ -21,7 +21,7 @@ import (
 // Choices returns the values of each flag of `up` that takes one of a few.
 func Choices() map[string][]string {
 	return map[string][]string{
-		"cluster":  {cluster.Auto, cluster.Kind, cluster.Local},
+		"cluster":  {cluster.Auto, cluster.Kind, cluster.Local, cluster.Existing},
 		"run":      {manager.Auto, manager.Pod, manager.Host, manager.None},
 		"webhooks": {manifest.WebhooksFail, manifest.WebhooksIgnore, manifest.WebhooksOff},
 	}
@@ -59,10 +59,17 @@ func (w *Workspace) choose(ctx context.Context, had state.Record) (state.Record,
 		case err == nil && status.State == cluster.Absent:
 		case choice.Cluster == cluster.Auto:
 			choice.Cluster = had.Cluster
+		case had.Cluster == cluster.Existing:
+			return choice, failure.Hint(fmt.Errorf("this project is on the existing cluster %s", status.Name), "run `ctrldev down` first, to leave it")
+		case choice.Cluster == cluster.Existing:
+			return choice, failure.Hint(fmt.Errorf("this project has a %s cluster", had.Cluster), "run `ctrldev down` first, which deletes that cluster and its objects")
 		default:
 			return choice, failure.Hint(fmt.Errorf("this project has a %s cluster, not a %s one", had.Cluster, choice.Cluster),
 				"run `ctrldev down` first, which deletes that cluster and its objects")
 		}
+	}
+	if err := w.checkExisting(choice); err != nil {
+		return choice, err
 	}
 	if choice.Cluster == cluster.Auto {
 		choice.Cluster = cluster.Kind

@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/ctrldev/ctrldev/internal/cluster"
+	"github.com/ctrldev/ctrldev/internal/cluster/existing"
 	"github.com/ctrldev/ctrldev/internal/cluster/local"
 	"github.com/ctrldev/ctrldev/internal/kindcluster"
 	"github.com/ctrldev/ctrldev/internal/loop"
@@ -57,6 +58,11 @@ type nodeLogger interface {
 	NodeLog(ctx context.Context, to io.Writer) error
 }
 
+// proxied is a runner that, on a cluster without an audit log, copies the lines of the proxy in front of its manager until ctx ends.
+type proxied interface {
+	Requests(ctx context.Context, to io.Writer) error
+}
+
 // An ability that a type loses by a change of signature would otherwise go unnoticed.
 var (
 	_ interface {
@@ -65,6 +71,8 @@ var (
 		auditor
 		realNodes
 		nodeLogger
+		pod.Nodes
+		pod.OwnNodes
 	} = (*kindcluster.Cluster)(nil)
 	_ interface {
 		hostReacher
@@ -72,9 +80,11 @@ var (
 		auditor
 		standInHost
 	} = (*local.Cluster)(nil)
-	_ = []interface {
+	_ pod.Nodes = (*existing.Cluster)(nil)
+	_           = []interface {
 		loop.Preparer
 		loop.Reloader
 		loop.Debuggable
+		proxied
 	}{(*host.Runner)(nil), (*pod.Runner)(nil)}
 )

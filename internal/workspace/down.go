@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/ctrldev/ctrldev/internal/kindcluster"
+	"github.com/ctrldev/ctrldev/internal/cluster/existing"
 	"github.com/ctrldev/ctrldev/internal/kube/forward"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/proc/hook"
@@ -14,7 +14,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/trace/recorder"
 )
 
-// Down removes the project's cluster, processes and files. It asks the cluster nothing, so no finalizer holds it up.
+// Down removes the project's cluster, processes and files. It asks a cluster of its own nothing, so no finalizer holds it up.
 func (w *Workspace) Down(ctx context.Context) error {
 	unlock, err := w.Files.Lock(ctx, "down")
 	if err != nil {
@@ -40,15 +40,27 @@ func (w *Workspace) Down(ctx context.Context) error {
 }
 
 func (w *Workspace) removeCluster(ctx context.Context, c Cluster) error {
-	step := w.UI.Step("Removing the cluster of %s", w.Files.Label())
+	doing, done := "Removing the cluster of %s", "Removed the cluster of %s"
+	visited, isGuest := c.(*existing.Cluster)
+	if isGuest {
+		doing, done = "Taking %s off the cluster", "Took %s off the cluster"
+	}
+	step := w.UI.Step(doing, w.Files.Label())
 	defer step.Close()
-	failures := []error{forward.Stop(ctx, w.Files), recorder.Service(w.Files).Remove(ctx), w.standIns().Remove(ctx)}
+	var notLeft error
+	if isGuest {
+		notLeft = w.leave(ctx, visited)
+	}
+	failures := []error{notLeft, forward.Stop(ctx, w.Files), recorder.Service(w.Files).Remove(ctx), w.standIns().Remove(ctx)}
 	var leftovers []error
 	for _, name := range append(manager.Kept(w.Files, manager.Host), "") {
 		leftovers = append(leftovers, host.New(w.Files, w.UI, nil, host.Options{Options: manager.Options{Name: name}}).Remove(ctx))
 	}
-	if nodes, ok := c.(*kindcluster.Cluster); ok {
-		leftovers = append(leftovers, pod.RemoveImages(ctx, w.Files, nodes))
+	if nodes, ok := c.(pod.Nodes); ok {
+		if err := pod.RemoveImages(ctx, w.Files, nodes); !isGuest {
+			// An existing cluster may be used without an engine.
+			leftovers = append(leftovers, err)
+		}
 	}
 	if err := errors.Join(leftovers...); err != nil {
 		w.UI.Warnf("%v", err)
@@ -56,6 +68,6 @@ func (w *Workspace) removeCluster(ctx context.Context, c Cluster) error {
 	if err := errors.Join(append(failures, c.Delete(ctx))...); err != nil {
 		return err
 	}
-	step.Done("Removed the cluster of %s", w.Files.Label())
+	step.Done(done, w.Files.Label())
 	return nil
 }

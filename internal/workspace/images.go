@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/ctrldev/ctrldev/internal/build"
-	"github.com/ctrldev/ctrldev/internal/kindcluster"
 	"github.com/ctrldev/ctrldev/internal/loop"
 	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/runner/manager"
@@ -13,7 +12,7 @@ import (
 
 // images returns the project's by their names in the manifests, and those of them that the operator launches. Simulated pods need none.
 func (s *site) images(found []project.Image) (all map[string]*pod.Image, launched []loop.Image) {
-	nodes, hasNodes := s.cluster.(*kindcluster.Cluster)
+	nodes, hasNodes := s.cluster.(pod.Nodes)
 	if !hasNodes || s.choice.Run == manager.None {
 		return nil, nil
 	}

@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/ctrldev/ctrldev/internal/cluster/existing"
 	"github.com/ctrldev/ctrldev/internal/deploy"
 	"github.com/ctrldev/ctrldev/internal/deploy/install"
 	"github.com/ctrldev/ctrldev/internal/failure"
@@ -27,6 +28,11 @@ func (w *Workspace) Reset(ctx context.Context, p *project.Project) error {
 	record, err := w.Files.Record()
 	if err != nil {
 		return err
+	}
+	if visited, ok := w.cluster(record.Cluster).(*existing.Cluster); ok {
+		if err := visited.Verify(ctx); err != nil {
+			return err
+		}
 	}
 	if record.Run != manager.None && !w.Config.NoSamples {
 		if err := w.checkSamples(p); err != nil {

@@ -47,6 +47,8 @@ func (w *Workspace) Record(ctx context.Context) error {
 	var sources recorder.Sources
 	if audited, ok := c.(auditor); ok {
 		sources.Audit = audited.FollowAudit
+	} else {
+		sources.Audit = w.proxiedRequests(c)
 	}
 	if len(managers) > 0 {
 		sources.ManagerLog = func(ctx context.Context, of recorder.Subject, to io.Writer) error {
@@ -106,6 +108,7 @@ func (w *Workspace) observe(ctx context.Context) (o observation, err error) {
 	if err != nil {
 		return o, err
 	}
+	w.tellOfUnseen()
 	o.managers = spec.Subjects()
 	o.client, err = kube.Connect(w.Files.Kubeconfig())
 	return o, err

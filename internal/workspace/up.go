@@ -17,7 +17,7 @@ import (
 
 // Up converges to a ready cluster, CRDs, manager and samples, which all keep running.
 func (w *Workspace) Up(ctx context.Context, p *project.Project) error {
-	l, choice, release, err := w.open(ctx, "up", p)
+	s, l, release, err := w.open(ctx, "up", p)
 	if err != nil {
 		return err
 	}
@@ -25,7 +25,7 @@ func (w *Workspace) Up(ctx context.Context, p *project.Project) error {
 	if err := l.Up(ctx); err != nil {
 		return err
 	}
-	_, err = w.forwards(ctx, choice)
+	_, err = w.forwards(ctx, s.choice)
 	return err
 }
 
@@ -42,7 +42,7 @@ func (w *Workspace) Dev(ctx context.Context, p *project.Project, mode manager.Mo
 	if a.Log, err = w.printers(); err != nil {
 		return err
 	}
-	l, choice, release, err := w.open(ctx, a.Command, p)
+	s, l, release, err := w.open(ctx, a.Command, p)
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func (w *Workspace) Dev(ctx context.Context, p *project.Project, mode manager.Mo
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	a.Installed = func(ctx context.Context) (err error) {
-		if forwards, err = w.forwards(ctx, choice); err == nil {
+		if forwards, err = w.forwards(ctx, s.choice); err == nil {
 			since := time.Now()
 			watching.Go(func() { w.warnOfTroubles(ctx, since) })
 		}

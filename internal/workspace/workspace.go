@@ -4,14 +4,20 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ctrldev/ctrldev/internal/cluster"
+	"github.com/ctrldev/ctrldev/internal/cluster/existing"
 	"github.com/ctrldev/ctrldev/internal/cluster/local"
 	"github.com/ctrldev/ctrldev/internal/config"
 	"github.com/ctrldev/ctrldev/internal/doctor"
 	"github.com/ctrldev/ctrldev/internal/envtest"
 	"github.com/ctrldev/ctrldev/internal/kindcluster"
 	"github.com/ctrldev/ctrldev/internal/kube/forward"
+	"github.com/ctrldev/ctrldev/internal/kube/guest"
 	"github.com/ctrldev/ctrldev/internal/loop"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/project"
@@ -28,6 +34,8 @@ type Workspace struct {
 	Config config.Config
 	Store  *envtest.Store
 	UI     *term.UI
+	// ContextTyped says that --context is on the command line.
+	ContextTyped bool
 }
 
 // repair returns the project's record, once the holder of its lock has made good what a crash has cost.
@@ -45,6 +53,9 @@ func (w *Workspace) repair(ctx context.Context) (state.Record, error) {
 }
 
 func (w *Workspace) cluster(choice string) Cluster {
+	if c := w.Config; choice == cluster.Existing {
+		return existing.New(w.Files, w.UI, existing.Options{Context: c.Context, Kubeconfig: c.Kubeconfig, Registry: c.Registry, Typed: w.ContextTyped, TakeOver: c.TakeOver})
+	}
 	pinned, _ := project.KubernetesVersion(w.Files.Root)
 	if choice == cluster.Local {
 		return local.New(w.Files, w.UI, w.Store, local.Options{K8s: cmp.Or(w.Config.K8s, pinned)})
@@ -62,7 +73,13 @@ func (w *Workspace) runner(c Cluster, s seat, image *pod.Image, opts manager.Opt
 			Options: opts, Root: w.Files.Root, AsAdmin: w.Config.AsAdmin, Simulated: simulated, Operands: w.Config.Operands,
 		})
 	}
-	if nodes, ok := c.(*kindcluster.Cluster); ok && s.run == manager.Pod {
+	nodes, ok := c.(pod.Nodes)
+	if ok && s.run == manager.Host {
+		tunnel := func(ctx context.Context) (*corev1.Container, error) {
+			return pod.TunnelContainer(ctx, w.Files, w.UI, nodes, opts.Name)
+		}
+		return host.New(w.Files, w.UI, nil, host.Options{Options: opts, Root: w.Files.Root, Tunnel: tunnel})
+	} else if ok && s.run == manager.Pod {
 		return pod.New(w.Files, w.UI, nodes, pod.Options{Options: opts, Image: image, Package: s.Package, HelpersRegistry: w.Config.DebugHelpersRegistry})
 	}
 	return nil
@@ -76,5 +93,12 @@ func (w *Workspace) forwards(ctx context.Context, choice state.Record) ([]forwar
 		}
 		return nil, nil
 	}
-	return forward.Ensure(ctx, w.Files, w.Config.Forward)
+	specs := slices.Clone(w.Config.Forward)
+	for i, spec := range specs {
+		// One that names no namespace follows the samples.
+		if namespace := guest.Of(w.Files.Dir).Terms().Namespace; namespace != "" && strings.Count(spec, "/") == 1 {
+			specs[i] = namespace + "/" + spec
+		}
+	}
+	return forward.Ensure(ctx, w.Files, specs)
 }

@@ -16,6 +16,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/ctrldev/ctrldev/internal/agent/tap"
 	"github.com/ctrldev/ctrldev/internal/pki"
 )
 
@@ -120,7 +121,7 @@ func (p *Proxy) write(w http.ResponseWriter, r *http.Request, request Request) {
 		// A write goes through even if its manager dies meanwhile, so that it is known whether it did.
 		out := r.Clone(context.WithoutCancel(r.Context()))
 		out.RequestURI, out.Host, out.URL.Scheme, out.URL.Host = "", "", p.upstream.Scheme, p.upstream.Host
-		out.Header.Set("Accept", onlyJSON(r.Header.Get("Accept")))
+		out.Header.Set("Accept", tap.OnlyJSON(r.Header.Get("Accept")))
 		response, err := p.carrier.RoundTrip(out)
 		if err != nil {
 			return nil

@@ -56,14 +56,3 @@ func electsLeader(q Request, body []byte) bool {
 	return (q.Resource.Resource == "configmaps" || q.Resource.Resource == "endpoints") &&
 		bytes.Contains(body, []byte(resourcelock.LeaderElectionRecordAnnotationKey))
 }
-
-// onlyJSON narrows an Accept header to JSON, which every client reads, so that one decoder serves for all kinds.
-func onlyJSON(accept string) string {
-	const json = "application/json"
-	for offer := range strings.SplitSeq(accept, ",") {
-		if offer = strings.TrimSpace(offer); strings.HasPrefix(offer, json) {
-			return offer
-		}
-	}
-	return json
-}

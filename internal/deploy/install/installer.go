@@ -38,6 +38,8 @@ type Options struct {
 	Simulated, Fresh bool
 	// KindsInstalled, if set, returns when the cluster's own controllers are at work on every kind. added says that a CRD is new.
 	KindsInstalled func(ctx context.Context, added bool) error
+	// Vet, if set, comes before each Install writes anything. It may change the plan.
+	Vet func(context.Context, Intent) error
 	// Installed, if set, hears of each plan that the cluster has taken.
 	Installed func(context.Context, *manifest.Plan)
 }
@@ -126,9 +128,13 @@ func (i *Installer) Anticipate(sources Sources) {
 func (i *Installer) Install(ctx context.Context, sources Sources, mode manager.Mode, adapters []Adapter) (*manifest.Plan, deploy.Changes, error) {
 	defer i.Close()
 	i.deployer.SpareKeys = i.keys
-	plan, err := manifest.ForDev(sources.rendered.Objects, i.managers(sources), manifest.DevOptions{
-		Webhooks: i.Config.Webhooks, LongTimeouts: mode == manager.Debug, Spared: sources.rendered.Spared,
-	})
+	plan, err := i.plan(sources, mode)
+	if err == nil && i.Vet != nil {
+		var intent Intent
+		if intent, err = i.intent(plan, sources, mode); err == nil {
+			err = i.Vet(ctx, intent)
+		}
+	}
 	if err != nil {
 		return nil, deploy.Changes{}, err
 	}

@@ -2,6 +2,7 @@ package install
 
 import (
 	"context"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -30,15 +31,9 @@ func (i *Installer) Samples(ctx context.Context, plan *manifest.Plan) (deploy.Ch
 	if i.Project.Config.NoSamples {
 		return i.deployer.Samples(ctx, nil, "")
 	}
-	var samples manifest.Set
-	var unread []deploy.Sample
-	for _, path := range i.Project.CurrentSamples() {
-		objects, err := render.Read(path)
-		if err != nil {
-			i.UI.Warnf("Left out a sample: %v", err)
-			unread = append(unread, deploy.Sample{Name: i.Project.Tree().Rel(path), Problem: "it cannot be read: " + err.Error()})
-		}
-		samples = append(samples, objects...)
+	samples, unread := i.readSamples()
+	for _, sample := range unread {
+		i.UI.Warnf("Left out a sample: %s", strings.TrimPrefix(sample.Problem, unreadable))
 	}
 	// `reset` has no plan, and keeps to the namespace of the last one.
 	var namespace string
@@ -61,4 +56,17 @@ func (i *Installer) SetScene(ctx context.Context, plan *manifest.Plan, objects m
 
 func (i *Installer) beforeSamples(ctx context.Context) error {
 	return hook.Run(ctx, i.UI, i.Files, "before-samples", i.Project.Config.Hooks.BeforeSamples)
+}
+
+const unreadable = "it cannot be read: "
+
+func (i *Installer) readSamples() (samples manifest.Set, unread []deploy.Sample) {
+	for _, path := range i.Project.CurrentSamples() {
+		objects, err := render.Read(path)
+		if err != nil {
+			unread = append(unread, deploy.Sample{Name: i.Project.Tree().Rel(path), Problem: unreadable + err.Error()})
+		}
+		samples = append(samples, objects...)
+	}
+	return samples, unread
 }

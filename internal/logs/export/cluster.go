@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -66,7 +67,7 @@ func (e *exporter) readCluster(ctx context.Context, kubeconfig string) snapshot 
 	var mu sync.Mutex
 	_ = kube.Each(ctx, slices.Collect(maps.Keys(resources)), func(ctx context.Context, resource schema.GroupVersionResource) error {
 		if name := resource.GroupResource().String(); !slices.Contains(unexported, name) {
-			items := e.list(ctx, client.Dynamic, resource)
+			items := e.listOwn(ctx, client, resource)
 			mu.Lock()
 			defer mu.Unlock()
 			s.objects[name] = items
@@ -76,12 +77,22 @@ func (e *exporter) readCluster(ctx context.Context, kubeconfig string) snapshot 
 	return s
 }
 
-func (e *exporter) list(ctx context.Context, client dynamic.Interface, resource schema.GroupVersionResource) []unstructured.Unstructured {
+// listOwn leaves out, on a cluster that is not ctrldev's, all but the project's namespaces. A resource without namespaces is not found there.
+func (e *exporter) listOwn(ctx context.Context, client *kube.Client, resource schema.GroupVersionResource) (items []unstructured.Unstructured) {
+	for _, namespace := range client.Namespaces() {
+		items = append(items, e.list(ctx, client.Dynamic.Resource(resource).Namespace(namespace), resource, client.Guest != nil)...)
+	}
+	return items
+}
+
+func (e *exporter) list(ctx context.Context, client dynamic.ResourceInterface, resource schema.GroupVersionResource, asGuest bool) []unstructured.Unstructured {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	name := resource.GroupResource().String()
-	list, err := client.Resource(resource).List(ctx, metav1.ListOptions{Limit: maxObjects})
-	if err != nil {
+	list, err := client.List(ctx, metav1.ListOptions{Limit: maxObjects})
+	if asGuest && (apierrors.IsNotFound(err) || apierrors.IsForbidden(err)) {
+		return nil
+	} else if err != nil {
 		e.note(name, err)
 		return nil
 	}

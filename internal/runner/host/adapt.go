@@ -31,7 +31,9 @@ func (r *Runner) Adapt(ctx context.Context, plan *manifest.Plan) error {
 		}
 	}
 	called, err := calledPorts(w)
-	if err != nil || len(called) == 0 {
+	if err == nil && r.opts.Tunnel != nil {
+		return r.prepareTunnel(ctx, len(called) > 0)
+	} else if err != nil || len(called) == 0 {
 		return err
 	}
 	host, err := r.host(ctx)

@@ -49,6 +49,11 @@ func (r *Runner) draft(ctx context.Context, w *manifest.Workload, binary build.B
 		Pod: podOf(w), Workload: workloadOf(w), Server: cmp.Or(r.opts.Server, client.Config.Host), Dir: r.opts.Root, Diverted: binary.Diverted,
 		Name: cmp.Or(w.Name, w.Deployment.Name), Program: manager.Program(w.Name), Peers: kube.LeaderOf(w).Peers, Rivals: rivalsOf(w),
 	}}
+	if client.Guest != nil {
+		if d.Server, err = r.tapURL(); err != nil {
+			return nil, err
+		}
+	}
 	if d.links, err = serviceLinks(ctx, client.Core, d.Pod, d.Server); err != nil {
 		return nil, err
 	}
@@ -64,12 +69,14 @@ func (r *Runner) draft(ctx context.Context, w *manifest.Workload, binary build.B
 	if d.Routes, err = routesOf(w); err != nil {
 		return nil, err
 	}
-	// A manager without webhooks can do without a way to it.
-	host, err := r.host(ctx)
-	if err != nil && len(d.Routes) > 0 {
-		return nil, err
+	if d.Tunnel = r.tunnel; r.opts.Tunnel == nil {
+		// A manager without webhooks can do without a way to it.
+		host, err := r.host(ctx)
+		if err != nil && len(d.Routes) > 0 {
+			return nil, err
+		}
+		d.RelayHost, d.HostAddress = host.Listen, host.Address
 	}
-	d.RelayHost, d.HostAddress = host.Listen, host.Address
 	if d.Simulated = r.opts.Simulated; d.Simulated {
 		d.Operands = r.opts.Operands
 	}

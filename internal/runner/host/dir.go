@@ -31,6 +31,7 @@ func (d dir) child() proc.Daemon      { return proc.Daemon(d.path("child")) }
 func (d dir) spec() string            { return d.path("spec.json") }
 func (d dir) relayPorts() string      { return d.path("relays.json") }
 func (d dir) log() string             { return d.path("manager.log") }
+func (d dir) requests() string        { return d.path("requests.log") }
 func (d dir) kubeconfig() string      { return d.path("kubeconfig") }
 func (d dir) home() string            { return d.path("home") }
 func (d dir) stage() string           { return d.path("stage") }

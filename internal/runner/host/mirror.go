@@ -36,6 +36,8 @@ type mirror struct {
 	mounts *mounts
 	// credentials are those of the kubeconfig, which works whatever the pod mounts.
 	credentials, kubeconfig contents
+	// authority, if set, is the CA of a proxy that stands for the API server.
+	authority []byte
 	// complete is true once nothing has been missing.
 	complete bool
 }
@@ -47,9 +49,13 @@ func newMirror(d dir, pod *corev1.Pod, server string, client *kube.Client) (*mir
 	}
 	account := d.credentials()
 	const name = "ctrldev"
+	serverName := client.Config.ServerName
+	if client.Guest != nil {
+		serverName = ""
+	}
 	kubeconfig, err := clientcmd.Write(clientcmdapi.Config{
 		Clusters: map[string]*clientcmdapi.Cluster{name: {
-			Server: server, TLSServerName: client.Config.ServerName, CertificateAuthority: filepath.Join(account, "ca.crt"),
+			Server: server, TLSServerName: serverName, CertificateAuthority: filepath.Join(account, "ca.crt"),
 		}},
 		// Clients read a token's file again every minute.
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {TokenFile: filepath.Join(account, "token")}},
@@ -158,7 +164,7 @@ func (m *mirror) syncCredentials(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	credentials := contents{"/token": {token, secretMode}, "/ca.crt": {string(config.CAData), publicMode}, "/namespace": {m.pod.Namespace, publicMode}}
+	credentials := contents{"/token": {token, secretMode}, "/ca.crt": {string(m.authority) + string(config.CAData), publicMode}, "/namespace": {m.pod.Namespace, publicMode}}
 	if maps.Equal(credentials, m.credentials) {
 		return nil
 	}

@@ -37,7 +37,9 @@ func (s *supervisor) joinNetwork(ctx context.Context) error {
 		Simulated: s.spec.Simulated, Operands: s.spec.Operands,
 	})
 	divert.ServeNetwork(ctx, socket, network)
-	go network.LeadIn(ctx, s.serviceRelays(ctx))
+	if s.client.Guest == nil {
+		go network.LeadIn(ctx, s.serviceRelays(ctx))
+	}
 	return nil
 }
 

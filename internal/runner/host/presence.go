@@ -44,6 +44,8 @@ type presence struct {
 	client *kube.Client
 	// program tells this manager's objects from those of the project's others.
 	program string
+	// tunnel, if set, is what the Pod runs.
+	tunnel *corev1.Container
 }
 
 // found holds the metadata of the marked objects of one resource.
@@ -59,7 +61,7 @@ func (p presence) list(ctx context.Context) (map[schema.GroupVersionResource]fou
 				return fmt.Errorf("listing %s: %w", resource.Resource, err)
 			}
 			for _, object := range list.Items {
-				if marked(&object) && cmp.Or(object.Annotations[programAnnotation], manager.Program("")) == p.program {
+				if marked(&object) && cmp.Or(object.Annotations[programAnnotation], manager.Program("")) == p.program && p.client.Guest.Made(resource, &object) {
 					lists[i] = append(lists[i], object)
 				}
 			}
@@ -88,6 +90,9 @@ func (p presence) ensure(ctx context.Context, wanted *appsv1.Deployment) (types.
 		return "", fmt.Errorf("writing its Deployment: %w", err)
 	}
 	set, pod := replicaSetFor(wanted, *metav1.NewControllerRef(deployment, appsv1.SchemeGroupVersion.WithKind("Deployment"))), podFor(wanted)
+	if p.tunnel != nil {
+		pod = tunnelPod(pod, *p.tunnel)
+	}
 	if live[replicaSets].belongsTo(deployment) && live[pods].belongsTo(&live[replicaSets][0]) &&
 		live[pods][0].Annotations[digestAnnotation] == pod.Annotations[digestAnnotation] {
 		return live[pods][0].UID, nil
@@ -157,12 +162,17 @@ func (p presence) updateDeployment(ctx context.Context, wanted *appsv1.Deploymen
 
 func (p presence) createPod(ctx context.Context, wanted *corev1.Pod) (*corev1.Pod, error) {
 	pod, err := admitPod(ctx, p.client.Core.CoreV1().Pods(wanted.Namespace), wanted)
-	if err != nil {
-		return nil, err
+	if err != nil || p.tunnel != nil {
+		return pod, err
 	}
-	return pod, p.patchPod(ctx, pod, struct {
+	err = p.patchPod(ctx, pod, struct {
 		Status corev1.PodStatus `json:"status"`
 	}{runningStatus(pod)}, "status")
+	// A namespace's administrator may not, and the Pod then stays pending.
+	if apierrors.IsForbidden(err) && p.client.Guest != nil {
+		return pod, nil
+	}
+	return pod, err
 }
 
 // admitPod falls back on a modest pod. Admission tells of one objection at a time, so either may meet a refusal that passes.

@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"time"
 
@@ -18,16 +19,27 @@ func relayCalls(ctx context.Context, from, to string, expected func() bool) erro
 	if err != nil {
 		return err
 	}
-	relay.Serve(ctx, socket, func(ctx context.Context, caller net.Conn) {
-		for {
-			if callee, err := new(net.Dialer).DialContext(ctx, "tcp", to); err == nil {
-				_ = relay.Join(ctx, caller, caller, callee)
-				return
-			}
-			if !expected() || proc.Sleep(ctx, redialWait) != nil {
-				return
-			}
+	relay.Serve(ctx, socket, func(ctx context.Context, caller net.Conn) { passCall(ctx, caller, to, expected) })
+	return nil
+}
+
+func passCall(ctx context.Context, caller net.Conn, to string, expected func() bool) {
+	for {
+		if callee, err := new(net.Dialer).DialContext(ctx, "tcp", to); err == nil {
+			_ = relay.Join(ctx, caller, caller, callee)
+			return
 		}
-	})
+		if !expected() || proc.Sleep(ctx, redialWait) != nil {
+			return
+		}
+	}
+}
+
+func (s *supervisor) relayWebhooks(ctx context.Context) error {
+	for _, route := range s.spec.Routes {
+		if err := relayCalls(ctx, address(s.spec.RelayHost, route.Relay), address(loopback, s.spec.hostPort(route.Target)), s.holding); err != nil {
+			return fmt.Errorf("listening for webhook calls: %w", err)
+		}
+	}
 	return nil
 }

@@ -15,6 +15,8 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/cluster"
 	"github.com/ctrldev/ctrldev/internal/config"
@@ -46,6 +48,8 @@ type Options struct {
 	// Simulated says that the cluster runs no pod, so that the manager's calls go to Operands.
 	Simulated bool
 	Operands  []config.Operand
+	// Tunnel is for a cluster that cannot reach this machine. It returns the container that takes the calls there.
+	Tunnel func(context.Context) (*corev1.Container, error)
 }
 
 // Runner runs the manager on the host. It is safe for concurrent use.
@@ -67,6 +71,8 @@ type Runner struct {
 	// told is the number of the last process whose exit OnExit has heard of in this session.
 	told int
 	once term.Once
+	// tunnel is what came of Options.Tunnel.
+	tunnel *corev1.Container
 }
 
 // New returns a Runner. The cluster need not exist before Adapt, which is the first to call host.
@@ -200,11 +206,13 @@ func (r *Runner) Stop(ctx context.Context) error {
 		if err := releaseLeases(ctx, client, last); err != nil {
 			r.ui.Debugf("The manager's Leases were not freed: %v", err)
 		}
+	}
+	if last.Pod != nil && client.Guest == nil {
 		if err := reach.RestoreWebhooks(ctx, client, last.Pod.Namespace); err != nil {
 			r.ui.Warnf("the webhook configurations that the manager made may still name a port of this machine: %v", err)
 		}
 	}
-	if err := (presence{client, r.dir.program()}).withdraw(ctx); err != nil || r.opts.Name == "" {
+	if err := (presence{client: client, program: r.dir.program()}).withdraw(ctx); err != nil || r.opts.Name == "" {
 		return err
 	}
 	// The directory is what says that the project has this manager.

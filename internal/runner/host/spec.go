@@ -53,6 +53,8 @@ type spec struct {
 	// HostAddress is what the cluster dials for RelayHost.
 	HostAddress string `json:"hostAddress,omitempty"`
 
+	// Tunnel takes the calls for the manager in its Pod, where the cluster cannot reach this machine.
+	Tunnel *corev1.Container `json:"tunnel,omitempty"`
 	// Simulated says that no pod runs, so that Operands answer for them.
 	Simulated bool             `json:"simulated,omitempty"`
 	Operands  []config.Operand `json:"operands,omitempty"`

@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -71,10 +72,13 @@ func Supervise(ctx context.Context, stateDir string) error {
 	}
 	ctx, cancel := proc.WhileExists(ctx, s.dir.spec())
 	defer cancel(nil)
-	for _, route := range s.spec.Routes {
-		if err := relayCalls(ctx, address(s.spec.RelayHost, route.Relay), address(loopback, s.spec.hostPort(route.Target)), s.holding); err != nil {
-			return fmt.Errorf("listening for webhook calls: %w", err)
-		}
+	if s.client.Guest != nil {
+		err = errors.Join(s.serveTap(ctx), s.keepTunnel(ctx))
+	} else {
+		err = s.relayWebhooks(ctx)
+	}
+	if err != nil {
+		return err
 	}
 	if err := s.joinNetwork(ctx); err != nil {
 		return err
@@ -218,7 +222,7 @@ func (s *supervisor) repair(ctx context.Context) (newPod bool) {
 	if s.repairs == 0 {
 		return false
 	}
-	uid, err := presence{s.client, s.dir.program()}.ensure(ctx, s.spec.Workload)
+	uid, err := presence{s.client, s.dir.program(), s.spec.Tunnel}.ensure(ctx, s.spec.Workload)
 	if err != nil {
 		s.repairs, s.report.Absent = s.repairs-1, err.Error()
 		s.mirror.moveTo("")

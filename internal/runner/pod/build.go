@@ -70,6 +70,12 @@ func (i *Image) buildAround(ctx context.Context, step *term.Step) error {
 	if err := assembled.Write(filepath.Join(dir, "image.tar")); err != nil {
 		return err
 	}
+	if archive := i.archive(); archive != "" {
+		if err := errors.Join(os.RemoveAll(i.path("archive")), state.MkdirAll(filepath.Dir(archive))); err != nil {
+			return err
+		}
+		return os.Rename(filepath.Join(dir, "image.tar"), archive)
+	}
 	return i.runBuilder(ctx, step, i.ref, dir, `cat image.tar | "$ENGINE" load`)
 }
 
@@ -181,6 +187,11 @@ func (i *Image) runBuilder(ctx context.Context, step *term.Step, ref, dir, scrip
 		return err
 	}
 	env = append(env, "ENGINE="+eng.Name, "IMAGE="+ref)
+	info, infoErr := eng.Info(ctx)
+	if arch, err := i.cluster.Arch(ctx); infoErr == nil && err == nil && arch != info.Arch {
+		script = strings.Replace(script, `"$ENGINE" build`, `"$ENGINE" build --platform "linux/$NODE_ARCH"`, 1)
+		env = append(env, "NODE_ARCH="+arch)
+	}
 	if eng.Name == engine.Docker {
 		return i.skaffold(step).buildCustom(ctx, eng, ref, dir, script, env)
 	}

@@ -3,17 +3,17 @@ package pod
 import (
 	"context"
 	"encoding/json"
-	"fmt"
+	"errors"
 	"io"
 	"iter"
 	"net"
 	"net/http"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/ctrldev/ctrldev/internal/agent"
 	"github.com/ctrldev/ctrldev/internal/kube/forward"
 )
 
@@ -24,17 +24,13 @@ type supervisorState struct {
 }
 
 // control talks to the supervisor of one pod, through the API server's port-forward.
-type control struct{ client *http.Client }
+type control struct{ *agent.Client }
 
-func dialSupervisor(config *rest.Config, pod *corev1.Pod, place int) control {
-	return control{&http.Client{Transport: &http.Transport{
-		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return forward.DialPod(ctx, config, pod.Namespace, pod.Name, supervisorPort(place))
-		},
-	}}}
+func dialAgent(config *rest.Config, key agent.Key, pod *corev1.Pod, port int) control {
+	return control{agent.NewClient(key, func(ctx context.Context) (net.Conn, error) {
+		return forward.DialPod(ctx, config, pod.Namespace, pod.Name, port)
+	})}
 }
-
-func (c control) close() { c.client.CloseIdleConnections() }
 
 func (c control) start(ctx context.Context) error { return c.do(ctx, http.MethodPost, "/start", nil) }
 
@@ -43,35 +39,23 @@ func (c control) stop(ctx context.Context) error { return c.do(ctx, http.MethodP
 func (c control) do(ctx context.Context, method, path string, body io.Reader) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
-	response, err := c.request(ctx, method, path, body)
+	answer, err := c.Do(ctx, method, path, body)
 	if err != nil {
-		return fmt.Errorf("reaching the manager's pod: %w", err)
+		return err
 	}
-	defer func() { _ = response.Body.Close() }()
-	reason, err := io.ReadAll(response.Body)
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("in the manager's pod: %s", strings.TrimSpace(string(reason)))
-	}
-	return err
-}
-
-func (c control) request(ctx context.Context, method, path string, body io.Reader) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, method, "http://supervisor"+path, body)
-	if err != nil {
-		return nil, err
-	}
-	return c.client.Do(request)
+	_, err = io.Copy(io.Discard, answer)
+	return errors.Join(err, answer.Close())
 }
 
 // states yields the supervisor's state now and after each change, until the connection is lost.
 func (c control) states(ctx context.Context) iter.Seq[supervisorState] {
 	return func(yield func(supervisorState) bool) {
-		response, err := c.request(ctx, http.MethodGet, "/states", nil)
+		answer, err := c.Do(ctx, http.MethodGet, "/states", nil)
 		if err != nil {
 			return
 		}
-		defer func() { _ = response.Body.Close() }()
-		for decoder := json.NewDecoder(response.Body); ; {
+		defer func() { _ = answer.Close() }()
+		for decoder := json.NewDecoder(answer); ; {
 			var state supervisorState
 			if decoder.Decode(&state) != nil || !yield(state) {
 				return

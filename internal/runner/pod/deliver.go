@@ -1,8 +1,12 @@
 package pod
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"os"
@@ -10,6 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ctrldev/ctrldev/internal/agent"
+	"github.com/ctrldev/ctrldev/internal/agent/delta"
 	"github.com/ctrldev/ctrldev/internal/cluster"
 )
 
@@ -31,19 +37,19 @@ func (c control) offer(ctx context.Context, host cluster.Host, binary string) er
 	return c.do(ctx, http.MethodPost, "/fetch", strings.NewReader("http://"+address+path))
 }
 
-// send pushes a binary through the port-forward, which no firewall or NetworkPolicy is in the way of.
-func (c control) send(ctx context.Context, binary string) error {
-	file, err := os.Open(binary)
-	if err != nil {
-		return err
+// send pushes through the port-forward, which no firewall or NetworkPolicy is in the way of, how binary differs from base.
+func (c control) send(ctx context.Context, base, binary []byte) (size int, err error) {
+	var packed bytes.Buffer
+	if err := delta.Write(&packed, base, binary); err != nil {
+		return 0, err
 	}
-	// The request closes the file.
-	return c.do(ctx, http.MethodPut, "/binary", file)
+	size = packed.Len()
+	return size, c.do(ctx, http.MethodPut, fmt.Sprintf("/binary?base=%x&target=%x", sha256.Sum256(base), sha256.Sum256(binary)), &packed)
 }
 
 // deliver puts s.binary in the pod, by the quick way until that has failed once.
 func (s *session) deliver(ctx context.Context) error {
-	if !s.hostUnreachable {
+	if !s.hostUnreachable && s.host.Address != "" {
 		err := s.control.offer(ctx, s.host, s.binary.Path)
 		if err == nil || ctx.Err() != nil {
 			return err
@@ -51,5 +57,24 @@ func (s *session) deliver(ctx context.Context) error {
 		s.ui.Debugf("The pod cannot fetch binaries from the host, so they take the port-forward: %v", err)
 		s.hostUnreachable = true
 	}
-	return s.control.send(ctx, s.binary.Path)
+	binary, err := os.ReadFile(s.binary.Path)
+	if err != nil {
+		return err
+	}
+	// A new pod may have this very binary in its image.
+	bases := [][]byte{binary, nil}
+	if s.sent != nil {
+		bases = [][]byte{s.sent, binary, nil}
+	}
+	for _, base := range bases {
+		var size int
+		if size, err = s.control.send(ctx, base, binary); err == nil {
+			s.sent = binary
+			s.ui.Debugf("Sent %d bytes for a binary of %d", size, len(binary))
+		}
+		if !errors.Is(err, agent.ErrOtherBase) {
+			break
+		}
+	}
+	return err
 }

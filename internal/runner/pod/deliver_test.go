@@ -2,18 +2,17 @@ package pod
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"net"
-	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/ctrldev/ctrldev/internal/agent"
 	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/cluster"
 	"github.com/ctrldev/ctrldev/internal/proc"
@@ -30,18 +29,17 @@ func TestDeliverFallsBackToThePortForward(t *testing.T) {
 		}
 	}
 	dir := t.TempDir()
-	source, sourceErr := fs.Sub(supervisorSource, "supervisor")
-	port, portErr := proc.FreePort()
-	must(errors.Join(sourceErr, portErr))
-	program, err := build.Program(t.Context(), state.HomeAt(dir), "supervisor", source, build.Host())
+	port, err := proc.FreePort()
 	must(err)
+	program, err := agent.Build(t.Context(), state.HomeAt(dir), build.Host())
+	must(err)
+	const key = agent.Key("the project's")
 	delivered := filepath.Join(dir, "delivered")
-	supervisor := proc.Command(t.Context(), program, "run", loopback(port), delivered, delivered)
+	supervisor := proc.Command(t.Context(), program, "run", agent.Loopback(port), key.Lock(), delivered, filepath.Join(dir, "seed"), delivered)
 	must(supervisor.Start())
 	t.Cleanup(func() { _ = supervisor.Wait() })
-	c := control{&http.Client{Transport: &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
-		return net.Dial("tcp", loopback(port))
-	}}}}
+	dial := func(context.Context) (net.Conn, error) { return net.Dial("tcp", agent.Loopback(port)) }
+	c := control{agent.NewClient(key, dial)}
 	must(wait.PollUntilContextTimeout(t.Context(), 10*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
 		return c.stop(ctx) == nil, nil
 	}))
@@ -55,6 +53,27 @@ func TestDeliverFallsBackToThePortForward(t *testing.T) {
 		must(s.deliver(t.Context()))
 		if got, _ := os.ReadFile(delivered); string(got) != content || s.hostUnreachable != unreachable {
 			t.Errorf("%s: delivered %q, by the port-forward: %t", address, got, s.hostUnreachable)
+		}
+	}
+
+	// Without a way to the host, each binary is a delta of the last, whatever the pod has lost meanwhile.
+	s := &session{control: &c, ui: term.Discard(), binary: build.Binary{Path: filepath.Join(dir, "built")}}
+	for i, content := range []string{strings.Repeat("first ", 100), strings.Repeat("first ", 100) + "and second", "third"} {
+		if must(os.WriteFile(s.binary.Path, []byte(content), 0o600)); i == 2 {
+			must(os.Remove(delivered))
+		}
+		must(s.deliver(t.Context()))
+		if got, _ := os.ReadFile(delivered); string(got) != content {
+			t.Errorf("delivered %q, want %q", got, content)
+		}
+	}
+
+	stranger := control{agent.NewClient(agent.Key(key.Lock()), dial)}
+	_, sendErr := stranger.send(t.Context(), nil, []byte("another's"))
+	_, delveErr := stranger.Open(t.Context(), "/delve")
+	for _, err := range []error{sendErr, delveErr, stranger.start(t.Context())} {
+		if err == nil || !strings.Contains(err.Error(), "answers only") {
+			t.Errorf("without the key: %v", err)
 		}
 	}
 }

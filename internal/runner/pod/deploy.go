@@ -35,18 +35,21 @@ func (r *Runner) equip(ctx context.Context, pod *manifest.Workload, step *term.S
 		repairDebugger(pod, r.debugHelper.ref)
 	}
 	if r.opts.supervised() {
-		supervise(pod, r.supervisor.ref, r.opts.Options)
+		supervise(pod, r.supervisor.ref, r.key, r.opts.Options)
 	}
 	return nil
 }
 
 // deploy has Skaffold apply the manager's workload, unless the cluster has it as it is wanted.
 func (r *Runner) deploy(ctx context.Context, client *kube.Client, w *manifest.Workload, step *term.Step) (changed bool, err error) {
-	host, err := r.cluster.Host(ctx)
+	host, err := hostOf(ctx, r.cluster)
 	if err != nil {
 		return false, err
 	}
 	pod := w.Copy()
+	if client.Guest != nil {
+		addTap(pod, r.supervisor.ref, r.key, client.Guest.Terms().Confinement())
+	}
 	if err := errors.Join(fitPod(pod, host.Address), fitCommand(pod, r.opts)); err != nil {
 		return false, err
 	}
@@ -59,7 +62,7 @@ func (r *Runner) deploy(ctx context.Context, client *kube.Client, w *manifest.Wo
 		return false, err
 	}
 	next := r.recordOf(w)
-	next.Digest = state.Digest(string(wanted), r.supervisor.ref, r.debugHelper.ref)
+	next.Digest = state.Digest(string(wanted), r.supervisor.ref, r.debugHelper.ref, string(r.key))
 	last, err := r.record()
 	if err != nil {
 		return false, err
@@ -79,9 +82,11 @@ func (r *Runner) deploy(ctx context.Context, client *kube.Client, w *manifest.Wo
 	if object, err = pod.Object(); err != nil {
 		return false, err
 	}
-	step.Update("waiting for the cluster's network")
-	if err := r.cluster.AwaitServices(ctx); err != nil {
-		return false, err
+	if own, ok := r.cluster.(OwnNodes); ok {
+		step.Update("waiting for the cluster's network")
+		if err := own.AwaitServices(ctx); err != nil {
+			return false, err
+		}
 	}
 
 	// A workload that would be refused must not cost the one that works.
@@ -99,7 +104,13 @@ func (r *Runner) deploy(ctx context.Context, client *kube.Client, w *manifest.Wo
 	if err := r.save(next); err != nil {
 		return true, err
 	}
-	if err := r.skaffold(step).deploy(ctx, object); err != nil {
+	if client.Guest == nil {
+		err = r.skaffold(step).deploy(ctx, object)
+	} else {
+		// Skaffold's write would pass by the ledger.
+		_, err = workloads.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: kube.FieldManager})
+	}
+	if err != nil {
 		return true, err
 	}
 	if live, err = workloads.Get(ctx, next.Manager.Workload, metav1.GetOptions{}); err != nil {

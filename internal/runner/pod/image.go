@@ -16,7 +16,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ctrldev/ctrldev/internal/build"
-	"github.com/ctrldev/ctrldev/internal/kindcluster"
 	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/project"
@@ -51,7 +50,7 @@ type Image struct {
 	Recipe
 	project *state.Files
 	ui      *term.UI
-	cluster *kindcluster.Cluster
+	cluster Nodes
 	slug    string
 
 	mu       sync.Mutex
@@ -64,7 +63,7 @@ type Image struct {
 }
 
 // NewImage makes nothing yet.
-func NewImage(files *state.Files, ui *term.UI, cluster *kindcluster.Cluster, recipe Recipe) *Image {
+func NewImage(files *state.Files, ui *term.UI, cluster Nodes, recipe Recipe) *Image {
 	slug := mainSlug
 	if !recipe.Main {
 		slug = "image-" + state.Digest(recipe.Name)[:8]
@@ -74,7 +73,15 @@ func NewImage(files *state.Files, ui *term.UI, cluster *kindcluster.Cluster, rec
 
 // repository is this project's alone.
 func (i *Image) repository() string {
-	return strings.TrimSuffix(path.Join("localhost/ctrldev", i.project.Name, i.slug), "/"+mainSlug)
+	return i.cluster.Repository(strings.TrimSuffix(path.Join(i.project.Name, i.slug), "/"+mainSlug))
+}
+
+// archive is the file that has the image, or empty if the engine does. A cluster that is not ctrldev's may be used without an engine.
+func (i *Image) archive() string {
+	if _, own := i.cluster.(OwnNodes); own || i.own() || i.BaseImage != "" {
+		return ""
+	}
+	return i.path(filepath.Join("archive", state.Digest(i.ref), "image.tar"))
 }
 
 func (i *Image) path(name string) string { return i.project.Path(imagesDir, i.slug, name) }
@@ -104,10 +111,11 @@ func (i *Image) Adapt(ctx context.Context, plan *manifest.Plan) error {
 		return err
 	}
 	// Code may name it too, where nothing can be put in its place.
-	if err := i.load(ctx); err != nil || !i.Declared || strings.Contains(i.Name, "@") {
+	own, ok := i.cluster.(OwnNodes)
+	if err := i.load(ctx); err != nil || !ok || !i.Declared || strings.Contains(i.Name, "@") {
 		return err
 	}
-	return i.cluster.NameImage(ctx, i.ref, i.Name)
+	return own.NameImage(ctx, i.ref, i.Name)
 }
 
 func (i *Image) replace(ctx context.Context, plan *manifest.Plan, old string) (ref string, err error) {
@@ -177,12 +185,8 @@ func (i *Image) load(ctx context.Context, archives ...string) error {
 	if i.onNodes == i.ref {
 		return i.cluster.LoadImages(ctx, archives...)
 	}
-	engine, err := i.cluster.Engine(ctx)
-	if err != nil {
-		return err
-	}
 	// make trusts its note, but the engine may have been pruned since.
-	if present, err := engine.HasImage(ctx, i.ref); err != nil {
+	if present, err := i.present(ctx); err != nil {
 		return err
 	} else if !present {
 		step := i.ui.Step("Building the image again")
@@ -196,7 +200,7 @@ func (i *Image) load(ctx context.Context, archives ...string) error {
 			return err
 		}
 	}
-	if err := i.cluster.LoadImages(ctx, append(archives, i.ref)...); err != nil {
+	if err := i.cluster.LoadImages(ctx, append(archives, cmp.Or(i.archive(), i.ref))...); err != nil {
 		return err
 	}
 	if last := i.lastLoaded(); last != "" && last != i.ref {
@@ -209,8 +213,24 @@ func (i *Image) load(ctx context.Context, archives ...string) error {
 	return state.Save(i.path("loaded.json"), loadedVersion, i.ref)
 }
 
+func (i *Image) present(ctx context.Context) (bool, error) {
+	if archive := i.archive(); archive != "" {
+		_, err := os.Stat(archive)
+		return err == nil, nil
+	}
+	engine, err := i.cluster.Engine(ctx)
+	if err != nil {
+		return false, err
+	}
+	return engine.HasImage(ctx, i.ref)
+}
+
 // removeEarlier leaves the nodes those that a pod has, since they could not be pulled.
 func (i *Image) removeEarlier(ctx context.Context) error {
+	own, ok := i.cluster.(OwnNodes)
+	if !ok {
+		return i.removeFromEngine(ctx)
+	}
 	client, err := kube.Connect(i.project.Kubeconfig())
 	if err != nil {
 		return err
@@ -225,7 +245,7 @@ func (i *Image) removeEarlier(ctx context.Context) error {
 			keep = append(keep, container.Image)
 		}
 	}
-	return errors.Join(i.cluster.RemoveImages(ctx, i.repository(), keep...), i.removeFromEngine(ctx))
+	return errors.Join(own.RemoveImages(ctx, i.repository(), keep...), i.removeFromEngine(ctx))
 }
 
 // removeFromEngine removes all but the last one made.
@@ -251,7 +271,7 @@ func (i *Image) removeFromEngine(ctx context.Context) error {
 }
 
 // RemoveImages deletes what a project keeps outside its cluster: its images in the engine.
-func RemoveImages(ctx context.Context, files *state.Files, cluster *kindcluster.Cluster) error {
+func RemoveImages(ctx context.Context, files *state.Files, cluster Nodes) error {
 	var slugs []string
 	// The first release had only this directory.
 	if _, err := os.Stat(files.Path("pod")); err == nil {

@@ -1,14 +1,13 @@
 package pod
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/ctrldev/ctrldev/internal/build/image"
+	"github.com/ctrldev/ctrldev/internal/agent"
 	"github.com/ctrldev/ctrldev/internal/cluster"
 	"github.com/ctrldev/ctrldev/internal/debug"
 	"github.com/ctrldev/ctrldev/internal/manifest"
@@ -26,18 +25,19 @@ const (
 	debugHelperContainer = "install-go-debug-support"
 	debugHelperDir       = "/dbg"
 	delveInHelperDir     = "/go/bin/dlv"
-	delvePort            = 56268
 
 	configAnnotation = "ctrldev/config-digest"
 )
 
-// supervisorPort is for the manager at that place in its pod. It counts down, because Delve's port is above.
+// supervisorPort is for the manager at that place in its pod. It counts down, because the proxy's ports are above.
 func supervisorPort(place int) int { return firstSupervisorPort - place }
 
 // fitPod makes a pod know the host, and start anew when the configuration that it reads has changed.
 func fitPod(pod *manifest.Workload, hostAddress string) error {
 	template := &pod.Deployment.Spec.Template
-	template.Spec.HostAliases = append(template.Spec.HostAliases, corev1.HostAlias{IP: hostAddress, Hostnames: []string{cluster.HostName}})
+	if hostAddress != "" {
+		template.Spec.HostAliases = append(template.Spec.HostAliases, corev1.HostAlias{IP: hostAddress, Hostnames: []string{cluster.HostName}})
+	}
 	digest, err := pod.ConfigDigest()
 	metav1.SetMetaDataAnnotation(&template.ObjectMeta, configAnnotation, digest)
 	return err
@@ -54,15 +54,14 @@ func fitCommand(pod *manifest.Workload, opts Options) error {
 }
 
 // supervise puts the manager, or Delve, under the supervisor. The pod's security context stays as it is.
-func supervise(pod *manifest.Workload, supervisorImage string, opts manager.Options) {
+func supervise(pod *manifest.Workload, supervisorImage string, key agent.Key, opts manager.Options) {
 	spec, container := &pod.Deployment.Spec.Template.Spec, pod.Manager()
 	mount := corev1.VolumeMount{Name: supervisorVolume, MountPath: supervisorDir}
 	if !slices.ContainsFunc(spec.Volumes, func(volume corev1.Volume) bool { return volume.Name == mount.Name }) {
 		spec.Volumes = append(spec.Volumes, corev1.Volume{Name: mount.Name, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}})
-		spec.InitContainers = append(spec.InitContainers, corev1.Container{
-			Name: "install-ctrldev-supervisor", Image: supervisorImage, ImagePullPolicy: corev1.PullIfNotPresent,
-			VolumeMounts: []corev1.VolumeMount{mount}, SecurityContext: restricted(),
-		})
+		installer := agent.Container("install-ctrldev-supervisor", supervisorImage)
+		installer.Command, installer.VolumeMounts = nil, []corev1.VolumeMount{mount}
+		spec.InitContainers = append(spec.InitContainers, installer)
 	}
 	container.VolumeMounts = append(container.VolumeMounts, mount)
 
@@ -72,9 +71,10 @@ func supervise(pod *manifest.Workload, supervisorImage string, opts manager.Opti
 	}
 	command := append([]string{swappedBinary}, container.Args...)
 	if opts.Mode == manager.Debug {
-		command = append([]string{debugHelperDir + delveInHelperDir}, debug.DelveArgs(swappedBinary, container.Args, loopback(delvePort))...)
+		command = append([]string{debugHelperDir + delveInHelperDir}, debug.DelveArgs(swappedBinary, container.Args, "unix:"+swappedBinary+".delve")...)
 	}
-	container.Command, container.Args = []string{supervisorProgram, "run", loopback(supervisorPort(pod.Place())), swappedBinary}, command
+	container.Command = []string{supervisorProgram, "run", agent.Loopback(supervisorPort(pod.Place())), key.Lock(), swappedBinary, manager.PathInImage(pod.Name)}
+	container.Args = command
 
 	// A manager that has crashed or is paused must not be restarted, nor be taken out of its Services:
 	// the next one would wait for a probe. The readiness probe still marks the first time that it serves.
@@ -96,21 +96,7 @@ func repairDebugger(pod *manifest.Workload, helperImage string) {
 	containers := pod.Deployment.Spec.Template.Spec.InitContainers
 	for i := range containers {
 		if helper := &containers[i]; helper.Name == debugHelperContainer {
-			helper.Image, helper.ImagePullPolicy, helper.SecurityContext = helperImage, corev1.PullIfNotPresent, restricted()
+			helper.Image, helper.ImagePullPolicy, helper.SecurityContext = helperImage, corev1.PullIfNotPresent, agent.Restricted()
 		}
 	}
 }
-
-// restricted satisfies the strictest Pod Security Standard.
-func restricted() *corev1.SecurityContext {
-	return &corev1.SecurityContext{
-		RunAsNonRoot:             new(true),
-		RunAsUser:                new(int64(image.NonRootUser)),
-		AllowPrivilegeEscalation: new(false),
-		ReadOnlyRootFilesystem:   new(true),
-		Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
-		SeccompProfile:           &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
-	}
-}
-
-func loopback(port int) string { return fmt.Sprintf("127.0.0.1:%d", port) }

@@ -82,7 +82,7 @@ func TestOnlyConfigurationThatThePodReadsRollsIt(t *testing.T) {
 func TestSupervise(t *testing.T) {
 	opts := manager.Options{Mode: manager.Debug}
 	before, pod := podOf(t, overlay, Options{Options: opts}), podOf(t, overlay, Options{Options: opts})
-	supervise(pod, "supervisor", opts)
+	supervise(pod, "supervisor", "key", opts)
 	container := pod.Manager()
 
 	if container.LivenessProbe != nil || container.StartupProbe != nil || container.ReadinessProbe.FailureThreshold < 1e6 {
@@ -96,7 +96,7 @@ func TestSupervise(t *testing.T) {
 		t.Error("a security context has changed")
 	}
 	command := strings.Join(container.Args, " ")
-	if !strings.Contains(command, "127.0.0.1:56268") || !strings.HasSuffix(command, "-- serve --leader-elect") {
+	if !strings.Contains(command, "--listen=unix:/ctrldev/manager.delve") || !strings.HasSuffix(command, "-- serve --leader-elect") {
 		t.Errorf("the supervisor runs %q", command)
 	}
 }

@@ -9,10 +9,9 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/ctrldev/ctrldev/internal/agent"
 	"github.com/ctrldev/ctrldev/internal/build"
-	"github.com/ctrldev/ctrldev/internal/kindcluster"
 	"github.com/ctrldev/ctrldev/internal/kube"
-	"github.com/ctrldev/ctrldev/internal/kube/forward"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/runner/manager"
 	"github.com/ctrldev/ctrldev/internal/state"
@@ -31,16 +30,18 @@ type Options struct {
 
 func (o Options) supervised() bool { return o.Mode != manager.Up }
 
-// Runner runs the manager in a pod of the project's kind cluster.
+// Runner runs the manager in a pod of the project's cluster.
 type Runner struct {
 	project *state.Files
 	ui      *term.UI
-	cluster *kindcluster.Cluster
+	cluster Nodes
 	opts    Options
 	// connect waits for its first call, since a Runner is made before its cluster.
 	connect func() (*kube.Client, error)
 
 	supervisor, debugHelper helperImage
+	// key is loaded with the helpers.
+	key agent.Key
 	// absent is true while the manifests have no such manager.
 	absent bool
 	// sessions are also read by the debugger's goroutine, which calls Stage.
@@ -48,15 +49,9 @@ type Runner struct {
 }
 
 // New returns the runner. It starts nothing.
-func New(project *state.Files, ui *term.UI, cluster *kindcluster.Cluster, opts Options) *Runner {
+func New(project *state.Files, ui *term.UI, cluster Nodes, opts Options) *Runner {
 	connect := sync.OnceValues(func() (*kube.Client, error) { return kube.Connect(project.Kubeconfig()) })
 	return &Runner{project: project, ui: ui, cluster: cluster, opts: opts, connect: connect}
-}
-
-// platformOf returns that of the nodes.
-func platformOf(ctx context.Context, nodes *kindcluster.Cluster) (build.Platform, error) {
-	arch, err := nodes.Arch(ctx)
-	return build.Platform{OS: "linux", Arch: arch}, err
 }
 
 // Adapt puts the manager's image into the plan. The first manager of a pod deploys it, so any other also gets ready for that here.
@@ -73,8 +68,10 @@ func (r *Runner) Adapt(ctx context.Context, plan *manifest.Plan) error {
 		}
 	}
 	ref, err := r.opts.Image.replace(ctx, plan, w.Manager().Image)
-	if w.SetImage(ref); err != nil || w.Place() == 0 {
+	if w.SetImage(ref); err != nil {
 		return err
+	} else if w.Place() == 0 {
+		return r.addTapSecret(ctx, w)
 	}
 	step := r.ui.Step("Preparing %s", r.opts.Name)
 	defer step.Close()
@@ -128,19 +125,19 @@ func (r *Runner) attend(ctx context.Context, client *kube.Client, w *manifest.Wo
 		}
 		return true, nil
 	}
-	host, err := r.cluster.Host(ctx)
+	host, err := hostOf(ctx, r.cluster)
 	if err != nil {
 		return false, err
 	}
 	nodes := []string{""}
 	if w.Ref().Kind == manifest.KindDaemonSet {
-		if nodes, err = r.cluster.Nodes(); err != nil {
+		if nodes, err = nodeNames(ctx, client); err != nil {
 			return false, err
 		}
 	}
 	var all sessions
 	for _, node := range nodes {
-		s := &session{client: client, deployed: r.recordOf(w), node: node, host: host, ui: r.ui, opts: r.opts.Options, binary: binary}
+		s := &session{client: client, deployed: r.recordOf(w), node: node, host: host, key: r.key, ui: r.ui, opts: r.opts.Options, binary: binary}
 		s.start(ctx)
 		all = append(all, s)
 	}
@@ -169,7 +166,7 @@ func (r *Runner) swap(ctx context.Context, binary build.Binary, delveRestarts bo
 	return current.swap(ctx, binary, delveRestarts)
 }
 
-// DialDelve connects to Delve on the pod's loopback.
+// DialDelve connects to Delve, through the supervisor.
 func (r *Runner) DialDelve(ctx context.Context) (net.Conn, error) {
 	client, err := r.connect()
 	if err != nil {
@@ -183,7 +180,7 @@ func (r *Runner) DialDelve(ctx context.Context) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return forward.DialPod(ctx, client.Config, pod.Namespace, pod.Name, delvePort)
+	return dialAgent(client.Config, r.key, pod, supervisorPort(record.Place)).Open(ctx, "/delve")
 }
 
 // Close stops giving new pods the newest binary.

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/ctrldev/ctrldev/internal/agent"
 	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/cluster"
 	"github.com/ctrldev/ctrldev/internal/kube"
@@ -22,6 +23,7 @@ type session struct {
 	// node is set for a DaemonSet, which has a session for each.
 	node  string
 	host  cluster.Host
+	key   agent.Key
 	ui    *term.UI
 	opts  manager.Options
 	close func()
@@ -36,6 +38,8 @@ type session struct {
 	exit string
 	// hostUnreachable is true once the pod has failed to fetch a binary.
 	hostUnreachable bool
+	// sent is the last binary that took the port-forward.
+	sent []byte
 }
 
 // start follows the manager's pods until close is called.
@@ -61,8 +65,8 @@ func (s *session) followPod(ctx context.Context) {
 	if err != nil || pod.Status.PodIP == "" {
 		return
 	}
-	control := dialSupervisor(s.client.Config, pod, s.deployed.Place)
-	defer control.close()
+	control := dialAgent(s.client.Config, s.key, pod, supervisorPort(s.deployed.Place))
+	defer control.Close()
 	defer func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()

@@ -75,7 +75,8 @@ type artifact struct {
 }
 
 func (s skaffold) buildCustom(ctx context.Context, eng *engine.Engine, ref, dir, script string, env []string) error {
-	repository, tag, _ := strings.Cut(ref, ":")
+	colon := strings.LastIndex(ref, ":")
+	repository, tag := ref[:colon], ref[colon+1:]
 	var config pipeline
 	config.Build.Artifacts = []artifact{{Image: repository, Context: dir}}
 	config.Build.Artifacts[0].Custom.BuildCommand = script

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/ctrldev/ctrldev/internal/agent"
 	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/runner/manager"
@@ -59,8 +60,12 @@ func (r *Runner) Status(ctx context.Context) (manager.Status, error) {
 		// The container stays up when a supervised manager exits.
 		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 		defer cancel()
-		supervisor := dialSupervisor(client.Config, pod, last.Place)
-		defer supervisor.close()
+		key, err := agent.LoadKey(ctx, r.project)
+		if err != nil {
+			return status, err
+		}
+		supervisor := dialAgent(client.Config, key, pod, supervisorPort(last.Place))
+		defer supervisor.Close()
 		for state := range supervisor.states(ctx) {
 			if state.Exit != "" {
 				status.State, status.Reason = manager.Failing, "it ended with "+state.Exit+", and waits for the next save"

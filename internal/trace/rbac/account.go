@@ -44,8 +44,23 @@ func (a Access) Allows(ctx context.Context, p trace.Permission) (bool, error) {
 		spec.NonResourceAttributes = &authorizationv1.NonResourceAttributes{Verb: p.Verb, Path: p.URL}
 	}
 	review, err := a.Client.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: spec}, metav1.CreateOptions{})
-	if err != nil {
+	if apierrors.IsForbidden(err) {
+		return a.allowsInNamespace(ctx, spec)
+	} else if err != nil {
 		return false, fmt.Errorf("asking whether the manager may %s: %w", Describe(p), err)
+	}
+	return review.Status.Allowed, nil
+}
+
+// allowsInNamespace is for a user who may ask only about the account's namespace, outside which the account then has no rights.
+func (a Access) allowsInNamespace(ctx context.Context, spec authorizationv1.SubjectAccessReviewSpec) (bool, error) {
+	if spec.ResourceAttributes == nil || spec.ResourceAttributes.Namespace != a.Namespace {
+		return false, nil
+	}
+	review, err := a.Client.AuthorizationV1().LocalSubjectAccessReviews(a.Namespace).Create(ctx,
+		&authorizationv1.LocalSubjectAccessReview{ObjectMeta: metav1.ObjectMeta{Namespace: a.Namespace}, Spec: spec}, metav1.CreateOptions{})
+	if err != nil {
+		return false, fmt.Errorf("asking what the manager may do: %w", err)
 	}
 	return review.Status.Allowed, nil
 }
@@ -57,7 +72,9 @@ func (a Access) Grants(ctx context.Context) ([]Grant, error) {
 		return nil, fmt.Errorf("reading the role bindings: %w", err)
 	}
 	everywhere, err := a.Client.RbacV1().ClusterRoleBindings().List(ctx, metav1.ListOptions{})
-	if err != nil {
+	if apierrors.IsForbidden(err) {
+		everywhere = &rbacv1.ClusterRoleBindingList{}
+	} else if err != nil {
 		return nil, fmt.Errorf("reading the role bindings: %w", err)
 	}
 	for _, binding := range everywhere.Items {
@@ -71,7 +88,7 @@ func (a Access) Grants(ctx context.Context) ([]Grant, error) {
 		grant, err := a.grantOf(ctx, binding)
 		if err == nil {
 			grants = append(grants, grant)
-		} else if !apierrors.IsNotFound(err) {
+		} else if !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
 			return nil, fmt.Errorf("reading %s %s: %w", binding.RoleRef.Kind, binding.RoleRef.Name, err)
 		}
 	}

@@ -28,6 +28,8 @@ type Kind struct {
 	Resource  schema.GroupVersionResource
 	Name      string
 	HasStatus bool
+	// Namespaced is false of a kind whose objects are the whole cluster's.
+	Namespaced bool
 }
 
 // Kinds returns each that the cluster serves, in one version.
@@ -52,7 +54,7 @@ func Kinds(ctx context.Context, client *kube.Client) ([]Kind, error) {
 					continue
 				}
 				hasStatus := slices.ContainsFunc(resources, func(sub metav1.APIResource) bool { return sub.Name == resource.Name+"/status" })
-				seen[name], kinds = true, append(kinds, Kind{name.WithVersion(version.Version), resource.Kind, hasStatus})
+				seen[name], kinds = true, append(kinds, Kind{name.WithVersion(version.Version), resource.Kind, hasStatus, resource.Namespaced})
 			}
 		}
 	}
@@ -80,21 +82,22 @@ func Survey(ctx context.Context, client *kube.Client, subjects []trace.Ref, hist
 	var mu sync.Mutex
 	var objects []*Object
 	err = kube.Each(ctx, kinds, func(ctx context.Context, k Kind) error {
-		list, err := k.list(ctx, client)
-		if err == nil {
+		err := k.each(ctx, client, func(item runtime.Object) error {
 			mu.Lock()
 			defer mu.Unlock()
-			return meta.EachListItem(list, func(item runtime.Object) error {
-				objects = append(objects, k.Read(item.(metav1.Object)))
-				return nil
-			})
-		} else if k.builtIn() || k.isOf(subjects) {
+			objects = append(objects, k.Read(item.(metav1.Object)))
+			return nil
+		})
+		if err != nil && (k.builtIn() || k.isOf(subjects)) {
 			return fmt.Errorf("listing %s: %w", k.Resource.GroupResource(), err)
 		}
 		// Another project's kind may lack its conversion webhook.
 		return nil
 	})
-	if err := cmp.Or(err, readEvents(ctx, client, history)); err != nil {
+	for _, namespace := range client.Namespaces() {
+		err = cmp.Or(err, readEvents(ctx, client, namespace, history))
+	}
+	if err != nil {
 		return nil, err
 	}
 	return NewWorld(objects, []string{kindClaim, "Secret", "ConfigMap"}, history, circumstances), nil
@@ -113,16 +116,34 @@ func (k Kind) isOf(subjects []trace.Ref) bool {
 	return slices.ContainsFunc(subjects, func(ref trace.Ref) bool { return ref.Group == k.Resource.Group && ref.Kind == k.Name })
 }
 
-func (k Kind) list(ctx context.Context, client *kube.Client) (runtime.Object, error) {
-	options := metav1.ListOptions{Limit: everything}
-	if !k.HasStatus && k.builtIn() {
-		return client.Metadata.Resource(k.Resource).List(ctx, options)
+// each keeps a guest to the project's namespaces, and to the project's own kinds of those that have none.
+func (k Kind) each(ctx context.Context, client *kube.Client, see func(runtime.Object) error) error {
+	namespaces := client.Namespaces()
+	if !k.Namespaced {
+		if namespaces = []string{""}; client.Guest != nil && !client.Guest.Terms().Has(k.Resource.GroupResource()) {
+			return nil
+		}
 	}
-	return client.Dynamic.Resource(k.Resource).List(ctx, options)
+	for _, namespace := range namespaces {
+		var list runtime.Object
+		var err error
+		if options := (metav1.ListOptions{Limit: everything}); !k.HasStatus && k.builtIn() {
+			list, err = client.Metadata.Resource(k.Resource).Namespace(namespace).List(ctx, options)
+		} else {
+			list, err = client.Dynamic.Resource(k.Resource).Namespace(namespace).List(ctx, options)
+		}
+		if err == nil {
+			err = meta.EachListItem(list, see)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func readEvents(ctx context.Context, client *kube.Client, history *History) error {
-	events, err := client.Core.CoreV1().Events(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
+func readEvents(ctx context.Context, client *kube.Client, namespace string, history *History) error {
+	events, err := client.Core.CoreV1().Events(namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return fmt.Errorf("listing events: %w", err)
 	}

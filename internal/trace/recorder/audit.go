@@ -33,6 +33,8 @@ type auditEvent struct {
 	response body
 	// replayed says that an earlier recorder has stored it.
 	replayed bool
+	// watched says that it comes from a watch, and seed that it only tells how the object was when that began.
+	watched, seed bool
 }
 
 // body is an object's JSON, with the fields that every write is judged by.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/kube"
+	"github.com/ctrldev/ctrldev/internal/kube/guest"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/trace/rbac"
@@ -36,6 +37,8 @@ type Spec struct {
 	Others []Subject `json:"others,omitempty"`
 	// Edition is set by Ensure.
 	Edition string `json:"edition"`
+	// Watched is set by Ensure too: a digest of what a guest's watches follow.
+	Watched string `json:"watched,omitempty"`
 }
 
 // Subject is a manager whose log and requests are recorded.
@@ -72,11 +75,18 @@ func LoadSpec(project *state.Files) (Spec, error) {
 // Ensure starts the recorder unless it runs with this spec. It does not wait, as the recorder reads both logs from their start.
 func Ensure(ctx context.Context, project *state.Files, spec Spec) error {
 	spec.Edition = proc.Edition()
+	if visitor := guest.Of(project.Dir); visitor != nil {
+		spec.Watched = state.Digest(fmt.Sprint(visitor.Terms().Kinds, visitor.Terms().Samples))
+	}
 	return Service(project).Ensure(ctx, spec)
 }
 
 // Sync waits until all that the API server has answered so far is recorded.
 func Sync(ctx context.Context, project *state.Files, client *kube.Client) error {
+	if client.Guest != nil {
+		// No mark passes the managers' proxies.
+		return proc.Sleep(ctx, guestHoldTime*3/2)
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, syncTimeout, errors.New("the recorder has not caught up with the audit log"))
 	defer cancel()
 	mark := time.Now().UnixNano()

@@ -34,7 +34,7 @@ const (
 
 // Sources are the logs to record. Each is copied from its oldest line until ctx ends.
 type Sources struct {
-	// Audit is nil if the cluster gives no audit log.
+	// Audit is the cluster's log, or else the lines of the proxies in front of the managers.
 	Audit func(ctx context.Context, open func() io.Writer) error
 	// ManagerLog is nil if no manager runs.
 	ManagerLog func(ctx context.Context, of Subject, to io.Writer) error
@@ -57,6 +57,8 @@ type recorder struct {
 	vault    *vault
 	requests *requests
 	leases   *kube.TakenLeases
+	// watches is nil if the cluster has an audit log.
+	watches *watches
 
 	held     []arrival
 	heldSize int
@@ -120,8 +122,11 @@ func Serve(ctx context.Context, project *state.Files, sources Sources) error {
 		parse := func(line []byte) arrival { return arrival{log: string(line), lines: lines} }
 		go func() { cancel(sources.ManagerLog(ctx, subject, &lineWriter{ctx: ctx, to: arrivals, parse: parse})) }()
 	}
-	// Nothing is recorded until the Secrets are known.
-	if r.vault.watch(ctx) {
+	if client.Guest != nil {
+		r.watches, r.vault.since = startWatches(ctx, client, arrivals), time.Now()
+	}
+	// Nothing is recorded until the Secrets are known. A guest learns only those that a manager writes.
+	if client.Guest != nil || r.vault.watch(ctx) {
 		err = r.run(ctx, arrivals)
 	}
 	if cause := context.Cause(ctx); err == nil && !errors.Is(cause, context.Canceled) {
@@ -149,6 +154,8 @@ func (r *recorder) run(ctx context.Context, arrivals <-chan arrival) error {
 			ripe := now.Add(-holdTime)
 			if r.hurried || accepted == nil {
 				ripe = now.Add(-hurriedHoldTime)
+			} else if r.watches != nil {
+				ripe = now.Add(-guestHoldTime)
 			}
 			if err := r.flush(ctx, ripe); err != nil {
 				return err
@@ -163,6 +170,9 @@ func (r *recorder) run(ctx context.Context, arrivals <-chan arrival) error {
 func (r *recorder) hold(ctx context.Context, a arrival) {
 	if a.audit != nil {
 		r.hurried = r.hurried || a.audit.syncMark() != 0
+		if r.watches != nil {
+			r.watches.learn(ctx, a.audit)
+		}
 		r.noteLease(a.audit)
 		if a.audit.writesSecret() {
 			r.vault.expect(ctx, a.audit)
@@ -199,7 +209,9 @@ func (r *recorder) flush(ctx context.Context, ripe time.Time) error {
 	var events []*auditEvent
 	synced := r.synced
 	for _, a := range r.release(ripe) {
-		if a.audit != nil {
+		if a.audit != nil && r.watches.repeats(a.audit) {
+			continue
+		} else if a.audit != nil {
 			events, synced = append(events, a.audit), max(synced, a.audit.syncMark())
 		} else if e, ok := a.lines.entry(a.log, a.at, masker); ok && !r.past.has(e.ID, e.Time) {
 			entries = append(entries, e)
@@ -208,11 +220,11 @@ func (r *recorder) flush(ctx context.Context, ripe time.Time) error {
 
 	inCommitOrder(events)
 	for _, event := range events {
-		if notice, missed := r.past.gapBefore(event.Received); missed {
+		if notice, missed := r.past.gapBefore(event.Received); missed && r.watches == nil {
 			entries = append(entries, notice)
 		}
 		// What is stored already is read again all the same, to learn the state that the next write changes.
-		event.replayed = r.past.has(event.AuditID, event.Received)
+		event.replayed = event.seed || r.past.has(event.AuditID, event.Received)
 		if translated := r.requests.entries(ctx, event, masker); !event.replayed {
 			entries = append(entries, translated...)
 		}

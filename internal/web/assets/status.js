@@ -32,8 +32,8 @@ function pills({ saved, savedAt, status, loop }) {
       detail: (each.run === 'pod' ? 'in a pod' : 'on the host') + (each.restarts ? `, restarts: ${each.restarts}` : ''),
     })),
     {
-      label: 'cluster', tone: tones[cluster.state], text: cluster.state, hint: cluster.reason,
-      detail: [cluster.type, cluster.version].filter(Boolean).join(' ') + (cluster.simulatedPods ? ', simulated pods' : ''),
+      label: 'cluster', tone: tones[cluster.state], text: cluster.state, hint: cluster.reason || cluster.unseen,
+      detail: [cluster.type, cluster.version].filter(Boolean).join(' ') + (cluster.simulatedPods ? ', simulated pods' : '') + (cluster.unseen ? ', seen in part' : ''),
     },
     ...forwards.map((forward) => ({ label: 'forward', text: `:${forward.port}`, hint: forward.target, link: forward.url })),
   ].filter(Boolean);

@@ -86,9 +86,15 @@ func Follow(ctx context.Context, client *kube.Client, opts Options) *Network {
 		return store
 	}
 	core := client.Core.CoreV1().RESTClient()
-	n.services, n.pods, n.nodes = follow(core, "services", &corev1.Service{}), follow(core, "pods", &corev1.Pod{}), follow(core, "nodes", &corev1.Node{})
+	n.services, n.pods, n.nodes = follow(core, "services", &corev1.Service{}), follow(core, "pods", &corev1.Pod{}), cache.NewStore(cache.MetaNamespaceKeyFunc)
+	if !client.Guest.Terms().Confined {
+		n.nodes = follow(core, "nodes", &corev1.Node{})
+	}
 	n.endpoints = follow(client.Core.DiscoveryV1().RESTClient(), "endpointslices", &discoveryv1.EndpointSlice{})
 	for _, resource := range webhookResources() {
+		if client.Guest != nil {
+			break // Only LeadIn needs them.
+		}
 		informer := dynamicinformer.NewFilteredDynamicInformer(client.Dynamic, resource, metav1.NamespaceAll, 0, nil, nil).Informer()
 		_, _ = informer.AddEventHandler(handler) // fails only on an informer that has stopped
 		go informer.RunWithContext(ctx)

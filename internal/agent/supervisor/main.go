@@ -1,8 +1,12 @@
 // Command supervisor runs in the manager's pod, where there may be no shell, no tar and no root.
 // ctrldev embeds this source and builds it for the node, so it imports only the standard library.
 //
-//	supervisor copy FROM TO                  copy a directory, as an init container
-//	supervisor run ADDRESS BINARY COMMAND... run COMMAND, and replace BINARY when told to on ADDRESS
+//	supervisor copy FROM TO                                  copy a directory, as an init container
+//	supervisor run ADDRESS LOCK BINARY SEED COMMAND...       run COMMAND, and replace BINARY, which starts as SEED, when told to
+//	supervisor tap ADDRESS LOCK PROXY DIR NAMESPACE          pass the requests to PROXY on to the API server, and tell of them
+//	supervisor tunnel ADDRESS LOCK                           pass the calls to the pod on to a manager on the host
+//
+// ADDRESS answers only those who hold the key whose SHA-256 is LOCK.
 package main
 
 import (
@@ -11,22 +15,25 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net"
-	"net/http"
 	"os"
 	"os/signal"
 	"path/filepath"
 	"syscall"
-	"time"
 )
 
 func main() {
-	err := errors.New("usage: supervisor copy FROM TO | run ADDRESS BINARY COMMAND [ARG...]")
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	defer stop()
+	err := errors.New("usage: supervisor copy|run|tap|tunnel ARG [ARG...]")
 	switch args := os.Args[1:]; {
 	case len(args) == 3 && args[0] == "copy":
 		err = copyTree(args[1], args[2])
-	case len(args) > 3 && args[0] == "run":
-		err = run(args[1], args[2], args[3:])
+	case len(args) > 5 && args[0] == "run":
+		err = run(ctx, door{args[1], args[2]}, args[3], args[4], args[5:])
+	case len(args) == 6 && args[0] == "tap":
+		err = runTap(ctx, door{args[1], args[2]}, args[3], args[4], args[5])
+	case len(args) == 3 && args[0] == "tunnel":
+		err = door{args[1], args[2]}.serve(ctx, new(tunnel).handler())
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "ctrldev supervisor:", err)
@@ -34,28 +41,16 @@ func main() {
 	}
 }
 
-func run(address, binary string, command []string) error {
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
-	defer stop()
-	listener, err := net.Listen("tcp", address)
-	if err != nil {
-		return err
-	}
+func run(ctx context.Context, d door, binary, seed string, command []string) error {
 	child := newChild(binary, command)
 	defer child.stop()
-
 	// The binary's volume outlives the container, so a restarted container has the newest code.
 	if _, err := os.Stat(binary); err == nil {
 		if err := child.start(); err != nil {
 			fmt.Fprintln(os.Stderr, "ctrldev supervisor:", err)
 		}
 	}
-	server := &http.Server{Handler: handler(child), ReadHeaderTimeout: time.Minute}
-	context.AfterFunc(ctx, func() { _ = server.Close() })
-	if err := server.Serve(listener); ctx.Err() == nil {
-		return err
-	}
-	return nil
+	return d.serve(ctx, handler(child, seed))
 }
 
 func copyTree(from, to string) error {

@@ -55,6 +55,7 @@ func (c *child) start() error {
 	if c.running {
 		return nil
 	}
+	_ = os.Remove(c.binary + delveSuffix) // left by a Delve that was killed
 	cmd := exec.Command(c.command[0], c.command[1:]...)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
