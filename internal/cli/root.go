@@ -82,7 +82,7 @@ Each flag can also be set as CTRLDEV_<FLAG>, and most as a key of ctrldev.yaml.`
 	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", "", "run as if started in `DIR`")
 	root.PersistentFlags().BoolVarP(&a.config.Verbose, "verbose", "v", false, "say more about what is done and why")
 
-	addGroup(root, "Write", newInitCommand(a), newCreateCommand(a), newGenerateCommand(a))
+	addGroup(root, "Write", newInitCommand(a), newCreateCommand(a), newGenerateCommand(a), newBundleCommand(a))
 	addGroup(root, "Run", newUpCommand(a), newDevCommand(a), newDebugCommand(a), newResetCommand(a), newDownCommand(a))
 	addGroup(root, "Observe", newStatusCommand(a), newLogsCommand(a), newTraceCommand(a), newUICommand(a), newMetricsCommand(a))
 	addGroup(root, "Verify", newTestCommand(a), newCheckCommand(a), newRBACCommand(a))

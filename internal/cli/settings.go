@@ -4,12 +4,14 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ctrldev/ctrldev/internal/config"
 	"github.com/ctrldev/ctrldev/internal/deploy/addon"
+	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/project/gosource"
 	"github.com/ctrldev/ctrldev/internal/state"
@@ -22,13 +24,30 @@ func (a *app) addProjectFlags(cmd *cobra.Command) {
 	flags.StringVar(&a.config.Subcommand, "subcommand", "", "`WORDS` that make the program run the controllers")
 	flags.StringSliceVar(&a.config.Tags, "tags", nil, "build `TAGS` of the manager")
 	flags.StringVar(&a.config.Ldflags, "ldflags", "", "linker `FLAGS` of the manager, in place of the detected ones")
+	flags.StringVar(&a.config.Bundle, "bundle", "", "`DIR` of an OLM bundle to install instead of an overlay")
+	flags.StringVar(&a.config.InstallMode, "install-mode", "", "`MODE` of --bundle: AllNamespaces, OwnNamespace, SingleNamespace[=A] or MultiNamespace=A,B (default the first supported)")
+	flags.StringSliceVar(&a.config.Kinds, "kinds", nil, "other projects' `KINDS` to install although the manager can do without them")
+	a.addManifestFlags(cmd)
+	a.addControllerGenFlag(cmd)
+}
+
+// addManifestFlags gives a command the flags that say where the manifests come from, and where the manager is in them.
+func (a *app) addManifestFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
 	flags.StringVar(&a.config.Overlay, "overlay", "", "`PATH` of the kustomization or plain YAML that installs the operator")
 	flags.StringVar(&a.config.Chart, "chart", "", "`PATH` of a Helm chart to render instead of an overlay")
 	flags.StringArrayVar(&a.config.Values, "values", nil, "`FILE` of values for --chart; may be repeated")
+	flags.StringVar(&a.config.Jsonnet, "jsonnet", "", "Jsonnet `FILE` to evaluate instead of an overlay")
+	flags.StringArrayVar(&a.config.JPath, "jpath", nil, "`DIR` of Jsonnet libraries; may be repeated, and the last wins")
+	flags.StringArrayVar(&a.config.ExtStr, "ext-str", nil, "external variable `K=V` for Jsonnet, or K to pass yours on; may be repeated")
+	flags.StringArrayVar(&a.config.TLAStr, "tla-str", nil, "top-level argument `K=V` for Jsonnet, or K to pass yours on; may be repeated")
 	flags.StringVar(&a.config.Deployment, "deployment", "", "`NAME` of the manager's Deployment")
 	flags.StringVar(&a.config.Container, "container", "", "`NAME` of the manager's container")
-	flags.StringSliceVar(&a.config.Kinds, "kinds", nil, "other projects' `KINDS` to install although the manager can do without them")
-	a.addControllerGenFlag(cmd)
+}
+
+// givesSource reports whether a flag or a variable names the manifests that a bundle is made from.
+func givesSource(cmd *cobra.Command) bool {
+	return slices.ContainsFunc([]string{"overlay", "chart", "jsonnet"}, cmd.Flags().Changed)
 }
 
 func (a *app) addControllerGenFlag(cmd *cobra.Command) {
@@ -63,6 +82,9 @@ func (a *app) findProject(cmd *cobra.Command) (*state.Files, error) {
 	// The root has its links resolved, and paths must be comparable with it.
 	if dir, err = filepath.EvalSymlinks(dir); err != nil {
 		return nil, err
+	}
+	if cmd.Name() != "bundle" && cmd.Flags().Changed("bundle") && givesSource(cmd) {
+		return nil, failure.Hint(failure.Usage("a bundle and other manifests are both set"), "keep one of --bundle, --overlay, --chart and --jsonnet")
 	}
 	a.config.ResolvePaths(dir)
 	a.config.Complete(file, cmd.Name(), cmd.Flags().Changed)

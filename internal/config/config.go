@@ -28,6 +28,7 @@ type Config struct {
 	Trace    Trace    `yaml:"trace"`
 	Test     Test     `yaml:"test"`
 	Check    Check    `yaml:"check"`
+	OLM      OLM      `yaml:"olm"`
 }
 
 // Operator says how the project is built and installed, whatever the command.
@@ -52,6 +53,8 @@ type Operator struct {
 	Deployment string   `yaml:"deployment"`
 	Container  string   `yaml:"container"`
 	CRDs       []string `yaml:"crds" path:"true"`
+
+	Packaging `yaml:",inline"`
 
 	ControllerGen string   `yaml:"controller-gen"`
 	Generators    []string `yaml:"generators"`

@@ -98,7 +98,8 @@ func TestLoadNamesTheMistake(t *testing.T) {
 func TestComplete(t *testing.T) {
 	file := config.Config{
 		Debug:    config.Debug{Port: 1, Wait: true},
-		Operator: config.Operator{K8s: "file", Chart: "file", Args: []string{"file"}}, Test: config.Test{K8s: []string{"file"}},
+		Operator: config.Operator{K8s: "file", Chart: "file", Args: []string{"file"}, Packaging: config.Packaging{Bundle: "file"}},
+		Test:     config.Test{K8s: []string{"file"}}, OLM: config.OLM{Version: "file"},
 	}
 	for _, test := range []struct {
 		command, flag string
@@ -110,7 +111,9 @@ func TestComplete(t *testing.T) {
 		{"up", "k8s", config.Config{Operator: config.Operator{K8s: "flag"}}, func(c *config.Config) { c.K8s = "flag" }},
 		{"test", "k8s", config.Config{Test: config.Test{K8s: []string{"flag"}}}, func(c *config.Config) { c.Test.K8s = []string{"flag"} }},
 		{"test", "port", config.Config{Debug: config.Debug{Port: 2}}, func(c *config.Config) { c.Port = 2 }},
-		{"up", "overlay", config.Config{Operator: config.Operator{Overlay: "flag"}}, func(c *config.Config) { c.Overlay, c.Chart = "flag", "" }},
+		{"up", "overlay", config.Config{Operator: config.Operator{Overlay: "flag"}}, func(c *config.Config) { c.Overlay, c.Chart, c.Bundle = "flag", "", "" }},
+		{"bundle", "jsonnet", config.Config{}, func(c *config.Config) { c.Chart = "" }},
+		{"bundle", "version", config.Config{OLM: config.OLM{Version: "flag"}}, func(c *config.Config) { c.OLM.Version = "flag" }},
 		{"up", "", config.Config{Operator: config.Operator{Args: []string{"given"}}}, func(c *config.Config) { c.Args = []string{"given"} }},
 	} {
 		got, want := test.parsed, file

@@ -82,12 +82,7 @@ func (c *Config) ResolvePaths(dir string) {
 // if there is one, and otherwise for the top-level key.
 func (c *Config) Complete(file Config, command string, given func(flag string) bool) {
 	// A choice on the command line also overrules the keys that contradict it.
-	if given("overlay") {
-		file.Chart, file.Values = "", nil
-	}
-	if given("chart") {
-		file.Overlay = ""
-	}
+	file.yieldSources(command, given)
 	if given("samples") {
 		file.NoSamples = false
 	}
@@ -99,7 +94,7 @@ func (c *Config) Complete(file Config, command string, given func(flag string) b
 	for setting := range file.settings() {
 		fromFile[setting.prefix+setting.key] = setting.value
 	}
-	section := command + "."
+	section := sectionOf(command)
 	for setting := range c.settings() {
 		_, shadowed := fromFile[section+setting.key]
 		hasFlag := setting.prefix == section || setting.prefix == "" && !shadowed

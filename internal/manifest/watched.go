@@ -18,6 +18,12 @@ var (
 	watchFlag     = regexp.MustCompile(`(?i)^--?(?:watch(?:ed)?[-_]?namespaces?|namespaces)$`)
 )
 
+// TargetsAnnotation tells the pod of an operator that OLM installed which namespaces it serves.
+const TargetsAnnotation = "olm.targetNamespaces"
+
+// TargetsField is how a variable refers to TargetsAnnotation.
+const TargetsField = "metadata.annotations['" + TargetsAnnotation + "']"
+
 // SampleNamespace is where a sample that names no namespace must go for the main manager to see it.
 func (p *Plan) SampleNamespace() string {
 	w := p.Workloads[0]
@@ -32,7 +38,8 @@ func (p *Plan) SampleNamespace() string {
 }
 
 func (w *Workload) toldToWatch() []string {
-	var list string
+	// OLM's word holds unless the manager has its own.
+	list := w.Deployment.Spec.Template.Annotations[TargetsAnnotation]
 	// references are the pairs of $(NAME) and its value, for the variables so far.
 	var references []string
 	expand := func(text string) string { return strings.NewReplacer(references...).Replace(text) }
@@ -57,12 +64,14 @@ func (w *Workload) toldToWatch() []string {
 	return slices.DeleteFunc(strings.Fields(strings.ReplaceAll(list, ",", " ")), func(name string) bool { return len(validation.IsDNS1123Label(name)) > 0 })
 }
 
-// valueFrom returns a variable's value if that is the manager's namespace, or is in a ConfigMap among the manifests.
+// valueFrom returns a variable's value if that is the manager's namespace or OLM's targets, or is in a ConfigMap among the manifests.
 func (w *Workload) valueFrom(source *corev1.EnvVarSource) (value string) {
 	switch {
 	case source == nil:
 	case source.FieldRef != nil && source.FieldRef.FieldPath == "metadata.namespace":
 		return w.Deployment.Namespace
+	case source.FieldRef != nil && source.FieldRef.FieldPath == TargetsField:
+		return w.Deployment.Spec.Template.Annotations[TargetsAnnotation]
 	case source.ConfigMapKeyRef != nil:
 		if found := w.Objects.Find("ConfigMap", w.Deployment.Namespace, source.ConfigMapKeyRef.Name); found != nil {
 			value, _, _ = unstructured.NestedString(found.Object, "data", source.ConfigMapKeyRef.Key)

@@ -30,15 +30,31 @@ var (
 // origin is where the objects that install the operator come from.
 type origin struct {
 	// paths are for render.Read.
-	paths    []string
-	charts   []render.Chart
+	paths   []string
+	charts  []render.Chart
+	jsonnet *render.Jsonnet
+	// bundle is a directory.
+	bundle   string
 	evidence string
 	// rivals are about as likely as this origin.
 	rivals []string
 }
 
 func (p *Project) chooseOrigin() (origin, error) {
+	if p.Config.Bundle != "" {
+		return origin{bundle: p.Config.Bundle, evidence: bySetting}, nil
+	}
+	return p.chooseSource()
+}
+
+// chooseSource passes over a bundle, which is made from the source.
+func (p *Project) chooseSource() (origin, error) {
 	switch settings := p.Config; {
+	case settings.Jsonnet != "" && settings.Overlay+settings.Chart != "":
+		return origin{}, failure.Hint(failure.Usage("both Jsonnet and other manifests are set"), "keep one of --jsonnet, --overlay and --chart")
+	case settings.Jsonnet != "":
+		program, err := p.jsonnet(settings.Jsonnet)
+		return origin{jsonnet: program, evidence: bySetting}, err
 	case settings.Chart != "" && settings.Overlay != "":
 		return origin{}, failure.Hint(failure.Usage("both an overlay and a chart are set"), "keep one of --overlay and --chart")
 	case settings.Chart != "":
@@ -64,7 +80,7 @@ func (p *Project) chooseOrigin() (origin, error) {
 	if found := p.searchKustomizations(); found.paths != nil {
 		return found, nil
 	}
-	return p.searchPlainYAML(), nil
+	return p.jsonnetOrigin(p.searchPlainYAML())
 }
 
 func (p *Project) skaffoldOrigin() origin {
@@ -208,6 +224,14 @@ func (p *Project) overlaysHint(except string) string {
 }
 
 func (o origin) read(ctx context.Context, p *Project, reader *render.Reader) (manifest.Set, error) {
+	switch {
+	case o.bundle != "":
+		r := &renderer{Project: p, reader: reader}
+		err := r.installBundle(ctx)
+		return r.result.Objects, err
+	case o.jsonnet != nil:
+		return reader.Jsonnet(ctx, *o.jsonnet)
+	}
 	reader.Kubernetes = p.chartKubernetes()
 	objects, err := reader.ReadContext(ctx, o.paths...)
 	if err != nil && o.evidence == bySetting {
@@ -235,6 +259,9 @@ func (o origin) read(ctx context.Context, p *Project, reader *render.Reader) (ma
 
 func (o origin) describe(p *Project) string {
 	names := p.rels(o.paths)
+	if o.jsonnet != nil {
+		names = append(names, p.tree.Rel(o.jsonnet.File))
+	}
 	for _, chart := range o.charts {
 		names = append(names, fmt.Sprintf("the chart %s", p.tree.Rel(chart.Source)))
 	}

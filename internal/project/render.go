@@ -53,6 +53,12 @@ func (r *renderer) render(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if origin.bundle != "" {
+		if err := r.installBundle(ctx); err != nil {
+			return err
+		}
+		return r.findContainer()
+	}
 	r.findOrigin(origin)
 	if r.result.Objects, err = origin.read(ctx, r.Project, r.reader); err != nil {
 		return err
@@ -66,8 +72,11 @@ func (r *renderer) render(ctx context.Context) error {
 
 func (r *renderer) findOrigin(origin origin) {
 	finding := Finding{Subject: "manifests", Value: origin.describe(r.Project), Evidence: origin.evidence, Alternatives: origin.rivals, Setting: "overlay"}
+	if origin.jsonnet != nil {
+		finding.Setting = "jsonnet"
+	}
 	if len(origin.rivals) > 0 {
-		r.notef("the manifests are taken from %s and not from %s; --overlay settles it", finding.Value, list(origin.rivals))
+		r.notef("the manifests are taken from %s and not from %s; --%s settles it", finding.Value, list(origin.rivals), finding.Setting)
 	}
 	switch {
 	case finding.Value == "":

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/manifest/render"
 	"github.com/ctrldev/ctrldev/internal/proc"
 )
 
@@ -23,6 +24,9 @@ func Dispatch() (status int, ran bool) {
 		"kustomize":   kustomize,
 		"kwok":        kwok,
 		"skaffold":    skaffold,
+
+		render.BundleTool:  validateBundle,
+		render.JsonnetTool: evaluateJsonnet,
 	}
 	switch {
 	case len(os.Args) > 2 && os.Args[1] == proc.ToolCommand:

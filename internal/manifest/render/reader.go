@@ -1,4 +1,4 @@
-// Package render reads objects from their sources: files, URLs, kustomizations and Helm charts.
+// Package render reads objects from their sources: files, URLs, kustomizations, Helm charts, Jsonnet and OLM bundles.
 package render
 
 import (

@@ -1,4 +1,4 @@
-// Package rendertest is for tests that render kustomizations with deprecated fields.
+// Package rendertest is for tests that render Jsonnet, or kustomizations with deprecated fields.
 package rendertest
 
 import (
@@ -8,15 +8,23 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/ctrldev/ctrldev/internal/manifest/jsonnet"
 	"github.com/ctrldev/ctrldev/internal/manifest/render"
 	"github.com/ctrldev/ctrldev/internal/proc"
 )
 
-// Main is a TestMain that lets the test binary stand in for ctrldev as render.KustomizeTool.
+// Main is a TestMain that lets the test binary stand in for ctrldev as render.KustomizeTool and render.JsonnetTool.
 func Main(m *testing.M) {
-	if !slices.Equal(os.Args[1:], []string{proc.ToolCommand, render.KustomizeTool}) {
+	var err error
+	switch args := os.Args[1:]; {
+	case slices.Equal(args, []string{proc.ToolCommand, render.KustomizeTool}):
+		err = render.ServeKustomize(context.Background(), os.Stdin, os.Stdout)
+	case slices.Equal(args, []string{proc.ToolCommand, render.JsonnetTool}):
+		err = jsonnet.Serve(os.Stdin, os.Stdout)
+	default:
 		m.Run()
-	} else if err := render.ServeKustomize(context.Background(), os.Stdin, os.Stdout); err != nil {
+	}
+	if err != nil {
 		log.Fatal(err)
 	}
 }
