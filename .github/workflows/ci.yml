@@ -53,6 +53,8 @@ jobs:
         docker pull "$E2E_NODE_IMAGE"
         docker pull "$E2E_MDBOOK_IMAGE"
         tar -c LICENSE | docker import --change 'USER 65532' - "$E2E_BASE_IMAGE"
+    - name: Get the registry that the test of an existing cluster pushes to
+      run: sudo apt-get install --yes docker-registry
     - run: go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
     - run: make "$TARGET"
       env:

@@ -150,10 +150,13 @@ func (d departure) remove(ctx context.Context, entry *guest.Entry, live *unstruc
 		}
 		return len(left) == 0, err
 	})
-	if left = slices.DeleteFunc(left, func(name string) bool { return name == metav1.FinalizerDeleteDependents }); err != nil || len(left) == 0 {
+	if err != nil || len(left) == 0 {
 		return err
 	}
-	d.ui.Warnf("the finalizers of %s did not finish and were removed, so what they clean up may be left: %s", entry.Address, strings.Join(left, ", "))
+	// The garbage collector takes a while to hear of a new kind, and does its part all the same.
+	if left = slices.DeleteFunc(left, func(name string) bool { return name == metav1.FinalizerDeleteDependents }); len(left) > 0 {
+		d.ui.Warnf("the finalizers of %s did not finish and were removed, so what they clean up may be left: %s", entry.Address, strings.Join(left, ", "))
+	}
 	return mergePatch(ctx, d.client, entry.Address, []byte(`{"metadata":{"finalizers":null}}`))
 }
 

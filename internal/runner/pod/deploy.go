@@ -62,7 +62,7 @@ func (r *Runner) deploy(ctx context.Context, client *kube.Client, w *manifest.Wo
 		return false, err
 	}
 	next := r.recordOf(w)
-	next.Digest = state.Digest(string(wanted), r.supervisor.ref, r.debugHelper.ref, string(r.key))
+	next.Digest = state.Digest(string(wanted), r.supervisor.ref, r.debugHelper.ref, string(r.key), fmt.Sprint(r.opts.Mode))
 	last, err := r.record()
 	if err != nil {
 		return false, err

@@ -21,6 +21,14 @@ const (
 	quietFailures = 75
 )
 
+// pauseAfter spares the API server once a pod has been missing for long.
+func pauseAfter(failures int) time.Duration {
+	if failures > quietFailures {
+		return 10 * retryInterval
+	}
+	return retryInterval
+}
+
 // Logs copies the output of the manager's container.
 func (r *Runner) Logs(ctx context.Context, to io.Writer, follow bool) error {
 	var shown time.Time
@@ -38,7 +46,7 @@ func (r *Runner) Logs(ctx context.Context, to io.Writer, follow bool) error {
 		} else if failures == quietFailures {
 			r.ui.Warnf("Still waiting for the manager's log: %v", err)
 		}
-		if err := proc.Sleep(ctx, retryInterval); err != nil {
+		if err := proc.Sleep(ctx, pauseAfter(failures)); err != nil {
 			return err
 		}
 	}

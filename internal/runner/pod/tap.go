@@ -121,8 +121,11 @@ func (r *Runner) Requests(ctx context.Context, to io.Writer) error {
 			}
 		}
 	}
-	for proc.Sleep(ctx, retryInterval) == nil {
-		follow()
+	for failures := 0; proc.Sleep(ctx, pauseAfter(failures)) == nil; failures++ {
+		before := last
+		if follow(); last != before {
+			failures = 0
+		}
 	}
 	return ctx.Err()
 }

@@ -70,6 +70,9 @@ func (w *watches) learn(ctx context.Context, event *auditEvent) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.proxied.put(writeKey(event), true)
+	if event.ResponseStatus.Code == http.StatusCreated {
+		w.proxied.put(string(event.response.Metadata.UID), true)
+	}
 	if len(event.response.Metadata.OwnerReferences) == 0 {
 		return
 	}
@@ -100,7 +103,8 @@ func (w *watches) repeats(event *auditEvent) bool {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.proxied.get(writeKey(event))
+	// A watch that begins after a manager has made an object may find it in a later state.
+	return w.proxied.get(writeKey(event)) || event.Verb == "create" && w.proxied.get(string(event.response.Metadata.UID))
 }
 
 // follow is for the holder of mu. The objects of a root kind all count, and others only if they descend from one.
