@@ -14,6 +14,8 @@ TIMEOUT := 90m
 PLATFORMS :=
 VERSION :=
 DIST := dist
+# A minor version, to package its controller manager and scheduler instead of ctrldev.
+KUBERNETES :=
 
 .DEFAULT_GOAL := help
 .PHONY: help build install dist demo docs test test-release test-race lint lint-scripts bench
@@ -28,7 +30,7 @@ install: ## Install ctrldev in GOBIN, by default ~/go/bin.
 	go install -tags=$(BUILD_TAGS) -ldflags='-s -w' ./cmd/ctrldev
 
 dist: ## Build the release archives and their checksums into dist/. PLATFORMS=host builds one.
-	go run ./hack/dist -dir="$(DIST)" -version="$(VERSION)" $(PLATFORMS)
+	go run ./hack/dist -dir="$(DIST)" -version="$(VERSION)" -kubernetes="$(KUBERNETES)" $(PLATFORMS)
 
 demo: build demo/go.mod ## Scaffold the sample operator into demo/ and bring it up.
 	bin/ctrldev -C demo up

@@ -36,8 +36,32 @@ jobs:
         path: dist
         if-no-files-found: error
 
+  controllers:
+    # Kubernetes publishes no controller manager or scheduler for macOS. The store looks for these before it compiles them.
+    strategy:
+      matrix:
+        kubernetes: ["1.35", "1.36", "1.37"]
+        platform: [darwin-amd64, darwin-arm64]
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+    - uses: actions/checkout@v5
+    - uses: actions/setup-go@v6
+      with:
+        go-version-file: go.mod
+        cache: false
+    - run: make dist KUBERNETES="$KUBERNETES" PLATFORMS="$PLATFORM"
+      env:
+        KUBERNETES: ${{ matrix.kubernetes }}
+        PLATFORM: ${{ matrix.platform }}
+    - uses: actions/upload-artifact@v7
+      with:
+        name: controllers-${{ matrix.kubernetes }}-${{ matrix.platform }}
+        path: dist
+        if-no-files-found: error
+
   publish:
-    needs: [test, build]
+    needs: [test, build, controllers]
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     permissions:

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -72,6 +73,7 @@ func linkedComponents(ctx context.Context, root, main string, platform build.Pla
 			Module *struct {
 				Path, Version, Dir string
 				Main               bool
+				Replace            struct{ Version string }
 			}
 		}
 		if err := decoder.Decode(&pkg); err != nil {
@@ -82,7 +84,7 @@ func linkedComponents(ctx context.Context, root, main string, platform build.Pla
 			if pkg.Module.Main {
 				continue
 			}
-			name, top = pkg.Module.Path+" "+pkg.Module.Version, pkg.Module.Dir
+			name, top = pkg.Module.Path+" "+cmp.Or(pkg.Module.Replace.Version, pkg.Module.Version), pkg.Module.Dir
 		}
 		if _, known := components[name]; !known {
 			components[name] = component{root: top, dirs: map[string]bool{".": true}}

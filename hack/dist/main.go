@@ -21,6 +21,7 @@ func main() {
 	}
 	flag.StringVar(&r.dir, "dir", "dist", "where to write the archives")
 	flag.StringVar(&r.version, "version", "", "what `ctrldev version` reports, instead of what Go derives from git")
+	flag.StringVar(&r.kubernetes, "kubernetes", "", "package the controller manager and the scheduler of this minor `version`, instead of ctrldev")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

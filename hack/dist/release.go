@@ -7,21 +7,24 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/mod/semver"
 
 	"github.com/ctrldev/ctrldev/internal/build"
+	"github.com/ctrldev/ctrldev/internal/envtest"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/term"
 )
 
 const (
-	checksumsName = "checksums.txt"
+	checksumsName = envtest.ChecksumsName
 	// buildTags are the Makefile's BUILD_TAGS.
-	buildTags = "-tags=disable_grpc_modules"
+	buildTags   = "-tags=disable_grpc_modules"
+	noticesName = "THIRD_PARTY_LICENSES"
 )
 
 // release packages the program main of the module in root.
@@ -30,6 +33,8 @@ type release struct {
 	root, main      string
 	versionVariable string
 	dir, version    string
+	// kubernetes, if set, is the version whose controllers are packaged instead.
+	kubernetes string
 }
 
 // write replaces the archives in r.dir with those of the named platforms. If one fails, nothing changes.
@@ -47,12 +52,17 @@ func (r release) write(ctx context.Context, names []string) error {
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
 
+	archive := r.archive
+	if r.kubernetes != "" {
+		archive = r.controllersArchive
+	}
 	files := map[string][]byte{}
 	for _, platform := range platforms {
-		name := r.archiveName(platform)
-		if files[name], err = r.archive(ctx, platform, scratch); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+		name, content, err := archive(ctx, platform, scratch)
+		if err != nil {
+			return fmt.Errorf("%s: %w", platform, err)
 		}
+		files[name] = content
 		files[checksumsName] = fmt.Appendf(files[checksumsName], "%x  %s\n", sha256.Sum256(files[name]), name)
 	}
 	return r.publish(files)
@@ -87,35 +97,36 @@ func (r release) archiveName(platform build.Platform) string {
 	return path.Base(r.main) + "-" + platform.String() + ".tar.gz"
 }
 
-func (r release) archive(ctx context.Context, platform build.Platform, scratch string) ([]byte, error) {
-	step := r.ui.Step("Building %s", r.archiveName(platform))
+func (r release) archive(ctx context.Context, platform build.Platform, scratch string) (name string, archive []byte, err error) {
+	name = r.archiveName(platform)
+	step := r.ui.Step("Building %s", name)
 	defer step.Close()
 	licence, err := os.ReadFile(filepath.Join(r.root, "LICENSE"))
 	if err != nil {
-		return nil, err
+		return "", nil, err
 	}
 	notices, err := thirdPartyLicences(ctx, r.root, r.main, platform)
 	if err != nil {
-		return nil, err
+		return "", nil, err
 	}
 	output := filepath.Join(scratch, path.Base(r.main))
 	flags := "-ldflags=-s -w -X " + r.versionVariable + "=" + r.version
 	if err := proc.Run(build.Go(ctx, r.root, platform, "build", buildTags, flags, "-o", output, r.main)); err != nil {
-		return nil, err
+		return "", nil, err
 	}
 	program, err := os.ReadFile(output)
 	if err != nil {
-		return nil, err
+		return "", nil, err
 	}
-	archive, err := pack(
+	archive, err = pack(
 		member{path.Base(r.main), 0o755, program},
 		member{"LICENSE", 0o644, licence},
-		member{"THIRD_PARTY_LICENSES", 0o644, notices},
+		member{noticesName, 0o644, notices},
 	)
 	if err == nil {
-		step.Done("Built %s, %d MB", r.archiveName(platform), len(archive)/1e6)
+		step.Done("Built %s, %d MB", name, len(archive)/1e6)
 	}
-	return archive, err
+	return name, archive, err
 }
 
 // publish also removes the archives of an earlier run, which the new checksums would not cover.
@@ -123,8 +134,9 @@ func (r release) publish(files map[string][]byte) error {
 	if err := os.MkdirAll(r.dir, 0o755); err != nil {
 		return err
 	}
-	for _, platform := range supportedPlatforms() {
-		if err := os.RemoveAll(filepath.Join(r.dir, r.archiveName(platform))); err != nil {
+	earlier, _ := os.ReadFile(filepath.Join(r.dir, checksumsName))
+	for _, name := range regexp.MustCompile(`[^/\s]+\.tar\.gz`).FindAllString(string(earlier), -1) {
+		if err := os.RemoveAll(filepath.Join(r.dir, name)); err != nil {
 			return err
 		}
 	}

@@ -1,5 +1,5 @@
 // Package envtest is the store of control-plane programs. It shares setup-envtest's layout, and fills
-// itself from the envtest release index, the Kubernetes downloads or a build from Go modules.
+// itself from the envtest release index, the Kubernetes downloads, ctrldev's releases or a build from Go modules.
 package envtest
 
 import (

@@ -6,67 +6,48 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/tools/setup-envtest/versions"
 
+	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/term"
 )
 
-// FetchModules puts all that a build of the version needs into Go's module cache, and compiles nothing.
-func (s *Store) FetchModules(ctx context.Context, version string) error {
-	spec, err := parseSelector(version)
-	if err != nil {
-		return err
-	}
-	dir, err := os.MkdirTemp("", "ctrldev-modules-")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	_, err = s.fetchModules(ctx, dir, spec, []Program{Etcd, APIServer, ControllerManager, Scheduler})
-	return err
-}
+// compileFlags spare the packages that no other build shares their debug information, which the linker would drop.
+var compileFlags = []string{"-gcflags=" + kubernetesModule + "/...=-dwarf=false", "-gcflags=go.etcd.io/...=-dwarf=false"}
 
-// build compiles programs in the directory dir. Go's cache keeps each package as it is done, so an
+// Build compiles the module's programs into a directory. Go's cache keeps each package as it is done, so an
 // interrupted build carries on where it stopped.
-func (s *Store) build(ctx context.Context, dir string, release versions.Concrete, programs []Program, staged Assets) error {
-	module, err := s.prepareModule(ctx, dir, release, programs)
-	if err != nil {
-		return err
-	}
-	s.ui.Infof("Building %s %s from Go modules. The first build takes minutes; if it is interrupted, the next carries on.", names(programs), release)
-	step := s.ui.Step("Compiling Kubernetes %s", release)
+func (s *Store) Build(ctx context.Context, module Module, platform build.Platform, into Assets) error {
+	s.ui.Infof("Building %s %s from Go modules. The first build takes minutes; if it is interrupted, the next carries on.", names(module.programs), module.Release)
+	step := s.ui.Step("Compiling Kubernetes %s", module.Release)
 	defer step.Close()
 	// A cancelled go command leaves gigabytes in its work directory; here they go with the scratch directory.
-	work := filepath.Join(dir, "_work")
+	work := filepath.Join(module.Dir, "_work")
 	if err := state.MkdirAll(work); err != nil {
 		return err
 	}
-	args := []string{"build", "-v", "-ldflags", linkFlags(release, module.released), "-o", staged.Dir + "/"}
-	cmd := goCommand(ctx, dir, append(args, mainPackages(programs)...)...)
+	args := []string{"build", "-v", "-ldflags", linkFlags(module.Release, module.released), "-o", into.Dir + "/"}
+	cmd := goCommand(ctx, module.Dir, platform, slices.Concat(args, compileFlags, module.Mains)...)
 	cmd.Env = append(cmd.Env, "GOTMPDIR="+work)
 	var problems proc.Tail
 	cmd.Stderr = compileProgress(step, module.stale, &problems)
 	if err := cmd.Run(); err != nil {
 		return &proc.Error{Command: "go build", Output: problems.String(), Err: err}
 	}
-	step.Done("Built %s %s", names(programs), release)
-	return nil
-}
-
-func mainPackages(programs []Program) []string {
-	packages := make([]string, len(programs))
-	for i, program := range programs {
-		if packages[i] = kubernetesModule + "/cmd/" + string(program); program == Etcd {
-			packages[i] = "./etcd"
+	for _, program := range joined(module.programs) {
+		if err := os.Link(into.Path(jointServers), into.Path(program)); err != nil {
+			return err
 		}
 	}
-	return packages
+	step.Done("Built %s %s", names(module.programs), module.Release)
+	return os.RemoveAll(into.Path(jointServers))
 }
 
 // linkFlags stamps the version, which the servers also use to decide what they serve.

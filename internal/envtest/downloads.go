@@ -14,7 +14,7 @@ var leadingSHA256 = regexp.MustCompile(`^[[:xdigit:]]{64}\b`)
 
 // downloadsServers reports whether the downloads are worth asking. Kubernetes publishes its servers for Linux only; a mirror may have more.
 func (s *Store) downloadsServers() bool {
-	return s.opts.Mirror != Off && (hostPlatform().OS == "linux" || s.opts.Mirror != defaultMirror)
+	return s.opts.Mirror != Off && (s.system == "linux" || s.opts.Mirror != defaultMirror)
 }
 
 // download fetches programs from the Kubernetes downloads.

@@ -61,8 +61,11 @@ func (r root) entry(release versions.Concrete) Entry {
 	assets := r.assets(release)
 	entry := Entry{Version: assets.Version, Dir: assets.Dir}
 	entry.Programs = slices.DeleteFunc(AllPrograms(), func(p Program) bool { return !assets.has(p) })
+	var counted []os.FileInfo
 	for _, program := range entry.Programs {
-		if info, err := os.Lstat(assets.Path(program)); err == nil {
+		info, err := os.Lstat(assets.Path(program))
+		if err == nil && !slices.ContainsFunc(counted, func(other os.FileInfo) bool { return os.SameFile(info, other) }) {
+			counted = append(counted, info)
 			entry.Bytes += info.Size()
 		}
 	}

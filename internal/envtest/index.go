@@ -6,23 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"os"
 	"slices"
 
 	"sigs.k8s.io/controller-runtime/tools/setup-envtest/remote"
-	"sigs.k8s.io/controller-runtime/tools/setup-envtest/store"
 	"sigs.k8s.io/controller-runtime/tools/setup-envtest/versions"
 	"sigs.k8s.io/yaml"
-
-	"github.com/ctrldev/ctrldev/internal/state"
 )
-
-// archive is one release's etcd, kube-apiserver and kubectl, for one platform.
-type archive struct {
-	address *url.URL
-	sha512  string
-}
 
 // lookUp finds the index's newest match or, for a patch version that it lacks, the newest of that minor version.
 // setup-envtest's client is not used: it has no deadlines,
@@ -57,7 +47,7 @@ func (s *Store) lookUp(ctx context.Context, spec versions.Spec) (release version
 	if err != nil || link.Scheme == "file" && address.Scheme != "file" {
 		return release, found, fmt.Errorf("%s has a bad link for %s", address.Redacted(), release)
 	}
-	return release, archive{link, archives[release].Hash}, nil
+	return release, archive{link, sha512.New(), archives[release].Hash}, nil
 }
 
 func hostArchives(index remote.Index) map[versions.Concrete]remote.Archive {
@@ -80,28 +70,13 @@ func newestOf(releases []versions.Concrete) string {
 	return ""
 }
 
-// unpack downloads and verifies an archive in the directory work, and only then moves its programs to staged.
-func (s *Store) unpack(ctx context.Context, release versions.Concrete, from archive, work string, staged Assets) error {
+// fromArchive downloads an archive of the index in the directory work, and moves its programs to staged.
+func (s *Store) fromArchive(ctx context.Context, release versions.Concrete, from archive, work string, staged Assets) error {
 	step := s.ui.Step("Downloading etcd, kube-apiserver and kubectl %s", release)
 	defer step.Close()
-	if err := state.MkdirAll(work); err != nil {
-		return err
-	}
-	path := work + ".tar.gz"
-	if err := s.getFile(ctx, from.address, step, sha512.New(), from.sha512, path); err != nil {
-		return err
-	}
-	file, err := os.Open(path)
+	unpacked, err := s.unpack(ctx, from, step, work, Etcd, APIServer)
 	if err != nil {
 		return err
-	}
-	err = store.NewAt(work).Add(quiet(ctx), store.Item{Version: release, Platform: hostPlatform()}, file)
-	if err := errors.Join(err, file.Close()); err != nil {
-		return fmt.Errorf("%s: %w", from.address.Redacted(), err)
-	}
-	unpacked := root(work).assets(release)
-	if missing := unpacked.Missing(Etcd, APIServer); len(missing) > 0 {
-		return fmt.Errorf("%s holds no %s", from.address.Redacted(), names(missing))
 	}
 	if err := errors.Join(os.Remove(staged.Dir), os.Rename(unpacked.Dir, staged.Dir)); err != nil {
 		return err

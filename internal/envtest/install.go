@@ -11,6 +11,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/tools/setup-envtest/versions"
 
+	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/state"
@@ -44,9 +45,17 @@ func (s *Store) install(ctx context.Context, r root, spec versions.Spec, need []
 		if err := in.tryNext(ctx, "Kubernetes downloads", s.download(ctx, release, extras, in.staged)); err != nil {
 			return Assets{}, err
 		}
+	} else if len(extras) > 0 && s.opts.Mirror != Off {
+		if err := in.tryNext(ctx, "releases of ctrldev", s.fromPublished(ctx, release, extras, r.scratch("published"), in.staged)); err != nil {
+			return Assets{}, err
+		}
 	}
 	if rest := slices.DeleteFunc(missing(), func(p Program) bool { return p == Kubectl }); len(rest) > 0 {
-		if err := s.build(ctx, r.scratch("module"), release, rest, in.staged); err != nil {
+		module, err := s.FetchModules(ctx, r.scratch("modules"), release.String(), rest...)
+		if err == nil {
+			err = s.Build(ctx, module, build.Host(), in.staged)
+		}
+		if err != nil {
 			return Assets{}, in.giveUp(ctx, err)
 		}
 	}
@@ -68,11 +77,11 @@ func (in *installation) chooseRelease(ctx context.Context) (versions.Concrete, e
 			return release, err
 		}
 	}
-	release, err := in.fetchModules(ctx, in.root.scratch("candidates"), in.spec, []Program{Etcd, APIServer})
+	module, err := in.fetchModules(ctx, in.root.scratch("candidates"), in.spec, []Program{Etcd, APIServer})
 	if err != nil {
-		return release, in.giveUp(ctx, err)
+		return module.Release, in.giveUp(ctx, err)
 	}
-	return release, nil
+	return module.Release, nil
 }
 
 func (in *installation) fromIndex(ctx context.Context) (versions.Concrete, error) {
@@ -87,7 +96,7 @@ func (in *installation) fromIndex(ctx context.Context) (versions.Concrete, error
 	if target.has(Etcd, APIServer) {
 		return release, nil
 	}
-	if err := in.unpack(ctx, release, archive, in.root.scratch("archive"), in.staged); err != nil {
+	if err := in.fromArchive(ctx, release, archive, in.root.scratch("archive"), in.staged); err != nil {
 		return release, err
 	}
 	return release, in.commit(target)
@@ -108,7 +117,7 @@ func (in *installation) fromOtherPatch(ctx context.Context, other versions.Concr
 	if err := in.download(ctx, release, []Program{APIServer}, exact); err != nil {
 		return fmt.Errorf("%w; %w", lacking, err)
 	}
-	if err := in.unpack(ctx, other, from, in.root.scratch("archive"), in.staged); err != nil {
+	if err := in.fromArchive(ctx, other, from, in.root.scratch("archive"), in.staged); err != nil {
 		return err
 	}
 	if err := errors.Join(os.Chmod(in.staged.Dir, 0o755), os.Rename(exact.Path(APIServer), in.staged.Path(APIServer))); err != nil {

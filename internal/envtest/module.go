@@ -14,7 +14,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/mod/modfile"
 	"sigs.k8s.io/controller-runtime/tools/setup-envtest/versions"
 
 	"github.com/ctrldev/ctrldev/internal/build"
@@ -28,17 +27,6 @@ const (
 	resolveLimit = 15 * time.Second
 	// maxCandidates is how many of the listed versions are tried.
 	maxCandidates = 4
-
-	etcdMain = `package main
-
-import (
-	"os"
-
-	"go.etcd.io/etcd/server/v3/etcdmain"
-)
-
-func main() { etcdmain.Main(os.Args) }
-`
 )
 
 var directFallback = regexp.MustCompile(`[,|]direct$`)
@@ -51,8 +39,8 @@ type moduleInfo struct {
 }
 
 // goCommand runs in dir, out of reach of the user's workspace and flags.
-func goCommand(ctx context.Context, dir string, args ...string) *exec.Cmd {
-	cmd := build.Go(ctx, dir, build.Host(), args...)
+func goCommand(ctx context.Context, dir string, platform build.Platform, args ...string) *exec.Cmd {
+	cmd := build.Go(ctx, dir, platform, args...)
 	cmd.Env = append(cmd.Env, "GOWORK=off", "GOFLAGS=-mod=mod -buildvcs=false")
 	return cmd
 }
@@ -63,13 +51,13 @@ func queryModule(ctx context.Context, dir string, args ...string) (moduleInfo, e
 	if err := state.WriteFile(filepath.Join(dir, "go.mod"), []byte("module query\n"), 0o600); err != nil {
 		return info, err
 	}
-	proxies, err := proc.Output(goCommand(ctx, dir, "env", "GOPROXY"))
+	proxies, err := proc.Output(goCommand(ctx, dir, build.Host(), "env", "GOPROXY"))
 	if err != nil {
 		return info, err
 	}
 	limited, cancel := context.WithTimeout(ctx, resolveLimit)
 	defer cancel()
-	cmd := goCommand(limited, dir, append([]string{"list", "-m", "-json"}, args...)...)
+	cmd := goCommand(limited, dir, build.Host(), append([]string{"list", "-m", "-json"}, args...)...)
 	// For a version that no proxy knows, Go would go on to clone the Kubernetes repository.
 	cmd.Env = append(cmd.Env, "GOPROXY="+directFallback.ReplaceAllString(strings.TrimSpace(string(proxies)), ""))
 	output, err := proc.Output(cmd)
@@ -85,22 +73,54 @@ func queryModule(ctx context.Context, dir string, args ...string) (moduleInfo, e
 	return info, err
 }
 
-// fetchModules chooses the newest matching version whose modules can all be had, and downloads them.
+// Module is a generated Go module in which some programs of one release are ready to compile.
+type Module struct {
+	Dir     string
+	Release versions.Concrete
+	// Mains are the main packages.
+	Mains []string
+
+	programs []Program
+	// released is the date of the release.
+	released time.Time
+	// stale is the number of packages that Go's cache lacks.
+	stale int
+}
+
+// FetchModules generates a module below dir, puts all that its programs need into Go's module cache, and compiles nothing.
+func (s *Store) FetchModules(ctx context.Context, dir, version string, programs ...Program) (Module, error) {
+	spec, err := parseSelector(version)
+	if err != nil {
+		return Module{}, err
+	}
+	return s.fetchModules(ctx, dir, spec, programs)
+}
+
+// fetchModules takes the first matching version whose modules can all be had.
 // A proxy lists more than that: the staging modules of a release appear later than it does, and a module
 // cache that serves as a proxy lists versions of which it holds only the go.mod.
-func (s *Store) fetchModules(ctx context.Context, dir string, spec versions.Spec, programs []Program) (versions.Concrete, error) {
+func (s *Store) fetchModules(ctx context.Context, dir string, spec versions.Spec, programs []Program) (Module, error) {
+	own, err := parseRequirements(s.ownGoMod)
+	if err != nil {
+		return Module{}, err
+	}
 	releases, err := moduleReleases(ctx, dir, spec)
+	// Among the patches of a minor version, that of ctrldev's own libraries is the quickest to build.
+	if i := slices.Index(releases, own.release()); i > 0 && !spec.CheckLatest && releases[0].Minor == own.release().Minor {
+		releases = slices.Insert(slices.Delete(releases, i, i+1), 0, own.release())
+	}
 	for i, release := range releases[:min(len(releases), maxCandidates)] {
-		_, fetchErr := s.prepareModule(ctx, filepath.Join(dir, release.String()), release, programs)
+		module := Module{Dir: filepath.Join(dir, release.String()), Release: release, programs: programs}
+		fetchErr := s.prepare(ctx, &module, own)
 		if fetchErr == nil || ctx.Err() != nil {
-			return release, fetchErr
+			return module, fetchErr
 		}
 		s.ui.Debugf("the modules of Kubernetes %s cannot be had: %v", release, fetchErr)
 		if i == 0 {
 			err = fetchErr
 		}
 	}
-	return versions.Concrete{}, err
+	return Module{}, err
 }
 
 // moduleReleases returns the matching versions that the module proxy lists, the newest first.
@@ -126,65 +146,43 @@ func moduleReleases(ctx context.Context, dir string, spec versions.Spec) ([]vers
 	return matching, nil
 }
 
-// prepared describes a module that is ready to compile.
-type prepared struct {
-	// released is the date of the release.
-	released time.Time
-	// stale is the number of packages that Go's cache lacks.
-	stale int
-}
-
-// prepareModule generates the module in dir, and downloads what the programs need.
-func (s *Store) prepareModule(ctx context.Context, dir string, release versions.Concrete, programs []Program) (prepared, error) {
-	step := s.ui.Step("Fetching the modules of Kubernetes %s", release)
+// prepare generates the module, and downloads what its programs need.
+func (s *Store) prepare(ctx context.Context, module *Module, own requirements) error {
+	step := s.ui.Step("Fetching the modules of Kubernetes %s", module.Release)
 	defer step.Close()
-	released, err := writeModule(ctx, dir, release)
-	if err != nil {
-		return prepared{}, err
+	if err := module.write(ctx, own); err != nil {
+		return err
 	}
-	cmd := goCommand(ctx, dir, append([]string{"list", "-deps", "-f", "{{if .Stale}}{{.ImportPath}}{{end}}"}, mainPackages(programs)...)...)
+	cmd := goCommand(ctx, module.Dir, build.Host(), slices.Concat([]string{"list", "-deps", "-f", "{{if .Stale}}{{.ImportPath}}{{end}}"}, compileFlags, module.Mains)...)
 	cmd.Stderr = &proc.Lines{Each: func(line string) {
 		if name, ok := strings.CutPrefix(line, "go: downloading "); ok {
 			step.Update("%s", name)
 		}
 	}}
 	output, err := proc.Output(cmd)
-	return prepared{released, len(bytes.Fields(output))}, err
+	module.stale = len(bytes.Fields(output))
+	return err
 }
 
-// writeModule makes dir a module in which the programs of a release build, and returns the release's date.
-func writeModule(ctx context.Context, dir string, release versions.Concrete) (time.Time, error) {
-	info, err := queryModule(ctx, dir, kubernetesModule+"@v"+release.String())
+func (m *Module) write(ctx context.Context, own requirements) error {
+	info, err := queryModule(ctx, m.Dir, kubernetesModule+"@v"+m.Release.String())
 	if err != nil {
-		return time.Time{}, err
+		return err
 	}
 	upstream, err := os.ReadFile(info.GoMod)
 	if err != nil {
-		return time.Time{}, err
+		return err
 	}
-	goMod, err := standaloneGoMod(upstream, release)
+	goMod, err := standaloneGoMod(upstream, m.Release, own)
 	if err != nil {
-		return time.Time{}, err
+		return err
 	}
-	return info.Time, errors.Join(
-		state.WriteFile(filepath.Join(dir, "go.mod"), goMod, 0o600),
-		state.WriteFile(filepath.Join(dir, "etcd", "main.go"), []byte(etcdMain), 0o600))
-}
-
-// standaloneGoMod turns the go.mod of Kubernetes into that of a module which depends on it. The staging
-// directories are not in its zip, but each is published as a module, v0.Y.Z for Kubernetes 1.Y.Z.
-func standaloneGoMod(upstream []byte, release versions.Concrete) ([]byte, error) {
-	file, err := modfile.Parse(kubernetesModule+"/go.mod", upstream, nil)
-	if err != nil {
-		return nil, err
-	}
-	errs := []error{file.AddModuleStmt("controlplane"), file.AddRequire(kubernetesModule, "v"+release.String())}
-	for _, replace := range file.Replace {
-		if old := replace.Old; modfile.IsDirectoryPath(replace.New.Path) {
-			errs = append(errs, file.AddReplace(old.Path, old.Version, old.Path, fmt.Sprintf("v0.%d.%d", release.Minor, release.Patch)))
+	packages, generated := mains(m.programs)
+	m.Mains, m.released = packages, info.Time
+	for dir, text := range generated {
+		if err := state.WriteFile(filepath.Join(m.Dir, dir, "main.go"), []byte(text), 0o600); err != nil {
+			return err
 		}
 	}
-	file.Cleanup()
-	text, err := file.Format()
-	return text, errors.Join(append(errs, err)...)
+	return state.WriteFile(filepath.Join(m.Dir, "go.mod"), goMod, 0o600)
 }

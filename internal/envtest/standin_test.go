@@ -26,7 +26,11 @@ import (
 	"github.com/ctrldev/ctrldev/internal/term"
 )
 
-const indexPath = "/index.yaml"
+const (
+	indexPath = "/index.yaml"
+	// sharedModule is one that both Kubernetes and ctrldev might require.
+	sharedModule = "example.com/shared"
+)
 
 // site stands in for the release index and the Kubernetes downloads.
 type site struct {
@@ -91,7 +95,7 @@ func (s *site) store(t *testing.T) *Store {
 	t.Setenv("GOMODCACHE", t.TempDir())
 	t.Setenv(AssetsVariable, "")
 	store := New(state.HomeAt(t.TempDir()), term.Discard(), Options{Index: s.URL + indexPath, Mirror: s.URL})
-	store.firstBackOff = 0
+	store.firstBackOff, store.published, store.ownGoMod = 0, s.URL, ""
 	return store
 }
 
@@ -108,10 +112,15 @@ func script(release string) []byte { return []byte("#!/bin/sh\necho Kubernetes v
 
 func archiveOf(t *testing.T, release string) []byte {
 	t.Helper()
+	return archiveWith(t, release, Etcd, APIServer, Kubectl)
+}
+
+func archiveWith(t *testing.T, release string, programs ...Program) []byte {
+	t.Helper()
 	var archive bytes.Buffer
 	compressed := gzip.NewWriter(&archive)
 	files := tar.NewWriter(compressed)
-	for _, program := range []Program{Etcd, APIServer, Kubectl} {
+	for _, program := range programs {
 		must(t, files.WriteHeader(&tar.Header{Name: "controller-tools/envtest/" + string(program), Mode: 0o755, Size: int64(len(script(release)))}))
 		_, err := files.Write(script(release))
 		must(t, err)
@@ -130,23 +139,36 @@ func writePrograms(t *testing.T, dir, release string, programs ...Program) {
 }
 
 // serveModules makes GOPROXY a directory with a miniature Kubernetes: one staging module, etcd, and
-// programs that print the version they were stamped with.
+// programs that print their name and the version they were stamped with.
 func serveModules(t *testing.T, releases ...string) (proxy string) {
 	t.Helper()
 	proxy = t.TempDir()
 	publish(t, proxy, "go.etcd.io/etcd/server/v3", "v3.7.0", "", map[string]string{
 		"etcdmain/main.go": "package etcdmain\nfunc Main([]string) { println(\"etcd\") }",
 	})
-	const main = "package main\nimport \"k8s.io/component-base/version\"\nfunc main() { println(version.Get()) }"
+	for _, version := range []string{"v1.0.0", "v1.1.0"} {
+		publish(t, proxy, sharedModule, version, "", map[string]string{"shared.go": "package shared"})
+	}
+	programs := map[string]string{}
+	for program, constructor := range newCommand {
+		dir := "cmd/" + string(program)
+		programs[dir+"/app/app.go"] = fmt.Sprintf("package app\nimport _ %q\nfunc %s() string { return %q }", sharedModule, constructor, program)
+		programs[dir+"/main.go"] = fmt.Sprintf("package main\nimport (\"k8s.io/component-base/cli\"; %q)\nfunc main() { cli.Run(app.%s()) }", kubernetesModule+"/"+dir+"/app", constructor)
+	}
 	for _, release := range releases {
 		publish(t, proxy, "k8s.io/component-base", "v0"+strings.TrimPrefix(release, "1"), "", map[string]string{
-			"version/base.go": "package version\nvar gitVersion = \"v0.0.0\"\nfunc Get() string { return gitVersion }",
+			"version/base.go":                      "package version\nvar gitVersion = \"v0.0.0\"\nfunc Get() string { return gitVersion }",
+			"cli/cli.go":                           "package cli\nimport \"k8s.io/component-base/version\"\nfunc Run(name string) int { println(name, version.Get()); return 0 }",
+			"logs/json/register/empty.go":          "package register",
+			"metrics/prometheus/clientgo/empty.go": "package clientgo",
+			"metrics/prometheus/version/empty.go":  "package version",
 		})
 		publish(t, proxy, kubernetesModule, "v"+release, `
 require go.etcd.io/etcd/server/v3 v3.7.0
+require example.com/shared v1.0.0
 require k8s.io/component-base v0.0.0
 replace k8s.io/component-base => ./staging/src/k8s.io/component-base
-`, map[string]string{"cmd/kube-apiserver/main.go": main, "cmd/kube-controller-manager/main.go": main, "cmd/kube-scheduler/main.go": main})
+`, programs)
 	}
 	t.Setenv("GOPROXY", "file://"+proxy)
 	t.Setenv("GOSUMDB", "off")

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/tools/setup-envtest/store"
 	"sigs.k8s.io/controller-runtime/tools/setup-envtest/versions"
 
+	"github.com/ctrldev/ctrldev"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/term"
 )
@@ -46,6 +47,8 @@ type Store struct {
 	home state.Home
 	ui   *term.UI
 	opts Options
+	// system is the host's GOOS, published is where ctrldev's newest release has its files, and ownGoMod is ctrldev's go.mod.
+	system, published, ownGoMod string
 	// A source has answerLimit to begin its answer, and may then fall silent for stallLimit.
 	answerLimit, stallLimit time.Duration
 	// firstBackOff is the wait before a failed request is repeated. It doubles each time.
@@ -57,7 +60,10 @@ func New(home state.Home, ui *term.UI, opts Options) *Store {
 	opts.Assets = cmp.Or(opts.Assets, os.Getenv(AssetsVariable))
 	opts.Index = cmp.Or(opts.Index, remote.DefaultIndexURL)
 	opts.Mirror = cmp.Or(opts.Mirror, defaultMirror)
-	return &Store{home: home, ui: ui, opts: opts, answerLimit: 6 * time.Second, stallLimit: 20 * time.Second, firstBackOff: time.Second}
+	return &Store{
+		home: home, ui: ui, opts: opts, system: runtime.GOOS, published: latestRelease, ownGoMod: ctrldev.GoMod,
+		answerLimit: 6 * time.Second, stallLimit: 20 * time.Second, firstBackOff: time.Second,
+	}
 }
 
 // Explicit reports whether a directory that the user named decides the version.

@@ -251,13 +251,13 @@ func TestBuildFromModules(t *testing.T) {
 	must(t, os.Remove(filepath.Join(proxy, kubernetesModule, "@v", "v1.37.3.zip")))
 
 	assets := use(t, s, "1.37", "1.37.2", Kubectl)
-	if got := output(t, assets.Path(APIServer)); got != "v1.37.2" {
+	if got := output(t, assets.Path(APIServer)); got != "kube-apiserver v1.37.2" {
 		t.Errorf("the API server is %q", got)
 	}
 	if assets.has(Scheduler) {
 		t.Error("the scheduler was built though it was not needed")
 	}
-	if got := output(t, use(t, s, "1.37", "1.37.2", Scheduler).Path(Scheduler)); got != "v1.37.2" {
+	if got := output(t, use(t, s, "1.37", "1.37.2", Scheduler).Path(Scheduler)); got != "kube-scheduler v1.37.2" {
 		t.Errorf("the scheduler is %q", got)
 	}
 

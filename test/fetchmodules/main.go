@@ -18,11 +18,20 @@ func main() {
 	ui := term.New(os.Stdout, os.Stderr)
 	err := failure.Usage("usage: fetchmodules KUBERNETES_VERSION")
 	if len(os.Args) == 2 {
-		ctx := context.Background()
-		err = errors.Join(envtest.New(state.Home{}, ui, envtest.Options{}).FetchModules(ctx, os.Args[1]), kinds.FetchPinned(ctx))
+		err = fetch(context.Background(), ui, os.Args[1])
 	}
 	if err != nil {
 		ui.Error(err)
 	}
 	os.Exit(failure.ExitCode(err))
+}
+
+func fetch(ctx context.Context, ui *term.UI, version string) error {
+	dir, err := os.MkdirTemp("", "fetchmodules")
+	if err != nil {
+		return err
+	}
+	store := envtest.New(state.Home{}, ui, envtest.Options{})
+	_, err = store.FetchModules(ctx, dir, version, envtest.Etcd, envtest.APIServer, envtest.ControllerManager, envtest.Scheduler)
+	return errors.Join(err, os.RemoveAll(dir), kinds.FetchPinned(ctx))
 }
