@@ -56,8 +56,10 @@ func checkedSample(t *testing.T) *harness.Project {
 
 // timeCheck fails unless every property passes at the first attempt.
 func timeCheck(t *testing.T, p *harness.Project, flags ...string) time.Duration {
+	// The sample has one version, and so makes no round trip.
+	const applicable = 10
 	ran := p.Try(t, append([]string{"check"}, flags...)...)
-	if ran.Code != 0 || strings.Count(ran.Stdout, "  "+string(check.Passed)) != len(check.Slugs()) || strings.Contains(ran.Stderr, "failed once") {
+	if ran.Code != 0 || strings.Count(ran.Stdout, "  "+string(check.Passed)) != applicable || strings.Contains(ran.Stderr, "failed once") {
 		t.Errorf("a run raises an alarm: %s", ran)
 	}
 	t.Logf("check %v took %v", flags, ran.Took.Round(time.Millisecond))

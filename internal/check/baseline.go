@@ -71,8 +71,20 @@ func (t *trial) endure(ctx context.Context, quiet time.Duration) error {
 	return t.fallSilent(ctx, quiet)
 }
 
-// fallSilent is settle, for a manager that may be excused from it.
+// fallSilent is pause that does not take waiting for a retry for silence.
 func (t *trial) fallSilent(ctx context.Context, quiet time.Duration) error {
+	if err := t.pause(ctx, quiet); err != nil {
+		return err
+	}
+	_, waived := t.waiver(settles, t.sample)
+	if v := backingOff(t.journal.all()); v != nil && !waived {
+		return v
+	}
+	return nil
+}
+
+// pause is settle, for a manager that may be excused from it.
+func (t *trial) pause(ctx context.Context, quiet time.Duration) error {
 	if _, waived := t.waiver(settles, t.sample); waived {
 		for c := t.newClock(); c.spent < t.settleTime; {
 			if err := c.tick(ctx); err != nil {
@@ -82,13 +94,8 @@ func (t *trial) fallSilent(ctx context.Context, quiet time.Duration) error {
 		return nil
 	}
 	gap, err := t.settle(ctx, quiet)
-	if t.longestGap = max(t.longestGap, gap); err != nil {
-		return err
-	}
-	if v := backingOff(t.journal.all()); v != nil {
-		return v
-	}
-	return nil
+	t.longestGap = max(t.longestGap, gap)
+	return err
 }
 
 // observe takes the sample through its life undisturbed, and adds to the baseline what it sees.

@@ -44,6 +44,8 @@ func (t *trial) cases(property Property) ([]testCase, inapplicable) {
 		return []testCase{{run: t.changeWhileDown}}, ""
 	case cleansUp:
 		return []testCase{{"delete", t.deleteSample}, {"delete-while-down", t.deleteWhileDown}}, ""
+	case roundTrips:
+		return t.roundTripCases(), "its kind is served in one version"
 	default:
 		return []testCase{{run: t.reportGeneration}}, ""
 	}

@@ -18,20 +18,27 @@ import (
 	"github.com/ctrldev/ctrldev/internal/manifest/render"
 	"github.com/ctrldev/ctrldev/internal/proc/machine"
 	"github.com/ctrldev/ctrldev/internal/project"
+	"github.com/ctrldev/ctrldev/internal/project/gitref"
 	"github.com/ctrldev/ctrldev/internal/term"
 	"github.com/ctrldev/ctrldev/internal/trace/readiness"
 	"github.com/ctrldev/ctrldev/internal/workspace"
 )
 
-// Run checks the project's samples. repeat returns the command line that runs only the given case.
+// Run checks the project's samples. open is for --upgrade-from, and repeat returns the command line that runs only the given case.
 // A property that fails is no error.
-func Run(ctx context.Context, w *workspace.Workspace, p *project.Project, repeat func(only string) string) (report *Report, err error) {
+func Run(ctx context.Context, w *workspace.Workspace, p *project.Project, open Opener, repeat func(only string) string) (report *Report, err error) {
 	began := time.Now()
 	s, err := parseSettings(w.Config.Check)
 	if err != nil {
 		return nil, err
 	}
-	objects, err := readSamples(p)
+	var objects manifest.Set
+	var from *gitref.Commit
+	if s.upgradeFrom != "" {
+		from, err = gitref.Resolve(ctx, p.Root, s.upgradeFrom)
+	} else {
+		objects, err = readSamples(p)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -48,6 +55,19 @@ func Run(ctx context.Context, w *workspace.Workspace, p *project.Project, repeat
 		cancel()
 		err = errors.Join(err, r.close(ctx), crew.wait())
 	}()
+	var checked []SampleReport
+	if from != nil {
+		checked, err = r.checkUpgrade(ctx, p, from, open)
+	} else {
+		checked, err = r.checkWorkingTree(ctx, objects, crew)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return newReport(checked, s.scope(), time.Since(began), repeat), nil
+}
+
+func (r *rig) checkWorkingTree(ctx context.Context, objects manifest.Set, crew *crew) ([]SampleReport, error) {
 	plan, err := r.throwaway.Prepare(ctx)
 	if err != nil {
 		return nil, err
@@ -56,18 +76,17 @@ func Run(ctx context.Context, w *workspace.Workspace, p *project.Project, repeat
 	if err != nil {
 		return nil, err
 	}
-	if err := s.checkSamplesNamed(samples); err != nil {
+	if err := r.checkSamplesNamed(samples); err != nil {
 		return nil, err
 	}
-	if len(samples) > 0 && len(s.only) == 0 {
+	if r.scale > 0 {
+		return r.checkScale(ctx, samples)
+	}
+	if len(samples) > 0 && len(r.only) == 0 {
 		// They boot while the undisturbed runs wait.
 		crew.hire(earlyHelpers)
 	}
-	checked, err := r.checkAll(ctx, samples, crew)
-	if err != nil {
-		return nil, err
-	}
-	return newReport(checked, len(s.assert) > 0, time.Since(began), repeat), nil
+	return r.checkAll(ctx, samples, crew)
 }
 
 func readSamples(p *project.Project) (manifest.Set, error) {

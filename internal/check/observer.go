@@ -67,6 +67,15 @@ func (o *observer) takeRefusals() []trace.Entry {
 	return slices.SortedFunc(maps.Values(o.refusals), func(a, b trace.Entry) int { return a.Time.Compare(b.Time) })
 }
 
+// forgive drops the refusals of these requests, and counts them.
+func (o *observer) forgive(requests map[trace.Permission]bool) int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	before := len(o.refusals)
+	maps.DeleteFunc(o.refusals, func(request trace.Permission, _ trace.Entry) bool { return requests[request] })
+	return before - len(o.refusals)
+}
+
 func (o *observer) anyRefused() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -15,6 +15,7 @@ const (
 	lineLimit = 600
 	// How many objects that differ are shown, and how many fields of each.
 	shownObjects, shownFields = 6, 6
+	shownWarnings             = 12
 )
 
 // Text returns a table for each sample, then each failure's explanation, then the verdict.
@@ -27,13 +28,13 @@ func (r *Report) Text(palette term.Palette) string {
 		for _, result := range sample.Results {
 			counts[result.Outcome]++
 			warnings += len(result.Warnings)
-			tables.WriteString(result.row(palette) + result.warningLines(palette, "      "))
+			tables.WriteString(result.row(palette) + result.warningLines(palette, "      ", shownWarnings))
 			if result.Failure != nil {
 				heading := fmt.Sprintf("✗ %s, %s: %s", sample.title(), result.Property, term.Shorten(result.Reason, lineLimit))
 				fmt.Fprintf(&failures, "%s\n%s\n\n", palette.Paint(term.Red, heading), proc.Indent(result.Failure.text(palette)))
 			}
 		}
-		for line := range strings.Lines(sample.EndState.text()) {
+		for line := range strings.Lines(sample.EndState.text() + scaleText(sample.Scale)) {
 			tables.WriteString("  " + line)
 		}
 		tables.WriteString("\n")
@@ -55,10 +56,13 @@ func (r *Report) Text(palette term.Palette) string {
 	return fmt.Sprintf("%s%s%s.\n%s%s\n", &tables, &failures, palette.Paint(term.Bold, strings.Join(verdict, ", ")), &unready, r.Scope)
 }
 
-func (r Result) warningLines(palette term.Palette, indent string) string {
+func (r Result) warningLines(palette term.Palette, indent string, most int) string {
 	var out strings.Builder
-	for _, warning := range r.Warnings {
+	for _, warning := range r.Warnings[:min(len(r.Warnings), most)] {
 		fmt.Fprintf(&out, "%s%s %s\n", indent, palette.Paint(term.Yellow, "warning:"), term.Shorten(warning, lineLimit))
+	}
+	if more := len(r.Warnings) - most; more > 0 {
+		fmt.Fprintf(&out, "%s… and %d more, which -o json has\n", indent, more)
 	}
 	return out.String()
 }
@@ -90,6 +94,7 @@ func (f *Failure) text(palette term.Palette) string {
 	for _, d := range f.Differences[:min(len(f.Differences), shownObjects)] {
 		problem := map[endstate.Problem]string{
 			endstate.Missing: "is missing", endstate.Extra: "should not be there", endstate.Differs: "differs (expected → found)",
+			changed: "changes (before → after)", replaced: "is deleted and made anew", removed: "is deleted",
 		}[d.Problem]
 		fmt.Fprintf(&out, "%s %s\n", term.Shorten(d.Object.String(), lineLimit), problem)
 		for _, change := range d.Changes[:min(len(d.Changes), shownFields)] {
@@ -101,6 +106,9 @@ func (f *Failure) text(palette term.Palette) string {
 	}
 	if more := len(f.Differences) - shownObjects; more > 0 {
 		fmt.Fprintf(&out, "… and %d more objects\n", more)
+	}
+	for _, change := range f.CRDChanges {
+		fmt.Fprintf(&out, "%s\n", term.Shorten(change.String(), lineLimit))
 	}
 	for line := range strings.Lines(f.Output) {
 		fmt.Fprintf(&out, "| %s\n", term.Shorten(strings.TrimSuffix(line, "\n"), lineLimit))

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
@@ -20,19 +21,56 @@ const (
 	levelTriggered    Property = "level-triggered"
 	cleansUp          Property = "cleans up"
 	reportsStatus     Property = "reports status"
+	roundTrips        Property = "round-trips"
 	permitted         Property = "permitted"
+
+	installs       Property = "installs"
+	compatibleCRDs Property = "compatible CRDs"
+	keepsPods      Property = "keeps pods"
+	keepsChildren  Property = "keeps children"
+	keepsFields    Property = "keeps fields"
+	readable       Property = "readable"
+	updatable      Property = "updatable"
+	reconciled     Property = "reconciled"
+	writesAccepted Property = "writes accepted"
+	deletable      Property = "deletable"
+
+	scales Property = "scales"
 )
 
 func properties() []Property {
-	return []Property{settles, becomesReady, idempotent, repairsDrift, survivesCrashes, survivesAPIErrors, levelTriggered, cleansUp, reportsStatus, permitted}
+	return []Property{settles, becomesReady, idempotent, repairsDrift, survivesCrashes, survivesAPIErrors, levelTriggered, cleansUp, reportsStatus, roundTrips, permitted}
+}
+
+// wholeUpgradeProperties are those of --upgrade-from that are about no one sample.
+func wholeUpgradeProperties() []Property {
+	return []Property{compatibleCRDs, installs, settles, permitted}
+}
+
+func sampleUpgradeProperties() []Property {
+	return []Property{keepsPods, keepsChildren, keepsFields, readable, updatable, reconciled, writesAccepted, deletable}
+}
+
+func scaleProperties() []Property { return []Property{settles, becomesReady, scales, permitted} }
+
+// allProperties has those of every kind of check, each once.
+func allProperties() (all []Property) {
+	for _, p := range slices.Concat(properties(), wholeUpgradeProperties(), sampleUpgradeProperties(), scaleProperties()) {
+		if !slices.Contains(all, p) {
+			all = append(all, p)
+		}
+	}
+	return all
 }
 
 // slug is the name as it is written on a command line.
 func (p Property) slug() string { return strings.ReplaceAll(strings.ToLower(string(p)), " ", "-") }
 
 // Slugs returns the properties as they are written on a command line.
-func Slugs() (slugs []string) {
-	for _, p := range properties() {
+func Slugs() []string { return slugsOf(allProperties()) }
+
+func slugsOf(properties []Property) (slugs []string) {
+	for _, p := range properties {
 		slugs = append(slugs, p.slug())
 	}
 	return slugs
@@ -40,7 +78,7 @@ func Slugs() (slugs []string) {
 
 // parseProperty takes a name or a slug. where says whose mistake another word is.
 func parseProperty(where, text string) (Property, error) {
-	for _, p := range properties() {
+	for _, p := range allProperties() {
 		if p.slug() == Property(text).slug() {
 			return p, nil
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -39,7 +40,9 @@ func (r *rig) newClock() *clock {
 	return &clock{rig: r, servers: r.throwaway.Cluster.Processes(), activity: r.activitySoFar()}
 }
 
-func (r *rig) activitySoFar() int { return r.journal.activity() + r.world.activity() }
+func (r *rig) activitySoFar() int {
+	return r.journal.activity() + r.world.activity() + r.meter.activity()
+}
 
 // tick lets a moment pass. It returns a violation if the manager has ended or is in a loop.
 func (c *clock) tick(ctx context.Context) error {
@@ -91,20 +94,29 @@ func (c *clock) restless() *violation {
 }
 
 // reconciling asks the manager's metrics, if it serves any, for work that nothing else shows, such as a slow call to another system.
-func (r *rig) reconciling(ctx context.Context) bool {
+func (r *rig) reconciling(ctx context.Context) bool { return r.gauge(ctx, activeWorkers) > 0 }
+
+// backlog counts the objects that are being reconciled or wait for it, as far as the metrics tell.
+func (r *rig) backlog(ctx context.Context) int { return r.gauge(ctx, activeWorkers, "workqueue_depth") }
+
+const activeWorkers = "controller_runtime_active_workers"
+
+// gauge adds up all series of the metrics with these names.
+func (r *rig) gauge(ctx context.Context, names ...string) (sum int) {
 	r.observer.scraping.Store(true)
 	defer r.observer.scraping.Store(false)
 	status, err := r.throwaway.Manager.Status(ctx)
 	var text strings.Builder
 	if err != nil || r.metrics.Read(ctx, r.client, status, &text) != nil {
-		return false
+		return 0
 	}
 	for line := range strings.Lines(text.String()) {
-		if strings.HasPrefix(line, "controller_runtime_active_workers{") && !strings.HasSuffix(line, " 0\n") {
-			return true
+		if name, _, _ := strings.Cut(line, "{"); slices.Contains(names, name) {
+			value, _ := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndexByte(line, ' ')+1:]), 64)
+			sum += int(value)
 		}
 	}
-	return false
+	return sum
 }
 
 // settle waits until nothing has been written for the given time, and returns the longest gap between writes.

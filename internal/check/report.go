@@ -1,10 +1,12 @@
 package check
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/ctrldev/ctrldev/internal/check/endstate"
 	"github.com/ctrldev/ctrldev/internal/junit"
+	"github.com/ctrldev/ctrldev/internal/manifest/crd"
 	"github.com/ctrldev/ctrldev/internal/term"
 	"github.com/ctrldev/ctrldev/internal/trace"
 )
@@ -32,10 +34,14 @@ type Report struct {
 // SampleReport holds the results of one sample.
 type SampleReport struct {
 	// Sample is nil in a project without any, whose manager is checked alone.
-	Sample  *trace.Ref `json:"sample,omitempty"`
-	Results []Result   `json:"results"`
+	Sample *trace.Ref `json:"sample,omitempty"`
+	// Title stands in for Sample in the results that are about an upgrade as a whole.
+	Title   string   `json:"title,omitempty"`
+	Results []Result `json:"results"`
 	// EndState is nil if there is no sample, or it does not settle.
 	EndState *EndState `json:"endState,omitempty"`
+	// Scale has the measurements of --scale, the smaller first.
+	Scale []Measurement `json:"scale,omitempty"`
 }
 
 // Result is the outcome of one property.
@@ -60,6 +66,7 @@ type Failure struct {
 
 	Trace       []trace.Entry         `json:"trace,omitempty"`
 	Differences []endstate.Difference `json:"differences,omitempty"`
+	CRDChanges  []crd.Change          `json:"crdChanges,omitempty"`
 	// Output is that of the manager, or of a command of check.assert.
 	Output string `json:"output,omitempty"`
 	// Markers grant what was refused.
@@ -68,15 +75,25 @@ type Failure struct {
 }
 
 func failureOf(v *violation, chosen selector) *Failure {
-	return &Failure{Case: chosen.String(), Trace: v.trace, Differences: v.differences, Output: v.output}
+	return &Failure{Case: chosen.String(), Trace: v.trace, Differences: v.differences, CRDChanges: v.crdChanges, Output: v.output}
 }
 
-func newReport(samples []SampleReport, asserted bool, took time.Duration, repeat func(only string) string) *Report {
-	report := &Report{Passed: true, Seconds: seconds(took), Samples: samples}
-	report.Scope = "This check saw only Kubernetes objects, and its pods were simulated. To cover external state, add a command under check.assert in ctrldev.yaml."
-	if asserted {
-		report.Scope = "This check saw only Kubernetes objects and what the commands of check.assert report, and its pods were simulated."
+// scope says what a verdict rests on.
+func (s *settings) scope() string {
+	switch {
+	case s.scale > 0:
+		return "The pods were simulated, and the times are those of a control plane that shares this machine with the manager."
+	case s.upgradeFrom != "":
+		return "This check saw only the samples of " + s.upgradeFrom + " and their Kubernetes objects, and its pods were simulated."
+	case len(s.assert) > 0:
+		return "This check saw only Kubernetes objects and what the commands of check.assert report, and its pods were simulated."
+	default:
+		return "This check saw only Kubernetes objects, and its pods were simulated. To cover external state, add a command under check.assert in ctrldev.yaml."
 	}
+}
+
+func newReport(samples []SampleReport, scope string, took time.Duration, repeat func(only string) string) *Report {
+	report := &Report{Passed: true, Scope: scope, Seconds: seconds(took), Samples: samples}
 	for _, sample := range samples {
 		for _, result := range sample.Results {
 			if result.Failure != nil {
@@ -91,7 +108,7 @@ func seconds(d time.Duration) float64 { return d.Round(time.Millisecond).Seconds
 
 func (s SampleReport) title() string {
 	if s.Sample == nil {
-		return "the manager"
+		return cmp.Or(s.Title, "the manager")
 	}
 	return term.Shorten(s.Sample.String(), lineLimit)
 }
@@ -100,9 +117,9 @@ func (s SampleReport) title() string {
 func (r *Report) JUnit() ([]byte, error) {
 	var suites []junit.Suite
 	for _, sample := range r.Samples {
-		suite := junit.Suite{Name: sample.title(), Output: sample.EndState.text()}
+		suite := junit.Suite{Name: sample.title(), Output: sample.EndState.text() + scaleText(sample.Scale)}
 		for _, result := range sample.Results {
-			c := junit.Case{Name: string(result.Property), Time: junit.Seconds(result.Seconds), Output: result.warningLines(false, "")}
+			c := junit.Case{Name: string(result.Property), Time: junit.Seconds(result.Seconds), Output: result.warningLines(false, "", len(result.Warnings))}
 			if result.Outcome == Failed {
 				c.Failure = &junit.Message{Message: result.Reason, Text: result.Failure.text(false)}
 			} else if result.Outcome != Passed {

@@ -34,6 +34,8 @@ type rig struct {
 	journal   *journal
 	observer  *observer
 	metrics   metrics.Reader
+	// meter is nil unless the check is of scale.
+	meter *meter
 	// mayRestart is held for reading by whoever needs the manager to stay up.
 	mayRestart sync.RWMutex
 	// exits says how the manager ended, when it has by itself.
@@ -90,7 +92,12 @@ func (r *rig) start(ctx context.Context, plan *manifest.Plan, objects manifest.S
 		crash:    func() { _ = r.crash(ctx) },
 		refusals: map[trace.Permission]trace.Entry{}, watched: map[schema.GroupResource][]string{},
 	}
-	if err := r.proxy.Start(r.client.Config, serving, r.observer); err != nil {
+	var listener proxy.Observer = r.observer
+	if r.scale > 0 {
+		r.meter = newMeter(r.observer)
+		listener = r.meter
+	}
+	if err := r.proxy.Start(r.client.Config, serving, listener); err != nil {
 		return nil, err
 	}
 	if err := r.throwaway.Start(ctx, scene); err != nil {
@@ -102,7 +109,9 @@ func (r *rig) start(ctx context.Context, plan *manifest.Plan, objects manifest.S
 		appsv1.SchemeGroupVersion.WithResource("replicasets"), appsv1.SchemeGroupVersion.WithResource("controllerrevisions"),
 		discoveryv1.SchemeGroupVersion.WithResource("endpointslices"), corev1.SchemeGroupVersion.WithResource("persistentvolumeclaims"),
 	} {
-		r.world.follow(ctx, resource)
+		if r.meter == nil {
+			r.world.follow(ctx, resource)
+		}
 	}
 	// Reports must know what to hide.
 	r.world.follow(ctx, corev1.SchemeGroupVersion.WithResource("secrets"))

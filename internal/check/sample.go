@@ -19,6 +19,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/manifest/crd"
 	"github.com/ctrldev/ctrldev/internal/trace"
 )
 
@@ -26,8 +27,9 @@ import (
 type sample struct {
 	object   *unstructured.Unstructured
 	resource schema.GroupVersionResource
-	// schema is nil for a built-in kind.
-	schema *apiextensionsv1.JSONSchemaProps
+	// definition and schema are nil for a built-in kind.
+	definition *crd.Definition
+	schema     *apiextensionsv1.JSONSchemaProps
 }
 
 func (s *sample) ref() trace.Ref { return endstate.RefOf(s.object) }
@@ -51,22 +53,22 @@ func kindsOf(ctx context.Context, client *kube.Client, plan *manifest.Plan) (*ki
 	}
 	k := &kinds{restmapper.NewDiscoveryRESTMapper(groups), map[schema.GroupKind]*apiextensionsv1.CustomResourceDefinition{}, map[schema.GroupKind]bool{}}
 	for i := range list.Items {
-		crd, err := manifest.Decode[apiextensionsv1.CustomResourceDefinition](&list.Items[i])
+		definition, err := manifest.Decode[apiextensionsv1.CustomResourceDefinition](&list.Items[i])
 		if err != nil {
 			return nil, err
 		}
-		kind := schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}
-		k.custom[kind], k.own[kind] = crd, plan.Objects.Find(manifest.KindCRD, "", crd.Name) != nil
+		kind := schema.GroupKind{Group: definition.Spec.Group, Kind: definition.Spec.Names.Kind}
+		k.custom[kind], k.own[kind] = definition, plan.Objects.Find(manifest.KindCRD, "", definition.Name) != nil
 	}
 	return k, nil
 }
 
 func (k *kinds) storedVersions() map[schema.GroupResource]string {
 	stored := map[schema.GroupResource]string{}
-	for _, crd := range k.custom {
-		for _, version := range crd.Spec.Versions {
+	for _, definition := range k.custom {
+		for _, version := range definition.Spec.Versions {
 			if version.Storage && version.Served {
-				stored[schema.GroupResource{Group: crd.Spec.Group, Resource: crd.Spec.Names.Plural}] = version.Name
+				stored[schema.GroupResource{Group: definition.Spec.Group, Resource: definition.Spec.Names.Plural}] = version.Name
 			}
 		}
 	}
@@ -108,12 +110,9 @@ func (k *kinds) sampleOf(object *unstructured.Unstructured) (*sample, error) {
 	if s.object.SetNamespace(""); mapping.Scope == meta.RESTScopeNamespace {
 		s.object.SetNamespace(cmp.Or(object.GetNamespace(), metav1.NamespaceDefault))
 	}
-	if crd := k.custom[kind.GroupKind()]; crd != nil {
-		for _, version := range crd.Spec.Versions {
-			if version.Name == kind.Version && version.Schema != nil {
-				s.schema = version.Schema.OpenAPIV3Schema
-			}
-		}
+	s.definition = k.custom[kind.GroupKind()]
+	if version, served := crd.Find(s.definition, kind.Version); served {
+		s.schema = new(crd.SchemaOf(version))
 	}
 	return s, nil
 }

@@ -18,7 +18,8 @@ const (
 )
 
 const (
-	mostJobs = 8
+	mostJobs   = 8
+	mostCopies = 10000
 	// coresPerJob is what the cases of one cluster keep busy, more or less.
 	coresPerJob = 2
 	// memoryPerJob is about three times what a cluster and a small manager take.
@@ -33,6 +34,9 @@ type settings struct {
 	assert  []string
 	only    []selector
 	waivers []waiver
+	// upgradeFrom and scale each ask for another kind of check.
+	upgradeFrom string
+	scale       int
 }
 
 // selector is [KIND[/NAME]:][PROPERTY[/CASE]]. A part that is empty stands for all.
@@ -52,7 +56,12 @@ type waiver struct {
 }
 
 func parseSettings(c config.Check) (s *settings, err error) {
-	s = &settings{assert: c.Assert, jobs: c.Jobs}
+	s = &settings{assert: c.Assert, jobs: c.Jobs, upgradeFrom: c.UpgradeFrom, scale: c.Scale}
+	if c.Scale != 0 && (c.Scale < fraction || c.Scale > mostCopies) {
+		return nil, failure.Usage("--scale is %d; it must be from %d to %d", c.Scale, fraction, mostCopies)
+	} else if c.Scale != 0 && c.UpgradeFrom != "" {
+		return nil, failure.Hint(failure.Usage("--scale and --upgrade-from are two checks"), "run them one after the other")
+	}
 	if c.Jobs < 0 || c.Jobs > mostJobs {
 		return nil, failure.Usage("--jobs is %d; it must be from 1 to %d, or 0 to follow the machine", c.Jobs, mostJobs)
 	}
@@ -67,6 +76,12 @@ func parseSettings(c config.Check) (s *settings, err error) {
 		if err != nil {
 			return nil, err
 		}
+		if own := s.properties(); chosen.property != "" && !slices.Contains(own, chosen.property) {
+			return nil, failure.Hint(failure.Usage("--only: %q belongs to another kind of check", chosen.property), "add or drop --upgrade-from or --scale, or use one of %s", strings.Join(slugsOf(own), ", "))
+		}
+		if chosen.sample != "" && s.upgradeFrom != "" && slices.Contains(wholeUpgradeProperties(), chosen.property) {
+			return nil, failure.Hint(failure.Usage("--only: %q is about the whole upgrade", chosen.property), "leave out %s:", chosen.sample)
+		}
 		s.only = append(s.only, chosen)
 	}
 	for _, w := range c.Waive {
@@ -80,6 +95,18 @@ func parseSettings(c config.Check) (s *settings, err error) {
 		s.waivers = append(s.waivers, waiver{selector{sample: w.Sample, property: property}, strings.TrimSpace(w.Reason)})
 	}
 	return s, nil
+}
+
+// properties returns those of the kind of check that is asked for.
+func (s *settings) properties() []Property {
+	switch {
+	case s.upgradeFrom != "":
+		return append(wholeUpgradeProperties(), sampleUpgradeProperties()...)
+	case s.scale > 0:
+		return scaleProperties()
+	default:
+		return properties()
+	}
 }
 
 // clusters is how many may run cases at once. Assertions, hooks and operands tell of state outside, which their managers would share.

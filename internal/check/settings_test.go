@@ -24,7 +24,7 @@ func TestOnly(t *testing.T) {
 }
 
 func TestEachFailureCanBeSelected(t *testing.T) {
-	for _, property := range append(properties(), "") {
+	for _, property := range append(allProperties(), "") {
 		want := selector{sample: "Room/a:b", property: property}
 		if property != "" {
 			want.name = fault{conflict, write{"update-rooms-status", 2}}.String()
@@ -38,6 +38,10 @@ func TestEachFailureCanBeSelected(t *testing.T) {
 func TestParseSettingsNamesTheMistake(t *testing.T) {
 	for want, settings := range map[string]config.Check{
 		`--settle is "2"`:                     {Settle: "2"},
+		`--scale is 9`:                        {Scale: 9},
+		`are two checks`:                      {Scale: 10, UpgradeFrom: "v1"},
+		`another kind of check`:               {Only: []string{"keeps-pods"}},
+		`about the whole upgrade`:             {UpgradeFrom: "v1", Only: []string{"Room:installs"}},
 		`--patience is "-1s"`:                 {Patience: "-1s"},
 		`--only: there is no property ""`:     {Only: []string{""}},
 		`there is no property "Room"`:         {Only: []string{"Room/kitchen"}},

@@ -51,6 +51,11 @@ func (r *rig) apiOfSample(s *sample) dynamic.ResourceInterface {
 	return r.client.Dynamic.Resource(s.resource).Namespace(s.object.GetNamespace())
 }
 
+// apiIn is api in another version.
+func (t *trial) apiIn(version string) dynamic.ResourceInterface {
+	return t.client.Dynamic.Resource(t.sample.resource.GroupResource().WithVersion(version)).Namespace(t.sample.object.GetNamespace())
+}
+
 func (r *rig) apiOf(k known) dynamic.ResourceInterface {
 	return r.client.Dynamic.Resource(k.resource).Namespace(k.GetNamespace())
 }
@@ -154,6 +159,8 @@ func (t *trial) restart(ctx context.Context, message string) error {
 	return t.awaitWatch(ctx)
 }
 
+var errNotWatched = errors.New("the kind is not watched")
+
 // awaitWatch waits for a manager that has been started again. Until it leads, its silence proves nothing.
 func (t *trial) awaitWatch(ctx context.Context) error {
 	if !t.watched {
@@ -163,7 +170,7 @@ func (t *trial) awaitWatch(ctx context.Context) error {
 		if t.observer.watches(t.sample.resource.GroupResource()) {
 			return nil
 		}
-		return &violation{summary: "after its restart the manager does not watch " + t.sample.resource.Resource}
+		return &violation{summary: "after its restart the manager does not watch " + t.sample.resource.Resource, cause: errNotWatched}
 	})
 }
 
@@ -226,6 +233,8 @@ func (t *trial) expectGone(ctx context.Context, hold time.Duration) error {
 	})
 }
 
+const withoutFinalizers = `{"metadata":{"finalizers":null}}`
+
 // reset takes the cluster back to before the sample. The manager has its chance first, for the sake of state outside.
 func (t *trial) reset(ctx context.Context, patience time.Duration) error {
 	defer func() {
@@ -256,7 +265,7 @@ func (t *trial) reset(ctx context.Context, patience time.Duration) error {
 		for _, k := range slices.Concat(t.world.family(), t.world.byproducts()) {
 			// Whatever stays is reported after the last round.
 			_ = t.remove(ctx, k)
-			_, _ = t.apiOf(k).Patch(ctx, k.GetName(), types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
+			_, _ = t.apiOf(k).Patch(ctx, k.GetName(), types.MergePatchType, []byte(withoutFinalizers), metav1.PatchOptions{})
 		}
 	}
 }

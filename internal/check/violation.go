@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ctrldev/ctrldev/internal/check/endstate"
+	"github.com/ctrldev/ctrldev/internal/manifest/crd"
 	"github.com/ctrldev/ctrldev/internal/trace"
 )
 
@@ -17,6 +18,9 @@ const shownWrites = 4
 type violation struct {
 	summary     string
 	differences []endstate.Difference
+	crdChanges  []crd.Change
+	// cause is for errors.Is.
+	cause error
 	// about names the objects whose writes explain it. A name may end in a star. If there are none, any write may.
 	about []trace.Ref
 	// compared is true if it rests on a comparison with undisturbed runs, of which one more may overturn it.
@@ -26,6 +30,7 @@ type violation struct {
 }
 
 func (v *violation) Error() string { return v.summary }
+func (v *violation) Unwrap() error { return v.cause }
 
 func differing(summary string, differences []endstate.Difference) *violation {
 	v := &violation{summary: summary, differences: differences, compared: true}

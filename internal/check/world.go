@@ -37,13 +37,15 @@ func (k known) ref() trace.Ref { return endstate.RefOf(k.Unstructured) }
 // world follows the objects of the kinds that matter, and knows which of them are there because of the sample.
 type world struct {
 	client dynamic.Interface
-	// stored maps custom resources to the version that can be read while no conversion webhook answers.
-	stored map[schema.GroupResource]string
 
-	mu       sync.Mutex
-	followed map[schema.GroupResource]func()
+	mu sync.Mutex
+	// stored maps custom resources to the version that can be read while no conversion webhook answers.
+	stored   map[schema.GroupResource]string
+	followed map[schema.GroupResource]following
 	objects  map[types.UID]known
-	sample   types.UID
+	samples  []types.UID
+	// foreign, if set, keeps objects without an owner out of the family.
+	foreign func(known) bool
 	// made holds what the manager has created since the last call of forget.
 	made map[types.UID]bool
 	// old holds what was there already at that call.
@@ -52,24 +54,54 @@ type world struct {
 	changes int
 }
 
+// following is the watch of one resource. start returns once its objects are known.
+type following struct {
+	resource    schema.GroupVersionResource
+	start, stop func()
+}
+
 func newWorld(client dynamic.Interface, stored map[schema.GroupResource]string) *world {
 	return &world{
 		client: client, stored: stored,
-		followed: map[schema.GroupResource]func(){}, objects: map[types.UID]known{}, made: map[types.UID]bool{}, old: map[types.UID]bool{},
+		followed: map[schema.GroupResource]following{}, objects: map[types.UID]known{}, made: map[types.UID]bool{}, old: map[types.UID]bool{},
 	}
 }
 
 // follow watches a resource until ctx ends, and returns once its objects are known.
 func (w *world) follow(ctx context.Context, resource schema.GroupVersionResource) {
-	resource.Version = cmp.Or(w.stored[resource.GroupResource()], resource.Version)
+	resource = w.inStoredVersion(resource)
 	w.mu.Lock()
-	start := w.followed[resource.GroupResource()]
-	if start == nil {
-		start = sync.OnceFunc(func() { w.watch(ctx, resource) })
-		w.followed[resource.GroupResource()] = start
+	f, exists := w.followed[resource.GroupResource()]
+	if !exists {
+		ctx, stop := context.WithCancel(ctx)
+		f = following{resource, sync.OnceFunc(func() { w.watch(ctx, resource) }), stop}
+		w.followed[resource.GroupResource()] = f
 	}
 	w.mu.Unlock()
-	start()
+	f.start()
+}
+
+func (w *world) inStoredVersion(resource schema.GroupVersionResource) schema.GroupVersionResource {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	resource.Version = cmp.Or(w.stored[resource.GroupResource()], resource.Version)
+	return resource
+}
+
+// relearn is for when the CRDs have changed. It drops all custom resources, and returns those to follow again.
+func (w *world) relearn(stored map[schema.GroupResource]string) (dropped []schema.GroupVersionResource) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for resource, f := range w.followed {
+		if w.stored[resource] != "" {
+			f.stop()
+			delete(w.followed, resource)
+			dropped = append(dropped, f.resource)
+		}
+	}
+	maps.DeleteFunc(w.objects, func(_ types.UID, k known) bool { return w.stored[k.resource.GroupResource()] != "" })
+	w.stored = stored
+	return dropped
 }
 
 func (w *world) watch(ctx context.Context, resource schema.GroupVersionResource) {
@@ -120,7 +152,7 @@ func revision(object metav1.Object) uint64 {
 
 // learn takes in the answer to a write, which is ahead of the watch.
 func (w *world) learn(resource schema.GroupVersionResource, object *unstructured.Unstructured) {
-	resource.Version = cmp.Or(w.stored[resource.GroupResource()], resource.Version)
+	resource = w.inStoredVersion(resource)
 	// It may be in another version, or be a Scale or only metadata.
 	if object.GroupVersionKind().GroupVersion() == resource.GroupVersion() {
 		w.see(known{Unstructured: object, resource: resource})
@@ -130,7 +162,21 @@ func (w *world) learn(resource schema.GroupVersionResource, object *unstructured
 func (w *world) setSample(uid types.UID) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.sample = uid
+	w.samples = []types.UID{uid}
+}
+
+// narrow makes the family that of other samples, without forgetting what the manager has made.
+func (w *world) narrow(samples []types.UID, foreign func(known) bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.samples, w.foreign = samples, foreign
+}
+
+// regain undoes forget for the children of an earlier sample.
+func (w *world) regain(children []known) {
+	for _, k := range children {
+		w.noteMade(k.GetUID())
+	}
 }
 
 func (w *world) noteMade(uid types.UID) {
@@ -143,7 +189,7 @@ func (w *world) noteMade(uid types.UID) {
 func (w *world) forget() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.sample = ""
+	w.samples, w.foreign = nil, nil
 	clear(w.made)
 	maps.DeleteFunc(w.objects, func(_ types.UID, k known) bool { return k.gone })
 	clear(w.old)
@@ -156,11 +202,11 @@ func (w *world) forget() {
 func (w *world) related(uid types.UID, depth int) bool {
 	const deepest = 16 // owners can form a circle
 	k, seen := w.objects[uid]
-	if uid == w.sample || !seen || depth > deepest {
-		return uid == w.sample
+	if isSample := slices.Contains(w.samples, uid); isSample || !seen || depth > deepest {
+		return isSample
 	}
 	owners := k.GetOwnerReferences()
-	return len(owners) == 0 && w.made[uid] ||
+	return len(owners) == 0 && w.made[uid] && (w.foreign == nil || !w.foreign(k)) ||
 		slices.ContainsFunc(owners, func(owner metav1.OwnerReference) bool { return w.related(owner.UID, depth+1) })
 }
 

@@ -21,15 +21,19 @@ func newCheckCommand(a *app) *cobra.Command {
 		Use:   "check [FILE...] [-- MANAGER_ARGS]",
 		Short: "Prove that the controller converges, under crashes and API errors too",
 		Long: `Run each sample, or the objects in the FILEs, on a throwaway local cluster with the manager
-behind a proxy that injects faults, and report ten properties: settles, becomes-ready,
+behind a proxy that injects faults, and report eleven properties: settles, becomes-ready,
 idempotent, repairs-drift, survives-crashes, survives-api-errors, level-triggered, cleans-up,
-reports-status and permitted. The project's own cluster is not touched.
+reports-status, round-trips and permitted. The project's own cluster is not touched.
+--upgrade-from checks instead what happens to the users of a git ref when they upgrade to the
+working tree, and --scale how the cost grows with the number of objects.
 
 The check section of ctrldev.yaml can waive a property, and assert on external state.`,
 		Example: `  ctrldev check
   ctrldev check config/samples/large.yaml --junit check.xml
   ctrldev check --only idempotent,cleans-up
-  ctrldev check --only MarkdownView/sample:repairs-drift/edit`,
+  ctrldev check --only MarkdownView/sample:repairs-drift/edit
+  ctrldev check --upgrade-from v1.2.0
+  ctrldev check --scale 1000`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			files, managerArgs := args, []string(nil)
 			if dash := cmd.ArgsLenAtDash(); dash >= 0 {
@@ -40,11 +44,12 @@ The check section of ctrldev.yaml can waive a property, and assert on external s
 				a.config.Samples, a.config.NoSamples = slices.Clone(files), false
 				cmd.Flags().Lookup("samples").Changed = true
 			}
+			flags := a.config
 			p, own, err := a.loadProject(cmd)
 			if err != nil {
 				return err
 			}
-			report, err := check.Run(cmd.Context(), a.workspace(own), p, repeat)
+			report, err := check.Run(cmd.Context(), a.workspace(own), p, a.earlierOpener(cmd, flags, own.Root), repeat)
 			if report == nil {
 				return err
 			}
@@ -54,6 +59,8 @@ The check section of ctrldev.yaml can waive a property, and assert on external s
 	}
 	flags, c := cmd.Flags(), &a.config
 	flags.StringSliceVar(&c.Check.Only, "only", nil, "check only these `PROPERTIES`, each as [KIND/NAME:]PROPERTY[/CASE]")
+	flags.StringVar(&c.Check.UpgradeFrom, "upgrade-from", "", "check the upgrade from the git `REF` to the working tree")
+	flags.IntVar(&c.Check.Scale, "scale", 0, "measure `N` copies of each sample against a tenth as many")
 	flags.StringVar(&c.Check.JUnit, "junit", "", "write a JUnit report to `FILE`")
 	flags.StringVar(&c.Check.Settle, "settle", check.DefaultSettle, "`DURATION` without a write after which a sample has settled")
 	flags.StringVar(&c.Check.Patience, "patience", check.DefaultPatience, "`DURATION` for which the manager may do nothing before a case fails")

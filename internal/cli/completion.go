@@ -68,7 +68,7 @@ func (a *app) flagCandidates(flag string) candidates {
 		return a.ownAPIs(func(r scaffold.Resource) string { return r.Version })
 	case "kind":
 		return a.ownAPIs(func(r scaffold.Resource) string { return r.Kind })
-	case "module":
+	case "module", "upgrade-from", "shard":
 		return fixed()
 	}
 	if choices, ok := workspace.Choices()[flag]; ok {

@@ -22,7 +22,8 @@ cluster are left out unless --e2e is given, and no test sees your kubeconfig.`,
 		Example: `  ctrldev test
   ctrldev test ./internal/controller --watch -- -run TestPause
   ctrldev test --k8s 1.36,1.37 --junit report.xml --cover cover.out
-  ctrldev test --controllers gc,namespace`,
+  ctrldev test --controllers gc,namespace
+  ctrldev test --shard 2/4`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			files, err := a.findProject(cmd)
 			if err != nil {
@@ -45,6 +46,7 @@ cluster are left out unless --e2e is given, and no test sees your kubeconfig.`,
 	flags.BoolVar(&test.Watch, "watch", false, "after each edit, test the packages that it affects")
 	flags.StringSliceVar(&test.K8s, "k8s", nil, "Kubernetes `VERSIONS` to test on (default: the project's)")
 	flags.StringSliceVar(&test.Controllers, "controllers", nil, "add these `CONTROLLERS` to each control plane, such as gc,namespace; all adds simulated pods too")
+	flags.StringVar(&test.Shard, "shard", "", "run part `I/N` of the packages, such as 2/4")
 	flags.BoolVar(&test.Cold, "cold", false, "let each suite boot its own control plane")
 	flags.BoolVar(&test.E2E, "e2e", false, "also run the suites that need a real cluster, on a throwaway kind cluster")
 	flags.StringVar(&a.config.NodeImage, "node-image", "", "kind node `IMAGE` for --e2e")

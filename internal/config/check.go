@@ -9,6 +9,9 @@ type Check struct {
 	Patience string `yaml:"patience"`
 	// Jobs is how many clusters run cases at once, or 0 to follow the machine.
 	Jobs int `yaml:"jobs"`
+	// UpgradeFrom is a git ref, and Scale a number of copies. Each asks for a check of its own in place of the usual one.
+	UpgradeFrom string `yaml:"upgrade-from"`
+	Scale       int    `yaml:"scale"`
 	// Assert holds shell commands that fail while the state outside Kubernetes is wrong.
 	Assert []string `yaml:"assert"`
 	Waive  []Waiver `yaml:"waive"`

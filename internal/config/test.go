@@ -6,6 +6,7 @@ type Test struct {
 	Cover       string      `yaml:"cover" path:"true"`
 	K8s         []string    `yaml:"k8s"`
 	Controllers []string    `yaml:"controllers"`
+	Shard       string      `yaml:"shard"`
 	Cold        bool        `yaml:"cold"`
 	E2E         bool        `yaml:"e2e"`
 	Watch       bool        `yaml:"watch"`

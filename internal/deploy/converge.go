@@ -62,6 +62,11 @@ func (r *run) converge(ctx context.Context, objects manifest.Set, how policy) (m
 		}
 	}
 	stale := slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return it.err != nil || it.upToDate(how) })
+	for _, it := range stale {
+		if r.Redefining != nil && it.Kind == manifest.KindCRD && it.live != nil {
+			r.Redefining(ctx, r.client.Client, it.object)
+		}
+	}
 	if err := r.write(ctx, stale, how); err != nil {
 		return nil, err
 	}

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/ctrldev/ctrldev/internal/cluster/standin/issuing"
 	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
@@ -18,6 +20,8 @@ import (
 type Deployer struct {
 	// SpareKeys, from StartKeys, may be nil.
 	SpareKeys issuing.Spares
+	// Redefining, if set, is called before a CRD that the cluster has is applied anew.
+	Redefining func(context.Context, *kube.Client, *unstructured.Unstructured)
 
 	client  client
 	project *state.Files

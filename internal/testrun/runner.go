@@ -64,6 +64,7 @@ type Runner struct {
 	// ambient are the flags in GOFLAGS.
 	ambient goFlags
 	tags    []string
+	shard   shard
 	print   printer
 }
 
@@ -82,7 +83,12 @@ func New(p *state.Files, ui *term.UI, store *envtest.Store, opts Options) (*Runn
 	if opts.JSON || r.flags.has("json") {
 		r.print.out, r.print.colour = ui.Err, ui.ErrColour
 	}
+	if r.shard, err = parseShard(opts.Shard); err != nil {
+		return nil, err
+	}
 	switch {
+	case opts.Shard != "" && (opts.Watch || opts.Debug):
+		return nil, failure.Usage("--shard splits one run among several machines: it does not go with --watch or --debug")
 	case opts.Debug && (opts.Watch || opts.E2E || len(opts.K8s) > 1 || opts.JSON):
 		return nil, failure.Usage("--debug runs one package once: it does not go with --watch, --e2e, -o json or several versions")
 	case opts.Watch && opts.E2E:
@@ -110,7 +116,11 @@ func (r *Runner) Run(ctx context.Context) error {
 	if r.opts.Debug {
 		return r.debug(ctx, plan)
 	}
-	return r.execute(ctx, plan)
+	part := r.shard.of(plan)
+	if r.opts.Shard != "" {
+		r.ui.Infof("Shard %s has %d of %s.", r.opts.Shard, len(part.targets), plural(len(plan.targets), "package"))
+	}
+	return r.execute(ctx, part)
 }
 
 // Variables returns the NAME=value pairs that give a test process that ctrldev does not start the same
@@ -196,7 +206,9 @@ func (r *Runner) execute(ctx context.Context, plan *plan) error {
 	report := e.report
 	// A run that left out all of its tests has shown nothing.
 	allLeftOut := len(plan.leftOut) > 0 && !slices.ContainsFunc(plan.targets, func(t target) bool { return t.kind != "" })
-	report.Passed, report.Seconds = !report.anyFailed() && !allLeftOut && !report.onlyEmptySuites(), time.Since(began).Seconds()
+	// The suites that have specs may be in other shards.
+	onlyEmpty := report.onlyEmptySuites() && r.shard.count < 2
+	report.Passed, report.Seconds = !report.anyFailed() && !allLeftOut && !onlyEmpty, time.Since(began).Seconds()
 
 	err := r.writeFiles(report, e.profile)
 	if r.print.summary(report); r.opts.JSON {

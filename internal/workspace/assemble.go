@@ -73,7 +73,7 @@ func (w *Workspace) open(ctx context.Context, command string, p *project.Project
 		unlock()
 		return nil, nil, nil, err
 	}
-	s.installer.Installed = s.record
+	s.installer.Installed, s.installer.Redefining = s.record, w.warnOfRedefinition
 	if visited, ok := s.cluster.(*existing.Cluster); ok {
 		s.installer.Vet = s.vet(visited)
 	}

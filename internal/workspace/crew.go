@@ -31,6 +31,17 @@ func (c Crew) Process() (busiest proc.ID, allRun bool) {
 	return busiest, true
 }
 
+// Usage is the sum for those that run.
+func (c Crew) Usage(ctx context.Context) (sum proc.Usage) {
+	for _, runner := range c {
+		if process, runs := runner.Process(); runs {
+			usage, _ := process.Usage(ctx) // one that has just ended takes nothing
+			sum.Memory, sum.CPU = sum.Memory+usage.Memory, sum.CPU+usage.CPU
+		}
+	}
+	return sum
+}
+
 // Status is the main manager's.
 func (c Crew) Status(ctx context.Context) (manager.Status, error) { return c[0].Status(ctx) }
 

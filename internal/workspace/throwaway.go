@@ -44,6 +44,10 @@ type Throwaway struct {
 	release loop.Release
 	exited  atomic.Bool
 	remove  func() error
+	server  string
+	onExit  func(reason string)
+	// earlier is its Predecessor, if it has one.
+	earlier *Throwaway
 }
 
 // A project has at most one throwaway for each of these purposes, which name its directory.
@@ -108,28 +112,35 @@ func (w *Workspace) newThrowaway(ctx context.Context, p *project.Project, server
 	}
 
 	pinned, _ := project.KubernetesVersion(files.Root)
-	t := &Throwaway{Files: files, own: w.Files, remove: remove}
+	t := &Throwaway{Files: files, own: w.Files, remove: remove, server: server, onExit: onExit}
 	t.Cluster = local.New(files, w.UI, w.Store, local.Options{K8s: cmp.Or(w.Config.K8s, pinned)})
+	if err := t.assemble(ctx, &Workspace{Files: files, Config: w.Config, Store: w.Store, UI: w.UI}, p); err != nil {
+		return nil, errors.Join(err, remove())
+	}
+	return t, nil
+}
+
+// assemble gives t the managers of a project. w has t's files.
+func (t *Throwaway) assemble(ctx context.Context, w *Workspace, p *project.Project) error {
 	t.site = &site{
-		Workspace: &Workspace{Files: files, Config: w.Config, Store: w.Store, UI: w.UI},
-		project:   p, choice: state.Record{Cluster: cluster.Local, Run: manager.Host}, cluster: t.Cluster, onTrial: true,
+		Workspace: w, project: p, choice: state.Record{Cluster: cluster.Local, Run: manager.Host}, cluster: t.Cluster, onTrial: true,
 	}
 	l, err := t.site.assemble(ctx, func(_ seat, _ *pod.Image, opts manager.Options) loop.Runner {
 		opts.OnExit = func(reason string) {
 			t.exited.Store(true)
-			onExit(strings.TrimPrefix(opts.Name+": "+reason, ": "))
+			t.onExit(strings.TrimPrefix(opts.Name+": "+reason, ": "))
 		}
-		runner := host.New(files, w.UI, t.Cluster.Host, host.Options{
-			Options: opts, Root: files.Root, Server: server, SparePorts: true, Simulated: true, Operands: w.Config.Operands,
+		runner := host.New(w.Files, w.UI, t.Cluster.Host, host.Options{
+			Options: opts, Root: w.Files.Root, Server: t.server, SparePorts: true, Simulated: true, Operands: w.Config.Operands,
 		})
 		t.Manager = append(t.Manager, runner)
 		return runner
 	})
 	if err != nil {
-		return nil, errors.Join(err, remove())
+		return err
 	}
 	t.fleet = l.Fleet(manager.Dev, false)
-	return t, nil
+	return nil
 }
 
 // Prepare boots the cluster, compiles the manager and installs the manifests, which it returns.
@@ -138,8 +149,16 @@ func (t *Throwaway) Prepare(ctx context.Context) (_ *manifest.Plan, err error) {
 	return t.release.Plan, err
 }
 
-// Start runs the manager until its webhooks answer, and then applies the given samples.
+// Start is Run that then applies the given samples.
 func (t *Throwaway) Start(ctx context.Context, samples manifest.Set) error {
+	if err := t.Run(ctx); err != nil {
+		return err
+	}
+	return t.site.installer.SetScene(ctx, t.release.Plan, samples)
+}
+
+// Run starts the manager, and returns once its webhooks answer.
+func (t *Throwaway) Run(ctx context.Context) error {
 	if _, err := t.fleet.Converge(ctx, t.release); err != nil {
 		return err
 	} else if t.exited.Load() {
@@ -149,14 +168,16 @@ func (t *Throwaway) Start(ctx context.Context, samples manifest.Set) error {
 		return err
 	}
 	t.fleet.CheckWatches(ctx, t.release)
-	return t.site.installer.SetScene(ctx, t.release.Plan, samples)
+	return nil
 }
 
 // Remove ends every process and deletes every file, even if ctx has ended.
 func (t *Throwaway) Remove(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
-	t.fleet.Close()
-	t.site.installer.Close()
+	for edition := t; edition != nil; edition = edition.earlier {
+		edition.fleet.Close()
+		edition.site.installer.Close()
+	}
 	err := t.remove()
 	// What the hooks have started is shared with the project's own cluster, for as long as it has one.
 	if own, recordErr := t.own.Record(); recordErr == nil && own.Cluster == "" {

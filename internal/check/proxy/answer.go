@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes/scheme"
 )
 
@@ -17,6 +18,7 @@ type Answer struct {
 
 	header http.Header
 	body   []byte
+	scales func(bytes int)
 }
 
 // readAnswer returns nil if the response breaks off.
@@ -52,6 +54,37 @@ func (a *Answer) Object() *unstructured.Unstructured {
 		return nil
 	}
 	return object
+}
+
+// Metadata is Object for less work. It is empty if the answer holds no object.
+func (a *Answer) Metadata() (metadata struct {
+	UID             types.UID `json:"uid"`
+	ResourceVersion string    `json:"resourceVersion"`
+}) {
+	if a.OK() {
+		_ = json.Unmarshal(a.body, &struct {
+			Metadata any `json:"metadata"`
+		}{&metadata})
+	}
+	return metadata
+}
+
+// Size is that of the body of an answer to a write.
+func (a *Answer) Size() int { return len(a.body) }
+
+// Weigh is for Observer.Other. It has scales told of each part of the body as that is passed on.
+func (a *Answer) Weigh(scales func(bytes int)) { a.scales = scales }
+
+// weighed is a body on its way to the manager.
+type weighed struct {
+	io.ReadCloser
+	scales func(bytes int)
+}
+
+func (w weighed) Read(p []byte) (int, error) {
+	n, err := w.ReadCloser.Read(p)
+	w.scales(n)
+	return n, err
 }
 
 // Message returns why a request failed, as the API server put it.

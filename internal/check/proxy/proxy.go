@@ -157,7 +157,9 @@ func (p *Proxy) pass(w http.ResponseWriter, r *http.Request, request Request) {
 			} else if request.Verb == "watch" {
 				response.Body = &silenceable{response.Body, func() bool { return p.epoch.Load() != epoch }, r.Context()}
 			}
-			p.observer.Other(request, answer)
+			if p.observer.Other(request, answer); answer.scales != nil && response.StatusCode == http.StatusOK {
+				response.Body = weighed{response.Body, answer.scales}
+			}
 			answered = true
 			p.inFlight.Add(-1)
 			return nil

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/ctrldev/ctrldev/internal/cluster/standin/issuing"
@@ -40,6 +41,8 @@ type Options struct {
 	KindsInstalled func(ctx context.Context, added bool) error
 	// Vet, if set, comes before each Install writes anything. It may change the plan.
 	Vet func(context.Context, Intent) error
+	// Redefining is that of deploy.Deployer.
+	Redefining func(context.Context, *kube.Client, *unstructured.Unstructured)
 	// Installed, if set, hears of each plan that the cluster has taken.
 	Installed func(context.Context, *manifest.Plan)
 }
@@ -127,7 +130,7 @@ func (i *Installer) Anticipate(sources Sources) {
 // Install applies the sources, apart from the managers themselves. With no adapter no manager is to run, and only the APIs are installed.
 func (i *Installer) Install(ctx context.Context, sources Sources, mode manager.Mode, adapters []Adapter) (*manifest.Plan, deploy.Changes, error) {
 	defer i.Close()
-	i.deployer.SpareKeys = i.keys
+	i.deployer.SpareKeys, i.deployer.Redefining = i.keys, i.Redefining
 	plan, err := i.plan(sources, mode)
 	if err == nil && i.Vet != nil {
 		var intent Intent

@@ -1,0 +1,87 @@
+package check
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ctrldev/ctrldev/internal/trace"
+)
+
+func TestLosses(t *testing.T) {
+	for _, test := range []struct{ before, after, want string }{
+		{"{a: x}", "{a: x, b: z}", ""},
+		{"{a: x, b: {c: 1}}", "{a: z}", "spec.a changes; spec.b.c is lost"},
+		{"{a: '', b: 0, c: false, d: [], e: {}}", "{}", ""},
+		{"{a: false}", "{a: true}", "spec.a changes"},
+		{"{a: 1000m, b: 60s, c: 5, d: '2021-03-04T05:06:07+01:00'}", "{a: '1', b: 1m0s, c: '5', d: '2021-03-04T04:06:07Z'}", ""},
+		{"{a: [{name: p}, {name: q}]}", "{a: [{name: q}, {name: p}]}", ""},
+		{"{a: [{name: p}, {name: q}]}", "{a: [{name: q}]}", "spec.a[name=p] is lost"},
+	} {
+		var got []string
+		for _, c := range losses(object(t, "Room", "name: a, labels: {a: b}", "spec: "+test.before), object(t, "Room", "name: a", "spec: "+test.after)) {
+			got = append(got, describeLoss(c))
+		}
+		if strings.Join(got, "; ") != test.want {
+			t.Errorf("%s to %s: got %q, want %q", test.before, test.after, got, test.want)
+		}
+	}
+}
+
+func TestRefusedWrites(t *testing.T) {
+	write := func(name string, outcome trace.Outcome, code int) trace.Entry {
+		return trace.Entry{Object: trace.Object{Ref: trace.Ref{Name: name}, Resource: "services"}, Request: &trace.Request{Manager: true, Outcome: outcome, Code: code}}
+	}
+	invalid := write("a", trace.Failed, http.StatusUnprocessableEntity)
+	for name, test := range map[string]struct {
+		entries []trace.Entry
+		want    int
+	}{
+		"retried":           {[]trace.Entry{invalid, invalid, write("b", trace.Changed, http.StatusOK)}, 1},
+		"made anew":         {[]trace.Entry{invalid, write("a", trace.Deleted, http.StatusOK)}, 0},
+		"created at last":   {[]trace.Entry{write("", trace.Rejected, http.StatusForbidden), write("a", trace.Created, http.StatusCreated)}, 0},
+		"passing or RBAC's": {[]trace.Entry{write("a", trace.Conflict, http.StatusConflict), write("a", trace.Refused, http.StatusForbidden)}, 0},
+	} {
+		if got := refusedWrites(test.entries); len(got) != test.want {
+			t.Errorf("%s: got %d, want %d", name, len(got), test.want)
+		}
+	}
+}
+
+func TestOutgrowth(t *testing.T) {
+	measured := func(copies int, request string, count int, bytesEach int64) Measurement {
+		return Measurement{Copies: copies, Create: Load{Costs: []Cost{{Request: request, Count: count, Bytes: int64(count) * bytesEach}}}}
+	}
+	for _, test := range []struct {
+		request                string
+		few, many              int
+		fewBytes, manyBytes    int64
+		wantFault, wantWarning string
+	}{
+		{"get pods", 20, 450, 1000, 1100, "", ""},
+		{"get pods", 1, 100, 1000, 1000, "", ""},
+		{"get pods", 100, 10000, 1000, 1000, "100.0 times for each of 100 copies, and 10.0 times for each of 10", ""},
+		{"list pods", 1, 1, 10000, 100000, "", ""},
+		{"list pods", 20, 200, 10000, 100000, "grown from 10.0 kB to 100.0 kB", ""},
+		{"list pods", 20, 200, 1000, 1000, "", "bypasses the cache"},
+	} {
+		faults, warnings := outgrowth(measured(10, test.request, test.few, test.fewBytes), measured(100, test.request, test.many, test.manyBytes))
+		has := func(lines []string, want string) bool {
+			return (len(lines) == 0) == (want == "") && strings.Contains(fmt.Sprint(lines), want)
+		}
+		if !has(faults, test.wantFault) || !has(warnings, test.wantWarning) {
+			t.Errorf("%+v: got %q and %q", test, faults, warnings)
+		}
+	}
+}
+
+func TestPollingIsNoOutgrowth(t *testing.T) {
+	polls := func(count int) []Cost { return []Cost{{Request: "get pods", Count: count}} }
+	small := Measurement{Copies: 10, Create: Load{Costs: polls(20)}}
+	large := Measurement{Copies: 100, Create: Load{Costs: polls(2000), counted: 20 * time.Second}, Idle: Load{Seconds: 10, Costs: polls(1000)}}
+	if faults, _ := outgrowth(small, large); len(faults) > 0 {
+		t.Errorf("got %q", faults)
+	}
+}

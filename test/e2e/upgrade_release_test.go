@@ -1,0 +1,117 @@
+//go:build release
+
+package e2e_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/ctrldev/ctrldev/test/harness"
+)
+
+func TestUpgradeThatIsHarmless(t *testing.T) {
+	harness.Others.Enter(t)
+	p := releasedFixture(t)
+	// The release is older than its ctrldev.yaml.
+	p.Exec(t, "git", "rm", "--quiet", "--cached", "ctrldev.yaml")
+	p.Exec(t, "git", "commit", "--quiet", "--message=Release")
+	p.Edit(t, "deploy/databases.yaml", "size: {type: integer, minimum: 1, maximum: 5}", "size: {type: integer, minimum: 1, maximum: 9}\n                tier: {type: string}")
+	p.Edit(t, "deploy/databases.yaml", "storage: false", "storage: yes")
+	p.Edit(t, "deploy/databases.yaml", "storage: true", "storage: false")
+	p.Edit(t, "reconciler.go", `map[string]string{"size":`, `map[string]string{"engine": "new", "size":`)
+	p.Run(t, "check", "--upgrade-from", "HEAD").
+		Contains(t, "28 passed, 4 warnings.", `ConfigMap default/plain is changed: + data.engine: "new"`, "Database v1 is no longer the stored version")
+}
+
+func TestUpgradeThatLocksObjects(t *testing.T) {
+	harness.Others.Enter(t)
+	p := releasedFixture(t)
+	p.Edit(t, "deploy/databases.yaml", "required: [size]\n              properties:", "required: [size, tier]\n              properties:\n                tier: {type: string}")
+	p.Edit(t, "deploy/databases.yaml", "                zone: {type: string}\n", "")
+	p.Edit(t, "deploy/manager.yaml", "matchLabels: {app: databases}", "matchLabels: {app: databases, tier: control}")
+	p.Edit(t, "reconciler.go", `Namespace: db.Namespace, Name: db.Name}}
+	_, err := controllerutil.CreateOrUpdate(ctx, r, settings,`, `Namespace: db.Namespace, Name: db.Name}}
+	if r.Get(ctx, client.ObjectKeyFromObject(settings), settings) == nil && settings.Immutable == nil {
+		return r.Delete(ctx, settings)
+	}
+	_, err := controllerutil.CreateOrUpdate(ctx, r, settings,`)
+	p.Edit(t, "reconciler.go", "\t\tsettings.Data =", "\t\tsettings.Immutable = new(false)\n\t\tsettings.Data =")
+	p.Edit(t, "deploy/manager.yaml", "create, update]", "create, update, delete]")
+	p.Write(t, "ctrldev.yaml", p.Read(t, "ctrldev.yaml")+"  waive: [{property: compatible-crds, sample: Database, reason: it is announced}]\n")
+	report := wantFailures(t, p.MustFail(t, 1, "check", "--upgrade-from", "v1", "--only", "Database/zoned:,installs,compatible-crds", "-o", "json"), map[string]string{
+		"upgrade: installs":     "spec.selector of Deployment databases/databases changes",
+		"zoned: updatable":      "spec.tier: Required value",
+		"zoned: keeps fields":   "spec.zone is lost in the upgrade",
+		"zoned: keeps children": "ConfigMap default/zoned is replaced",
+	})
+	if text := report.Text(false); !strings.Contains(text, "spec.tier is now required (waived: it is announced)") || strings.Contains(text, "default/plain") {
+		t.Errorf("the waiver or --only has no effect on:\n%s", text)
+	}
+}
+
+func TestUpgradeThatCannotBeInstalled(t *testing.T) {
+	harness.Others.Enter(t)
+	p := releasedFixture(t)
+	p.Edit(t, "deploy/databases.yaml", "- name: v1\n", "- name: v2\n")
+	// What stops the check is told, whatever is chosen.
+	wantFailures(t, p.MustFail(t, 1, "check", "--upgrade-from", "v1", "--only", "keeps-pods,compatible-crds", "-o", "json"), map[string]string{
+		"upgrade: installs": "status.storedVersions", "upgrade: compatible CRDs": "Database v1 is no longer served",
+	})
+}
+
+func TestRoundTrips(t *testing.T) {
+	harness.Others.Enter(t)
+	p := releasedFixture(t)
+	if passed := strings.Count(p.Run(t, "check", "--only", "round-trips").Stdout, "passed: 2 cases"); passed != 3 {
+		t.Errorf("%d of 3 samples pass both cases", passed)
+	}
+	// Only one sample has a zone. For the other, a random object finds it.
+	makeConversionLossy(t, p)
+	const lost = "spec.zone is lost on the way from v1 through v1beta1 and back"
+	ran := p.MustFail(t, 1, "check", "--only", "Database/plain:round-trips,Database/zoned:round-trips", "-o", "json")
+	wantFailures(t, ran, map[string]string{"plain: round-trips": lost, "zoned: round-trips": lost})
+	ran.Contains(t, "Database/plain:round-trips/random", "Database/zoned:round-trips/sample")
+}
+
+func TestScale(t *testing.T) {
+	harness.Others.Enter(t)
+	p := releasedFixture(t)
+	p.MustFail(t, 2, "check", "--scale", "5").Contains(t, "from 10 to")
+	p.Edit(t, "reconciler.go", "\tif err := r.keepWorkload", `	if db.Spec.Zone != "" {
+		if err := r.uncached.List(ctx, &corev1.ConfigMapList{}, client.InNamespace(db.Namespace)); err != nil {
+			return err
+		}
+	}
+	if err := r.keepWorkload`)
+	p.Edit(t, "reconciler.go", "return ctrl.Result{}, r.converge", "return ctrl.Result{RequeueAfter: 700_000_000}, r.converge")
+	ran := p.MustFail(t, 1, "check", "--scale", "40", "--only", "Database/plain:,Database/zoned:", "-o", "json")
+	report := wantFailures(t, ran, map[string]string{"zoned: scales": "the manager sends `list configmaps`"})
+	sound, listing := report.Samples[0].Scale, report.Samples[1].Scale
+	if len(sound) != 2 || len(listing) != 2 || sound[0].Copies != 4 {
+		t.Fatalf("the measurements are not of 4 and 40 copies:\n%s", report.Text(false))
+	}
+	// A finalizer, two children and a status.
+	if m := sound[1]; m.Ready != 40 || m.Create.Writes < 4*40 || m.Idle.Requests != 0 || m.Restart.Writes != 0 || m.MemoryBytes < 1<<20 || m.CPUSeconds <= 0 {
+		t.Errorf("the sound sample has %+v", m)
+	}
+	if m := listing[1]; m.Idle.Requests == 0 || m.Restart.Requests < 40 {
+		t.Errorf("the sample that lists has %+v", m)
+	}
+}
+
+func TestDevWarnsOfObjectsThatBecomeInvalid(t *testing.T) {
+	harness.HostPorts.Enter(t)
+	p := releasedFixture(t)
+	dev := p.Start(t, "dev", "--cluster", "local")
+	dev.WaitFor(t, "Database default/saved is ready")
+	p.Edit(t, "deploy/databases.yaml", "maximum: 5", "maximum: 4")
+	dev.WaitFor(t, "deploy/databases.yaml: applied")
+	p.Write(t, "deploy/databases.yaml", strings.NewReplacer(
+		"&backup {type: object,", "&backup {type: object, required: [bucket],", "zone: {type: string}", "",
+	).Replace(p.Read(t, "deploy/databases.yaml")))
+	dev.WaitFor(t, "default/zoned: spec.zone is lost")
+	ran := dev.Interrupt(t).Contains(t, "default/saved: spec.backup.bucket is required").Lacks(t, "default/plain: spec")
+	if count := strings.Count(ran.Stdout+ran.Stderr, "the new schema of"); count != 1 {
+		t.Errorf("want one warning, for the second save, in %s", ran)
+	}
+}
