@@ -67,7 +67,7 @@ lint: ## Run golangci-lint v2 on the code, the tests and the benchmarks.
 
 lint-scripts: ## Run actionlint on the workflows, the templates' too, and shellcheck on the scripts.
 	actionlint $$(find .github templates -path '*/workflows/*.yml')
-	shellcheck .ci/run hack/action/install.sh
+	shellcheck .ci/run hack/action/install.sh test/harness/runtimes/image.sh
 
 bench: build ## Time ctrldev against its targets. Use a quiet machine.
 	E2E_BINARY="$(CURDIR)/bin/ctrldev" go test -v -tags=bench -count=1 -vet=off -timeout=90m -run='$(value RUN)' ./bench

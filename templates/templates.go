@@ -7,10 +7,13 @@ package templates
 
 import "embed"
 
-// Common is the directory of the files that every template starts from.
-const Common = "common"
+// The directories of the files that templates start from: those in Go, and those with a watches.yaml.
+const (
+	Common = "common"
+	SDK    = "sdk"
+)
 
-// FS has Common, and one directory for each template.
+// FS has Common, SDK, and one directory for each template.
 //
-//go:embed all:common all:empty all:home all:markdownview all:proto
+//go:embed all:ansible all:common all:empty all:helm all:home all:markdownview all:proto all:sdk
 var FS embed.FS

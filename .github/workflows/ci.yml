@@ -48,6 +48,8 @@ jobs:
       run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet
     - name: Allow user namespaces, which a manager on the host uses
       run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+    - name: Install Python's client and Ansible
+      run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends python3-kubernetes ansible ansible-runner
     - name: Get the images that the tests load
       run: |
         docker pull "$E2E_NODE_IMAGE"

@@ -12,6 +12,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/term"
 	"github.com/ctrldev/ctrldev/internal/trace"
 	"github.com/ctrldev/ctrldev/internal/trace/rbac"
+	"github.com/ctrldev/ctrldev/internal/workspace"
 )
 
 // judge checks the chosen properties of the sample. settled is false if it cannot be left in the cluster.
@@ -267,6 +268,6 @@ func (t *trial) permission() Result {
 		chosen.property = ""
 	}
 	result := Result{Property: permitted, Outcome: Failed, Reason: found.summary, Failure: failureOf(found, chosen)}
-	result.Failure.Markers = rbac.Markers(missing)
+	result.Failure.Markers = workspace.RBACStyle(t.throwaway.Files).Lines(missing)
 	return result
 }

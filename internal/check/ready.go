@@ -11,6 +11,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/trace"
 	"github.com/ctrldev/ctrldev/internal/trace/readiness"
 	"github.com/ctrldev/ctrldev/internal/trace/recorder"
+	"github.com/ctrldev/ctrldev/internal/workspace"
 )
 
 const (
@@ -49,7 +50,9 @@ func (t *trial) verdictNow(ctx context.Context) (readiness.Verdict, error) {
 	for _, entry := range entries {
 		history.Add(entry)
 	}
-	world, err := readiness.Survey(ctx, t.client, []trace.Ref{t.sample.ref()}, &history, readiness.Circumstances{Now: time.Now().Add(settledFor), SimulatedPods: true})
+	world, err := readiness.Survey(ctx, t.client, []trace.Ref{t.sample.ref()}, &history, readiness.Circumstances{
+		Now: time.Now().Add(settledFor), SimulatedPods: true, Grants: workspace.RBACStyle(t.throwaway.Files),
+	})
 	if err != nil {
 		return readiness.Verdict{}, fmt.Errorf("looking whether %s is ready: %w", t.sample.ref(), err)
 	}

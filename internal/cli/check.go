@@ -72,6 +72,7 @@ The check section of ctrldev.yaml can waive a property, and assert on external s
 	a.addSampleFlags(cmd)
 	a.addProjectFlags(cmd)
 	a.addStoreFlags(cmd)
+	a.addSDKFlag(cmd)
 	a.addOutputFlag(cmd)
 	return cmd
 }

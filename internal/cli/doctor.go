@@ -15,7 +15,8 @@ func newDoctorCommand(a *app) *cobra.Command {
 		Use:   "doctor",
 		Short: "Check this machine, and say how to mend what it lacks",
 		Long: `Check Go, the container engine, cgroups, inotify, disk, proxies, version pairs, ports and leftovers.
-In a project, its settings are checked too. Remedies are printed, never applied.
+In a project, its settings are checked too, and what a manager that is not in Go needs.
+Remedies are printed, never applied.
 
 The exit status is 1 if a check fails; warnings do not count.`,
 		Args: cobra.NoArgs,

@@ -201,6 +201,11 @@ func (a *app) addStoreFlags(cmd *cobra.Command) {
 	flags.StringVar(&a.config.K8sMirror, "k8s-mirror", "", "`URL` of a mirror of the Kubernetes downloads, or off")
 }
 
+// addSDKFlag is for the commands that may run a Helm or an Ansible operator on the host.
+func (a *app) addSDKFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&a.config.SDKMirror, "sdk-mirror", "", "`URL` of a mirror of the downloads of helm-operator and ansible-operator, or off")
+}
+
 func (a *app) store() *envtest.Store {
 	fromFile := func(source, usersOwn string) bool { return source != usersOwn && source != envtest.Off }
 	return envtest.New(a.home, a.ui, envtest.Options{

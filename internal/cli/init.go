@@ -19,7 +19,8 @@ func newInitCommand(a *app) *cobra.Command {
 It needs no network and overwrites nothing. The project has kubebuilder's layout,
 and builds, tests and deploys without ctrldev too.`,
 		Example: `  ctrldev init demo && cd demo && ctrldev up
-  ctrldev init books --module github.com/example/books --domain example.org`,
+  ctrldev init books --module github.com/example/books --domain example.org
+  ctrldev init sites --template helm`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dir, where, enter := ".", "here", ""

@@ -108,6 +108,7 @@ func (a *app) addUpFlags(cmd *cobra.Command) {
 	a.addExistingFlags(cmd)
 	a.addProjectFlags(cmd)
 	a.addStoreFlags(cmd)
+	a.addSDKFlag(cmd)
 }
 
 // addClusterFlags gives a command the flags that describe the cluster.

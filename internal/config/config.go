@@ -71,11 +71,12 @@ type Operator struct {
 	Operands []Operand `yaml:"operands"`
 }
 
-// Store says where the programs of a control plane come from.
+// Store says where the programs of a control plane, and those of Operator SDK, come from.
 type Store struct {
 	Assets       string `yaml:"assets" path:"true"`
 	EnvtestIndex string `yaml:"envtest-index"`
 	K8sMirror    string `yaml:"k8s-mirror"`
+	SDKMirror    string `yaml:"sdk-mirror"`
 	Full         bool   `yaml:"full"`
 }
 

@@ -11,7 +11,7 @@ import (
 
 var managerName = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]{0,99}(/[a-z0-9][a-z0-9-]{0,62})?$`)
 
-// Manager corrects or adds to what is detected of one of the project's programs. Main is from the project's root.
+// Manager corrects or adds to what is detected of one of the project's programs. Its paths are from the project's root.
 type Manager struct {
 	Name      string   `yaml:"name"`
 	Main      string   `yaml:"main"`
@@ -20,7 +20,19 @@ type Manager struct {
 	Run       string   `yaml:"run"`
 	Env       []string `yaml:"env"`
 	Args      []string `yaml:"args"`
+
+	// Command runs a manager in another language on the host. One item alone is a line of shell.
+	Command []string `yaml:"command"`
+	// Dockerfile makes its image, and Watch has the patterns of the files that restart it.
+	Dockerfile string   `yaml:"dockerfile"`
+	Watch      []string `yaml:"watch"`
 }
+
+// Foreign reports whether it describes a manager that ctrldev does not compile.
+func (m Manager) Foreign() bool { return len(m.Command)+len(m.Watch) > 0 || m.Dockerfile != "" }
+
+// Unnamed reports whether it leaves the container open, which makes it the main manager's.
+func (m Manager) Unnamed() bool { return m.Name == "" && m.Workload == "" }
 
 func (m Manager) String() string {
 	return cmp.Or(m.Name, strings.TrimSuffix(m.Workload+"/"+m.Container, "/"))
@@ -36,8 +48,13 @@ type Build struct {
 func (o Operator) checkPrograms(file string) error {
 	for i, m := range o.Managers {
 		switch {
-		case m.Name == "" && m.Workload == "":
+		case m.Unnamed() && (i > 0 || !m.Foreign()):
 			return failure.Usage("%s: item %d of managers needs a name or a workload", file, i+1)
+		case m.Main != "" && m.Foreign():
+			return failure.Hint(failure.Usage("%s: item %d of managers has main beside command, dockerfile or watch", file, i+1),
+				"keep main for a Go program, and the others for any other")
+		case len(m.Command) > 0 && strings.TrimSpace(m.Command[0]) == "":
+			return failure.Usage("%s: the command in item %d of managers is empty", file, i+1)
 		case m.Name != "" && !managerName.MatchString(m.Name):
 			return failure.Hint(failure.Usage("%s: the manager's name %q is not like a workload's", file, m.Name), "use lower-case letters, digits and hyphens")
 		case !slices.Contains([]string{"", "auto", "pod", "host", "none"}, m.Run):

@@ -50,7 +50,11 @@ type Report struct {
 
 // Run makes every check that applies.
 func Run(ctx context.Context, s Subject) (Report, error) {
-	checks := s.goChecks(ctx)
+	var checks []Check
+	if s.Project == nil || s.Project.Foreign == nil {
+		checks = s.goChecks(ctx)
+	}
+	checks = append(checks, s.foreignChecks(ctx)...)
 	if s.ProjectErr != nil {
 		checks = append(checks, fromError("project", Failed, s.ProjectErr))
 	}
@@ -75,7 +79,9 @@ func (s Subject) goChecks(ctx context.Context) []Check {
 		cmd.Dir = s.Project.Root
 	}
 	out, err := proc.Output(cmd)
-	if errors.Is(err, exec.ErrNotFound) {
+	if errors.Is(err, exec.ErrNotFound) && s.Project == nil {
+		return []Check{{"go", Warning, "there is no `go` on PATH, which only operators in Go need", "install Go from https://go.dev/dl/"}}
+	} else if errors.Is(err, exec.ErrNotFound) {
 		return []Check{{"go", Failed, "there is no `go` on PATH", "install Go from https://go.dev/dl/"}}
 	} else if err != nil {
 		return []Check{{"go", Failed, err.Error(), "install the Go that go.mod asks for, or mend GOTOOLCHAIN"}}

@@ -42,6 +42,8 @@ type Manager struct {
 	Name    string
 	Builder func(manager.Mode) Builder
 	Runner  func(manager.Options) Runner
+	// Adapter, if set, fits the manager's container to what its builder makes, before its runner sees that.
+	Adapter func(manager.Mode) install.Adapter
 }
 
 // Image is made again, and put into the plan anew, whenever one of its programs changes.
@@ -94,10 +96,19 @@ type Compiler interface {
 	Rehearse(ctx context.Context, targets []build.Target) error
 }
 
-// Builder says what a manager is made from. All of a session's have one mode, so that they are compiled together.
+// Builder says what a manager is made from. Each is also a GoBuilder or a Maker.
 type Builder interface {
 	Inputs(ctx context.Context) (Inputs, error)
+}
+
+// GoBuilder leaves the work to the Compiler. All of a session's have one mode, so that they are compiled together.
+type GoBuilder interface {
 	Target(ctx context.Context) (build.Target, error)
+}
+
+// Maker makes what stands for the binary of a manager that is not in Go.
+type Maker interface {
+	Make(ctx context.Context) (build.Binary, error)
 }
 
 // Inputs are the files that a manager is built from.

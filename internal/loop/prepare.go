@@ -3,6 +3,7 @@ package loop
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -110,7 +111,11 @@ func (f *Fleet) generateAndBuild(ctx context.Context, generated func(files []str
 	})
 	if len(f.members) > 0 {
 		group.Go(func() (err error) {
-			step := f.UI.Step("Compiling %s", f.titleOfAll())
+			doing, done := "Preparing", "Prepared"
+			if f.compiles() {
+				doing, done = "Compiling", "Compiled"
+			}
+			step := f.UI.Step("%s %s", doing, f.titleOfAll())
 			defer step.Close()
 			// A script of the manifests may write code too, or files that the code embeds.
 			if release.Binaries, err = f.compile(ctx, nil, nil); <-rewritten {
@@ -119,7 +124,7 @@ func (f *Fleet) generateAndBuild(ctx context.Context, generated func(files []str
 			if err != nil {
 				return err
 			}
-			step.Done("Compiled %s", f.titleOfAll())
+			step.Done("%s %s", done, f.titleOfAll())
 			return f.prepareRunners(ctx, release.Binaries)
 		})
 	}
@@ -127,29 +132,34 @@ func (f *Fleet) generateAndBuild(ctx context.Context, generated func(files []str
 	return release, err
 }
 
-func (f *Fleet) targets(ctx context.Context) (targets []build.Target, err error) {
-	for _, builder := range f.builders {
-		target, err := builder.Target(ctx)
-		if err != nil {
-			return nil, err
+// targets returns those of the builders that are in Go and wanted, and the places of these.
+func (f *Fleet) targets(ctx context.Context, wanted func(int) bool) (targets []build.Target, places []int, err error) {
+	for i, builder := range f.builders {
+		if builder, compiled := builder.(GoBuilder); compiled && wanted(i) {
+			target, err := builder.Target(ctx)
+			if err != nil {
+				return nil, nil, err
+			}
+			targets, places = append(targets, target), append(places, i)
 		}
-		targets = append(targets, target)
 	}
-	return targets, nil
+	return targets, places, nil
+}
+
+// compiles reports whether anything is in Go.
+func (f *Fleet) compiles() bool {
+	return slices.ContainsFunc(f.builders, func(builder Builder) bool {
+		_, compiled := builder.(GoBuilder)
+		return compiled
+	})
 }
 
 // compile returns a binary for each builder: the one in last, unless there is none or it is outdated.
 func (f *Fleet) compile(ctx context.Context, last []build.Binary, outdated sets.Set[int]) ([]build.Binary, error) {
-	all, err := f.targets(ctx)
+	wanted := func(i int) bool { return last == nil || outdated.Has(i) }
+	targets, places, err := f.targets(ctx, wanted)
 	if err != nil {
 		return nil, err
-	}
-	var members []int
-	var targets []build.Target
-	for i, target := range all {
-		if last == nil || outdated.Has(i) {
-			members, targets = append(members, i), append(targets, target)
-		}
 	}
 	built, err := f.Compiler.Managers(ctx, targets)
 	if err != nil {
@@ -157,8 +167,15 @@ func (f *Fleet) compile(ctx context.Context, last []build.Binary, outdated sets.
 	}
 	binaries := make([]build.Binary, len(f.builders))
 	copy(binaries, last)
-	for n, i := range members {
+	for n, i := range places {
 		binaries[i] = built[n]
+	}
+	for i, builder := range f.builders {
+		if maker, makes := builder.(Maker); makes && wanted(i) {
+			if binaries[i], err = maker.Make(ctx); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return binaries, nil
 }
@@ -183,6 +200,11 @@ func (f *Fleet) prepareRunners(ctx context.Context, binaries []build.Binary) err
 // install returns the release with these sources, or as it was if they cannot be installed.
 func (f *Fleet) install(ctx context.Context, release Release, sources install.Sources) (Release, deploy.Changes, error) {
 	var adapters []install.Adapter
+	for _, m := range f.Managers {
+		if m.Adapter != nil {
+			adapters = append(adapters, m.Adapter(f.mode))
+		}
+	}
 	for _, image := range f.Images {
 		adapters = append(adapters, image)
 	}

@@ -19,7 +19,7 @@ func (s *Session) rehearse(ctx context.Context) (stop func()) {
 		if proc.Sleep(ctx, rehearsalDelay) != nil {
 			return
 		}
-		targets, err := s.targets(ctx)
+		targets, _, err := s.targets(ctx, func(int) bool { return true })
 		if err == nil {
 			err = s.Compiler.Rehearse(ctx, targets)
 		}

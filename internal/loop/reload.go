@@ -174,7 +174,7 @@ func (s *Session) rebuild(ctx context.Context, todo *work, did func(string)) (ma
 	if len(code)+len(manifests) > 0 {
 		did("generated")
 	}
-	if !slices.Equal(made.binaries, s.release.Binaries) {
+	if !slices.Equal(made.binaries, s.release.Binaries) && s.compiles() {
 		did("compiled")
 	}
 	return made, nil

@@ -98,9 +98,6 @@ func (r *renderer) findContainer() error {
 	}
 	r.find(Finding{Subject: "image", Value: chosen.Image, Evidence: "the manager's container names it"})
 	r.offerWholeInstallers(chosen)
-	if err := r.complete(chosen, r.dockerfile, r.Main.Args); err != nil {
-		return err
-	}
 	return r.findPrograms(chosen, all)
 }
 
@@ -169,6 +166,9 @@ func (r *renderer) containerClues() []clue[container] {
 	}
 	starts := func(c container, name string) bool { return len(c.Command) > 0 && path.Base(c.Command[0]) == name }
 	return []clue[container]{
+		{"it is the first of `managers`", func(c container) bool {
+			return r.Foreign != nil && len(r.Config.Managers) > 0 && r.Config.Managers[0].Foreign() && r.describes(r.Config.Managers[0], c)
+		}},
 		{"it passes the subcommand", func(c container) bool {
 			return len(r.Main.Args) > 0 && slices.Contains(slices.Concat(c.Command, c.Args), r.Main.Args[0])
 		}},

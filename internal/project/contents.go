@@ -116,7 +116,7 @@ func (p *Project) contentsOf(image, mainImage string) (*contents, error) {
 			return &contents{program: main, evidence: "its image is that package, for ko"}, nil
 		}
 	}
-	if main, found := p.mainAt(p.Main.Package); found && name == repository(mainImage) {
+	if main, found := p.mainAt(p.Main.Package); found && p.Main.Package != "" && name == repository(mainImage) {
 		if started, found := p.startedBy(p.dockerfile); found {
 			main = started
 		}

@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/sdk"
 )
 
 // imageOnly matches the variables that describe an image's own files and user, or its Go toolchain.
@@ -41,8 +42,10 @@ type dockerfile struct {
 // stage is what an image holds.
 type stage struct {
 	// equipped says that it builds on more than a bare system, or runs commands.
-	equipped        bool
-	stageName       string
+	equipped  bool
+	stageName string
+	// base is the image that it starts from.
+	base            string
 	entrypoint, cmd []string
 	env             []corev1.EnvVar
 	workDir         string
@@ -55,6 +58,9 @@ type stage struct {
 type copied struct {
 	source, path string
 	fromStage    bool
+	// dest is the directory that takes what a directory holds, and a file if intoDir is set.
+	dest    string
+	intoDir bool
 }
 
 func (p *Project) readDockerfile() dockerfile {
@@ -105,6 +111,9 @@ func parseDockerfile(name string, text []byte, module string, buildArgs map[stri
 		file.stage = base
 		file.env, file.copies, file.variables = slices.Clone(base.env), slices.Clone(base.copies), map[string]string{}
 		maps.Copy(file.variables, base.variables)
+		if !isStage {
+			file.startFrom(r.expand(written.BaseName, r.args))
+		}
 		for _, command := range written.Commands {
 			r.read(command)
 		}
@@ -112,6 +121,14 @@ func parseDockerfile(name string, text []byte, module string, buildArgs map[stri
 		named[written.Name], file.stages = file.stage, append(file.stages, file.stage)
 	}
 	return file
+}
+
+// startFrom gives a stage what is known of its base image.
+func (s *stage) startFrom(image string) {
+	s.base = image
+	if runtime, _ := sdk.OfImage(image); runtime != "" {
+		s.workDir, s.variables["HOME"] = runtime.Home(), runtime.Home()
+	}
 }
 
 type stageReader struct {
@@ -191,11 +208,12 @@ func (r stageReader) inImage(name string) string {
 
 func (r stageReader) copy(files instructions.SourcesAndDest, fromStage bool) {
 	for _, source := range files.SourcePaths {
-		target := r.inImage(files.DestPath)
-		if intoDir := files.DestPath == "." || strings.HasSuffix(files.DestPath, "/"); intoDir && !strings.HasSuffix(source, "/") && !strings.Contains(source, "*") {
+		dest, intoDir := r.inImage(files.DestPath), files.DestPath == "." || strings.HasSuffix(files.DestPath, "/")
+		target := dest
+		if intoDir && !strings.HasSuffix(source, "/") && !strings.Contains(source, "*") {
 			target = path.Join(target, path.Base(r.expand(source, r.file.variables)))
 		}
-		r.file.copies = append(r.file.copies, copied{r.expand(source, r.file.variables), target, fromStage})
+		r.file.copies = append(r.file.copies, copied{r.expand(source, r.file.variables), target, fromStage, dest, intoDir})
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/sdk"
 )
 
 var (
@@ -19,7 +20,7 @@ var (
 
 // Gaps names what the project's own build or deploy step gives the manager and ctrldev does not, for one that has failed with this output.
 func (p *Project) Gaps(output string) (gaps []string) {
-	if file := p.dockerfile; p.Config.Dockerfile == "" && !p.Config.SkaffoldBuild {
+	if file := p.dockerfile; p.Foreign == nil && p.Config.Dockerfile == "" && !p.Config.SkaffoldBuild {
 		useIt := fmt.Sprintf("on kind, `--dockerfile %s` runs it in that image", file.name)
 		for _, copied := range file.copies {
 			mentioned := regexp.MustCompile(`(?:^|[\s"'/])` + regexp.QuoteMeta(path.Base(copied.path)) + `[/:"']`)
@@ -34,6 +35,9 @@ func (p *Project) Gaps(output string) (gaps []string) {
 			gaps = append(gaps, fmt.Sprintf("%s starts the manager through %s, which does not run here; pass what that sets up with --env, or after --",
 				file.name, slices.Concat(file.entrypoint, file.cmd)[0]))
 		}
+	}
+	if p.Foreign != nil && p.Foreign.Runtime == sdk.Ansible && strings.Contains(output, "address already in use") {
+		gaps = append(gaps, "ansible-operator always takes the ports 5050 and 8888, so only one runs on this machine at a time, that of `check` included")
 	}
 	for _, line := range p.makefile.recipe("deploy") {
 		if match := rewritesManifests.FindStringSubmatch(line); match != nil && p.Config.Overlay+p.Config.Chart == "" {

@@ -73,6 +73,8 @@ func (p *Project) findGenerators() {
 	finding := Finding{Subject: "generators", Setting: "generators"}
 	if g.Commands = p.Config.Generators; len(g.Commands) > 0 {
 		finding.Value, finding.Evidence = strings.Join(g.Commands, "; "), bySetting
+	} else if !p.tree.Module.IsGo() {
+		return
 	} else if p.findTargets(); g.own() {
 		finding.Value = strings.Join(strings.Fields("make "+g.ManifestsTarget+" "+g.CodeTarget), " ")
 		finding.Evidence = p.makefile.files[0] + " has those targets"

@@ -29,6 +29,8 @@ type Image struct {
 	Entrypoint, Cmd, Env []string
 	// Dockerfile, if set, makes the whole image, as far as Stage. Programs then only say when to make it again.
 	Dockerfile, Stage string
+	// Foreign says that instead, for the image of a manager that is not in Go.
+	Foreign *Foreign
 }
 
 // Program is a main package, and where an image has it.
@@ -78,7 +80,7 @@ func (r *renderer) image(name string, held *contents) *Image {
 	if held.built {
 		made.Dockerfile, made.Stage = r.abs(file.name), file.stageName
 	}
-	if len(r.result.Images) == 0 {
+	if len(r.result.Images) == 0 && r.result.Managers[0].Package != "" {
 		made.place(r.Main.Package, manager.PathInImage(""))
 	}
 	for _, program := range r.programsIn(file, file.stage) {
@@ -162,6 +164,9 @@ func (r *renderer) addLaunched(all []container) error {
 
 // Alone returns the main manager and its image as they are taken to be while the manifests cannot be read.
 func (p *Project) Alone() *Rendered {
+	if f := p.Foreign; f != nil {
+		return &Rendered{Managers: []Manager{{Foreign: f}}, Images: []Image{{Main: true, Dockerfile: f.Dockerfile, Foreign: f}}}
+	}
 	r := &renderer{Project: p, result: Rendered{Managers: []Manager{{Package: p.Main.Package}}}}
 	program, _ := p.mainAt(p.Main.Package)
 	r.image("", &contents{program: program, file: p.dockerfile}).Main = true

@@ -26,7 +26,7 @@ type Report struct {
 
 // subjects is the order of a Report's findings.
 var subjects = []string{
-	"module", "settings", "scaffold", "local modules", "ignored modules", "manager", "subcommand", "build tags", "linker flags", "skaffold",
+	"module", "settings", "scaffold", "local modules", "ignored modules", "manager", "runtime", "subcommand", "build tags", "linker flags", "skaffold",
 	"manifests", "chart", "container", "image", "program", "launched image", "image variables", "placeholders", "CRDs", "samples", "generators", "controller-gen", "protobuf APIs", "proto roots", "protoc-gen-go", "kubernetes",
 }
 
@@ -64,7 +64,7 @@ func (p *Project) Inspect(ctx context.Context, k8s string, suites []config.TestS
 		report.Findings = append(report.Findings, Finding{Subject: "scaffold", Value: layout, Evidence: "PROJECT says so; nothing else is taken from that"})
 	}
 	if file := config.File(p.Root); file != "" {
-		report.Findings = append(report.Findings, Finding{Subject: "settings", Value: p.tree.Rel(file), Evidence: "it is in the module's directory"})
+		report.Findings = append(report.Findings, Finding{Subject: "settings", Value: p.tree.Rel(file), Evidence: "it is in the project's directory"})
 	}
 	kubernetes := Finding{Subject: "kubernetes", Value: strings.TrimPrefix(k8s, "v"), Evidence: bySetting, Setting: "k8s"}
 	if kubernetes.Value == "" {

@@ -114,6 +114,11 @@ func (m *mainPackage) weigh(tree *gosource.Tree, tags []string) {
 func (p *Project) findManager(ctx context.Context) error {
 	p.mains = mainPackages(p.tree, p.Config.Tags)
 	main, others, err := p.chooseMain(ctx, p.mains)
+	if found, foreignErr := p.findForeign(err); found {
+		return nil
+	} else if foreignErr != nil {
+		err = foreignErr
+	}
 	finding := Finding{Subject: "manager", Setting: "main"}
 	for _, other := range others {
 		finding.Alternatives = append(finding.Alternatives, p.tree.Pattern(other.Package))

@@ -22,6 +22,8 @@ type Manager struct {
 	manifest.Manager
 	// Package is its main package, as the go command names it from the root.
 	Package string
+	// Foreign is set in its place for a manager that is not in Go.
+	Foreign *Foreign
 	// Image is as the manifests name it.
 	Image string
 	// Run is where the user wants it, if that is said of this one.
@@ -36,7 +38,7 @@ func (m Manager) Label() string { return cmp.Or(m.Name, m.Workload) }
 // findPrograms lists the managers, and the images that hold a program of the project.
 func (r *renderer) findPrograms(main container, all []container) error {
 	for _, entry := range r.Config.Managers {
-		if !slices.ContainsFunc(append(all, main), func(c container) bool { return c.staysRunning() && r.describes(entry, c) }) {
+		if !entry.Unnamed() && !slices.ContainsFunc(append(all, main), func(c container) bool { return c.staysRunning() && r.describes(entry, c) }) {
 			return failure.Hint(failure.Usage("`managers` has %s, which is no container of a Deployment, StatefulSet or DaemonSet of the manifests", entry),
 				"set its workload and container to one of %s", list(names(slices.DeleteFunc(all, func(c container) bool { return !c.staysRunning() }))))
 		}
@@ -83,8 +85,9 @@ func (r *renderer) describes(entry config.Manager, c container) bool {
 }
 
 func (r *renderer) entryOf(c container) config.Manager {
+	isMain := len(r.result.Managers) > 0 && r.result.Managers[0].Ref == c.ref()
 	for _, entry := range r.Config.Managers {
-		if c.staysRunning() && r.describes(entry, c) {
+		if entry.Unnamed() && isMain || c.staysRunning() && r.describes(entry, c) {
 			return entry
 		}
 	}
@@ -173,6 +176,12 @@ func (r *renderer) addMain(c container) error {
 		Manager: manifest.Manager{Ref: c.ref(), Env: slices.Concat(entry.Env, r.Config.Env), Args: slices.Concat(entry.Args, r.Config.Args)},
 		Package: r.Main.Package, Image: c.Image, Run: entry.Run,
 	}}
+	if r.Foreign != nil || entry.Foreign() {
+		return r.makeForeign(&r.result.Managers[0], entry)
+	}
+	if err := r.complete(c, r.dockerfile, r.Main.Args); err != nil {
+		return err
+	}
 	held, err := r.declaredContents(c.Image)
 	if err != nil {
 		return err
@@ -189,6 +198,30 @@ func (r *renderer) addMain(c container) error {
 	return nil
 }
 
+// makeForeign gives a manager that is not in Go its Dockerfile's image, if it has one.
+func (r *renderer) makeForeign(m *Manager, entry config.Manager) (err error) {
+	main := m.Name == ""
+	if m.Foreign, err = r.foreign(entry, main || m.Image == r.result.Managers[0].Image && r.Foreign != nil); err != nil {
+		return err
+	}
+	if m.Package = ""; m.Foreign.Dockerfile != "" && !slices.ContainsFunc(r.result.Images, func(known Image) bool { return known.Name == m.Image }) {
+		r.result.Images = append(r.result.Images, Image{Name: m.Image, Main: main, Dockerfile: m.Foreign.Dockerfile, Foreign: m.Foreign})
+	}
+	return nil
+}
+
+// addForeign adds a further manager that is not in Go.
+func (r *renderer) addForeign(c container, entry config.Manager) error {
+	m := Manager{Manager: manifest.Manager{Name: cmp.Or(entry.Name, r.nameOf(c)), Ref: c.ref(), Env: entry.Env, Args: entry.Args}, Image: c.Image, Run: entry.Run}
+	if err := r.makeForeign(&m, entry); err != nil {
+		return err
+	}
+	m.NeedsNode = needsNode(c) || !m.Foreign.RunsOnHost()
+	r.result.Managers = append(r.result.Managers, m)
+	r.find(Finding{Subject: "program", Value: m.Name + " runs " + r.describe(m.Foreign), Evidence: "the " + c.object.GetKind() + " " + c.String() + "; " + bySetting, Setting: "managers"})
+	return nil
+}
+
 // addContainer makes a container a manager if it keeps a program of the project running, and has its image launched if it runs one now and then.
 func (r *renderer) addContainer(c container) error {
 	held, err := r.contentsOf(c.Image, r.result.Managers[0].Image)
@@ -196,6 +229,9 @@ func (r *renderer) addContainer(c container) error {
 	if err != nil || entry.Run == manager.None {
 		r.result.Spared = append(r.result.Spared, c.ref())
 		return err
+	}
+	if entry.Foreign() {
+		return r.addForeign(c, entry)
 	}
 	var program mainPackage
 	var command string
@@ -211,7 +247,7 @@ func (r *renderer) addContainer(c container) error {
 	}
 	if program.Package == nil {
 		if entry.String() != "" {
-			return failure.Hint(failure.Usage("`managers` has %s, and nothing shows which program it runs", entry), "give it the key main")
+			return failure.Hint(failure.Usage("`managers` has %s, and nothing shows which program it runs", entry), "give it the key main, command or dockerfile")
 		}
 		if held != nil && held.built {
 			r.launch(r.image(c.Image, held), bySetting)

@@ -13,12 +13,14 @@ import (
 	"github.com/ctrldev/ctrldev/internal/project/gosource"
 )
 
-// Project is an operator's module and what was found in it.
+// Project is an operator's directory and what was found in it.
 type Project struct {
-	// Root is the module's directory, and Module its path.
+	// Module is the path of the Go module in Root, or else that directory's name.
 	Root, Module string
 	Config       config.Operator
 	Main         Main
+	// Foreign is set, and Main is empty, if the main manager is not in Go.
+	Foreign *Foreign
 	// Samples are paths for render.Read. Reading them one by one keeps a broken one from hiding the rest.
 	Samples []string
 	// Skaffold is the project's own skaffold.yaml, if it has one that builds the manager.
@@ -94,6 +96,9 @@ func Open(ctx context.Context, root string, settings config.Operator) (*Project,
 func (p *Project) Tree() *gosource.Tree { return p.tree }
 
 func (p *Project) findModule() {
+	if !p.tree.Module.IsGo() {
+		return
+	}
 	p.find(Finding{Subject: "module", Value: p.Module, Evidence: filepath.Join(p.Root, "go.mod")})
 	var local []string
 	for _, dir := range p.tree.Module.LocalDependencies() {

@@ -35,7 +35,7 @@ func (f yamlFile) hasWorkload() bool {
 // A project with the usual layout never needs it.
 func (p *Project) indexYAML() func() []yamlFile {
 	return sync.OnceValue(func() (files []yamlFile) {
-		charts := p.charts()
+		charts := append(p.allCharts(), p.operands()...)
 		for _, name := range p.tree.Files {
 			if !manifest.IsManifestName(name) || isKustomization(name) || slices.ContainsFunc(charts, func(chart string) bool { return isBelow(name, chart) }) {
 				continue
@@ -74,8 +74,28 @@ func (p *Project) dirsWith(fits func(name string) bool) (dirs []string) {
 	return dirs
 }
 
-// charts leaves out the charts within charts.
+// operands returns the directories of a Helm or an Ansible operator that hold what it installs, or its tests.
+func (p *Project) operands() []string {
+	if p.Foreign == nil || p.Foreign.Runtime == "" {
+		return nil
+	}
+	dirs := []string{"molecule"}
+	for _, c := range p.Foreign.Read().Operator().Copies {
+		dirs = append(dirs, c.From)
+	}
+	return without(dirs, ".")
+}
+
+// charts returns those that could install the operator.
 func (p *Project) charts() []string {
+	operands := p.operands()
+	return slices.DeleteFunc(p.allCharts(), func(chart string) bool {
+		return slices.ContainsFunc(operands, func(dir string) bool { return isBelow(chart+"/", dir) })
+	})
+}
+
+// allCharts leaves out the charts within charts.
+func (p *Project) allCharts() []string {
 	charts := p.dirsWith(func(name string) bool { return path.Base(name) == "Chart.yaml" })
 	return slices.DeleteFunc(slices.Clone(charts), func(inner string) bool {
 		return slices.ContainsFunc(charts, func(outer string) bool { return isBelow(inner, outer) })

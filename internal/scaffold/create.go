@@ -87,8 +87,10 @@ func (c Creator) RequireModules(ctx context.Context, changes Changes) error {
 // needControllerRuntime refuses a project whose controller-runtime is too old for the code to be written.
 func (c Creator) needControllerRuntime(least string) error {
 	const name = "sigs.k8s.io/controller-runtime"
-	module, err := gosource.ReadModule(c.Root)
-	if err != nil {
+	module, err := gosource.ReadProject(c.Root)
+	if err == nil && !module.IsGo() {
+		return failure.Usage("`ctrldev create` writes Go, and this project has no go.mod")
+	} else if err != nil {
 		return err
 	}
 	version, _ := module.Version(name)

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/sdk"
 	"github.com/ctrldev/ctrldev/templates"
 )
 
@@ -40,7 +41,15 @@ var (
 func Templates() []string {
 	// The pattern is valid, and reading an embedded directory cannot fail.
 	names, _ := fs.Glob(templates.FS, "*")
-	return slices.DeleteFunc(names, func(name string) bool { return name == templates.Common })
+	return slices.DeleteFunc(names, func(name string) bool { return name == templates.Common || name == templates.SDK })
+}
+
+// baseOf returns the files that a template starts from.
+func baseOf(template string) string {
+	if _, err := fs.Stat(templates.FS, template+"/"+sdk.WatchesFile); err == nil {
+		return templates.SDK
+	}
+	return templates.Common
 }
 
 func (o Options) check() error {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/project/gosource"
+	"github.com/ctrldev/ctrldev/internal/sdk"
 )
 
 const (
@@ -71,7 +72,10 @@ func (r Resource) isBuiltIn() bool {
 
 func readRecord(root string) (*record, error) {
 	text, err := gosource.ReadRegular(filepath.Join(root, recordFile))
-	if errors.Is(err, fs.ErrNotExist) {
+	if runtime := sdk.OfWatches(root); errors.Is(err, fs.ErrNotExist) && runtime != "" {
+		return nil, failure.Hint(fmt.Errorf("`ctrldev create` writes Go, and %s is %s", root, runtime.Title()),
+			"add the kind's CRD, its rules and an item of %s by hand", sdk.WatchesFile)
+	} else if errors.Is(err, fs.ErrNotExist) {
 		return nil, failure.Hint(fmt.Errorf("%s has no PROJECT file, which kubebuilder needs", root),
 			"add the code by hand, or start a project with `ctrldev init --template empty`")
 	} else if err != nil {

@@ -28,8 +28,10 @@ func render(options Options) ([]file, error) {
 	if err != nil {
 		return nil, err
 	}
-	if texts["go.mod"], err = markDirectRequirements(texts); err != nil {
-		return nil, err
+	if baseOf(options.Template) == templates.Common {
+		if texts["go.mod"], err = markDirectRequirements(texts); err != nil {
+			return nil, err
+		}
 	}
 
 	dashed := func(domain string) string { return strings.ReplaceAll(domain, ".", "-") }
@@ -62,7 +64,7 @@ func yamlString(text string) string {
 // compose lays a template's own files over the common ones, and returns the texts by path.
 func compose(template string) (map[string][]byte, error) {
 	texts := map[string][]byte{}
-	for _, layer := range []string{templates.Common, template} {
+	for _, layer := range []string{baseOf(template), template} {
 		err := fs.WalkDir(templates.FS, layer, func(source string, entry fs.DirEntry, err error) error {
 			if err != nil || entry.IsDir() {
 				return err

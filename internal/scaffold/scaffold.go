@@ -15,6 +15,7 @@ import (
 	"syscall"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/templates"
 )
 
 // The defaults of Options.
@@ -46,6 +47,9 @@ type file struct {
 // back what it wrote if it cannot finish.
 func Write(ctx context.Context, dir string, options Options) error {
 	options.Name = cmp.Or(options.Name, nameOf(dir), options.Template)
+	if options.Module != "" && baseOf(options.Template) == templates.SDK {
+		return failure.Hint(failure.Usage("the template %s has no Go module", options.Template), "leave out --module")
+	}
 	options.Module = cmp.Or(options.Module, DefaultModule(options.Name))
 	if err := options.check(); err != nil {
 		return err

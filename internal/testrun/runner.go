@@ -75,9 +75,12 @@ func New(p *state.Files, ui *term.UI, store *envtest.Store, opts Options) (*Runn
 		flags: parseGoFlags(opts.GoFlags), ambient: parseGoFlags(strings.Fields(os.Getenv("GOFLAGS"))),
 	}
 	r.tags = slices.Concat(opts.Tags, r.ambient.with(r.flags).tags())
-	module, err := gosource.ReadModule(p.Root)
+	module, err := gosource.ReadProject(p.Root)
 	if err != nil {
 		return nil, err
+	} else if !module.IsGo() {
+		return nil, failure.Hint(failure.Usage("`ctrldev test` runs Go tests, and this project has no go.mod"),
+			"`ctrldev check` tests a manager in any language; for tests of your own, run `ctrldev up --ready` and take KUBECONFIG from `ctrldev env`")
 	}
 	r.print = printer{out: ui.Out, colour: ui.OutColour, module: module.Path, matrix: len(opts.K8s) > 1}
 	if opts.JSON || r.flags.has("json") {

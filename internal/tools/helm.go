@@ -35,8 +35,11 @@ func helm() int {
 	}
 	var response render.ChartResponse
 	ctx, charts := context.Background(), &chartLoader{}
-	chart, err := charts.load(ctx, request)
-	if err == nil {
+	var chart *chartv2.Chart
+	var err error
+	if request.ParseOnly {
+		err = parseChart(ctx, request.Source)
+	} else if chart, err = charts.load(ctx, request); err == nil {
 		if response.Documents, err = renderChart(ctx, chart, request); err != nil {
 			err = failure.Hint(fmt.Errorf("the chart %s does not render: %w", request, err), "correct the chart or its values")
 		}
@@ -45,6 +48,22 @@ func helm() int {
 		response.Failure = &render.ChildError{Message: strings.TrimSpace(err.Error()), Hints: failure.Hints(err)}
 	}
 	return exitStatus(json.NewEncoder(os.Stdout).Encode(response))
+}
+
+// parseChart fetches no dependency. The engine parses every template before it runs any, and has no call that stops there.
+func parseChart(ctx context.Context, dir string) error {
+	chart, err := loader.LoadDir(dir)
+	if err != nil {
+		return err
+	}
+	scope, err := util.ToRenderValuesWithSchemaValidation(chart, nil, common.ReleaseOptions{}, common.DefaultCapabilities, true)
+	if err != nil {
+		return err
+	}
+	if _, err := (engine.Engine{}).RenderWithContext(ctx, chart, scope); err != nil && strings.HasPrefix(err.Error(), "parse error") {
+		return err
+	}
+	return nil
 }
 
 func renderChart(ctx context.Context, chart *chartv2.Chart, request render.Chart) (documents []render.ChartDocument, err error) {

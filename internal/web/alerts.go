@@ -106,7 +106,7 @@ func (in *incidents) refusalAlert() []alert {
 		return nil
 	}
 	a := alert{Tone: bad, Title: "The manager may not " + rbac.Describe(missing[0]) + andMore(len(missing)-1)}
-	a.Message, a.Next = strings.Join(rbac.Markers(missing), "\n"), []string{"paste that above the reconciler"}
+	a.Message, a.Next = strings.Join(in.grants.Lines(missing), "\n"), []string{"paste that " + in.grants.Place()}
 	return []alert{a}
 }
 

@@ -27,7 +27,8 @@ const (
 
 // incidents follows the recording for what goes wrong. All that it holds was masked when it was recorded.
 type incidents struct {
-	past readiness.History
+	past   readiness.History
+	grants rbac.Style
 
 	mu sync.Mutex
 	// refusals has the last one that each set of markers would mend, and loops the loop of each object.

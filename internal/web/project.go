@@ -19,6 +19,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/runner/manager"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/trace"
+	"github.com/ctrldev/ctrldev/internal/trace/rbac"
 	"github.com/ctrldev/ctrldev/internal/trace/readiness"
 )
 
@@ -36,6 +37,8 @@ type Live struct {
 	Recording func(context.Context) (*trace.Recording, error)
 	// Allows says whether the manager has a permission by now.
 	Allows func(context.Context, *kube.Client, trace.Permission) (bool, error)
+	// Grants is how the project mends a refusal.
+	Grants rbac.Style
 	// Loop returns nil unless `dev` or `debug` runs.
 	Loop func() *Loop
 }
@@ -76,7 +79,7 @@ type feeds struct {
 
 func (o *observer) scene() scene {
 	f := o.feeds.Load()
-	s := scene{objects: &f.objects, past: &f.incidents.past, Circumstances: readiness.Circumstances{Now: time.Now()}}
+	s := scene{objects: &f.objects, past: &f.incidents.past, Circumstances: readiness.Circumstances{Now: time.Now(), Grants: o.Grants}}
 	if latest := o.latest.Load(); latest != nil {
 		s.SimulatedPods, s.ManagerDown = latest.Status.Cluster.SimulatedPods, latest.Status.ManagerDown
 	}
@@ -142,7 +145,7 @@ func (o *observer) run(ctx context.Context) {
 }
 
 func (o *observer) collect(ctx context.Context, ready bool) (stop func()) {
-	f := &feeds{}
+	f := &feeds{incidents: incidents{grants: o.Grants}}
 	o.feeds.Store(f)
 	client, err := kube.Connect(o.Files.Kubeconfig())
 	if !ready {

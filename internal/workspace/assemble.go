@@ -111,12 +111,19 @@ func (s *site) assemble(ctx context.Context, runner func(seat, *pod.Image, manag
 	images, launched := s.images(rendered.Images)
 	l.Images = launched
 	for _, seat := range seats {
-		if runs[seat.Name] {
-			l.Managers = append(l.Managers, loop.Manager{Name: seat.Label(), Builder: s.builder(seat.Package, seat.run), Runner: func(opts manager.Options) loop.Runner {
-				opts.Name = seat.Name
-				return runner(seat, images[seat.Image], opts)
-			}})
+		if !runs[seat.Name] {
+			continue
 		}
+		m := loop.Manager{Name: seat.Label(), Builder: s.builder(seat.Package, seat.run), Runner: func(opts manager.Options) loop.Runner {
+			if opts.Name = seat.Name; seat.asItsImage() {
+				opts.Mode = manager.Up
+			}
+			return runner(seat, images[seat.Image], opts)
+		}}
+		if seat.Foreign != nil {
+			m.Builder, m.Adapter = s.foreignBuilder(seat), seat.foreignContainer
+		}
+		l.Managers = append(l.Managers, m)
 	}
 	return l, nil
 }

@@ -43,7 +43,10 @@ func (w *Workspace) checkSettings(p *project.Project) error {
 		return failure.Hint(failure.Usage("--skaffold-build needs a skaffold.yaml with an artifact for the manager"), "see `ctrldev inspect`")
 	}
 	err := cmp.Or(oneOf("cluster", c.Cluster), oneOf("run", c.Run), oneOf("webhooks", c.Webhooks), forward.Check(w.Files, c.Forward))
-	if err != nil || c.Run == manager.None {
+	if err == nil && c.BaseImage != "" && p.Foreign != nil {
+		err = failure.Hint(failure.Usage("--base-image takes a Go binary, and the manager is %s", p.Foreign.Title()), "change the FROM of its Dockerfile")
+	}
+	if err != nil || c.Run == manager.None || p.Foreign != nil {
 		return err
 	}
 	return build.FindGo()

@@ -27,6 +27,9 @@ func (s *site) images(found []project.Image) (all map[string]*pod.Image, launche
 		recipe := s.recipe(image)
 		s.usersImage = s.usersImage || len(image.Programs) > 0 && recipe.BaseImage+recipe.Dockerfile+recipe.SkaffoldConfig != ""
 		made := pod.NewImage(s.Files, s.UI, nodes, recipe)
+		if image.Foreign != nil && slices.ContainsFunc(s.seats, func(seat seat) bool { return seat.run == manager.Pod && seat.Image == image.Name }) {
+			launched = append(launched, s.foreignImage(image, made))
+		}
 		if all[image.Name] = made; !image.Launched {
 			continue
 		}

@@ -136,7 +136,7 @@ func (j *judge) judge(ctx context.Context, status Status) ([]Sample, error) {
 	ctx, cancel := context.WithTimeout(ctx, surveyLimit)
 	defer cancel()
 	world, err := readiness.Survey(ctx, j.client, refs, &j.history, readiness.Circumstances{
-		Now: time.Now(), SimulatedPods: status.Cluster.SimulatedPods, ManagerDown: whyDown(status),
+		Now: time.Now(), SimulatedPods: status.Cluster.SimulatedPods, ManagerDown: whyDown(status), Grants: RBACStyle(j.Files),
 	})
 	if err != nil {
 		return nil, err

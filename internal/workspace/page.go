@@ -20,6 +20,7 @@ func (w *Workspace) Page(ctx context.Context) (*web.Server, error) {
 	return web.ServeProject(ctx, w.Config.UIPort, web.Live{
 		Files:     w.Files,
 		Recording: quiet.Recording,
+		Grants:    RBACStyle(w.Files),
 		Loop:      func() *web.Loop { return loop.Activity(w.Files) },
 		Allows: func(ctx context.Context, client *kube.Client, p trace.Permission) (bool, error) {
 			spec, err := recorder.LoadSpec(w.Files)

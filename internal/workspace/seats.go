@@ -20,6 +20,19 @@ type seat struct {
 	run string
 }
 
+// asItsImage is true of a manager that ctrldev starts only as its image says.
+func (s seat) asItsImage() bool {
+	return s.Foreign != nil && s.Foreign.Runtime == "" && s.run == manager.Pod
+}
+
+// interpreter is the command that reads the files of a Helm or an Ansible operator.
+func (s seat) interpreter() []string {
+	if s.Foreign == nil || s.Foreign.Runtime == "" {
+		return nil
+	}
+	return s.Foreign.Runtime.CommandLine()
+}
+
 // survey reads the manifests ahead of the loop, which must know its managers. What is wrong with them is for the loop to report.
 func (s *site) survey(ctx context.Context) *project.Rendered {
 	rendered, err := s.project.Render(ctx)
@@ -43,6 +56,9 @@ func seatManagers(managers []project.Manager, onCluster, byDefault string) (seat
 		if m.NeedsNode && asked == "" {
 			run = manager.Pod
 		}
+		if m.Foreign != nil && m.Foreign.Dockerfile == "" && asked == "" {
+			run = manager.Host
+		}
 		first := slices.IndexFunc(seats, func(other seat) bool {
 			return other.Kind == m.Kind && other.Namespace == m.Namespace && other.Workload == m.Workload
 		})
@@ -60,9 +76,25 @@ func seatManagers(managers []project.Manager, onCluster, byDefault string) (seat
 			run = manager.None
 			notes = append(notes, m.Name+" needs a real pod, and the local cluster only simulates one. Use `--cluster kind`, or give it `run: host` under `managers`.")
 		}
+		if err := checkForeignSeat(m, run); err != nil {
+			return nil, nil, err
+		}
 		seats = append(seats, seat{m, run})
 	}
 	return seats, notes, nil
+}
+
+// checkForeignSeat refuses a place for which a manager that is not in Go has nothing to run.
+func checkForeignSeat(m project.Manager, run string) error {
+	switch {
+	case m.Foreign == nil:
+	case run == manager.Host && !m.Foreign.RunsOnHost():
+		return failure.Hint(failure.Usage("%s has only an image, and here it would run on the host", manager.Title(m.Name)),
+			"use a pod on `--cluster kind`; for the host, the local cluster and `check`, give it a command under `managers` in ctrldev.yaml, such as `command: python3 main.py`")
+	case run == manager.Pod && m.Foreign.Dockerfile == "":
+		return failure.Hint(failure.Usage("%s has no Dockerfile, and so no image for a pod", manager.Title(m.Name)), "give it the key dockerfile under `managers`, or `run: host`")
+	}
+	return nil
 }
 
 func errPodOnLocal() error {

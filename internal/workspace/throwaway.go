@@ -103,7 +103,9 @@ func (w *Workspace) NewThrowaway(ctx context.Context, p *project.Project, server
 }
 
 func (w *Workspace) newThrowaway(ctx context.Context, p *project.Project, server string, onExit func(reason string)) (*Throwaway, error) {
-	if err := cmp.Or(oneOf("webhooks", w.Config.Webhooks), build.FindGo()); err != nil {
+	if err := oneOf("webhooks", w.Config.Webhooks); err != nil {
+		return nil, err
+	} else if err := build.FindGo(); err != nil && p.Foreign == nil {
 		return nil, err
 	}
 	files, remove, err := w.claimThrowaway(ctx, forCheck)

@@ -14,7 +14,9 @@ import (
 	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/proc"
+	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/runner/host"
+	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/trace"
 	"github.com/ctrldev/ctrldev/internal/trace/rbac"
 	"github.com/ctrldev/ctrldev/internal/trace/recorder"
@@ -151,6 +153,9 @@ func expandShortName(client *kube.Client, name string) string {
 	return name
 }
 
+// RBACStyle says how the project grants permissions.
+func RBACStyle(files *state.Files) rbac.Style { return rbac.Style{Rules: !project.IsGo(files.Root)} }
+
 // RBAC compares what the managers have asked for with what their roles grant, once for each account.
 func (w *Workspace) RBAC(ctx context.Context) (*rbac.Report, error) {
 	o, err := w.observe(ctx)
@@ -174,7 +179,7 @@ func (w *Workspace) RBAC(ctx context.Context) (*rbac.Report, error) {
 		if account.Name == host.AdminAccount {
 			return nil, failure.Hint(errors.New("the manager runs with --as-admin, so its roles are never asked"), "run `ctrldev up` without that setting")
 		}
-		report, err := rbac.Analyse(ctx, o.Recording, account.User(), rbac.Access{Account: account, Client: o.client.Core})
+		report, err := rbac.Analyse(ctx, o.Recording, account.User(), rbac.Access{Account: account, Client: o.client.Core}, RBACStyle(w.Files))
 		if err != nil {
 			return nil, err
 		}

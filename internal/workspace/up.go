@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -39,6 +40,10 @@ func (w *Workspace) Dev(ctx context.Context, p *project.Project, mode manager.Mo
 	if w.Config.Run == manager.None {
 		return failure.Usage("`ctrldev %s` needs a manager to run, so --run cannot be none", a.Command)
 	}
+	// Before the manager's place is settled, which may fail for a reason that matters less.
+	if err := checkDebuggable(project.Manager{Foreign: p.Foreign}); err != nil && mode == manager.Debug && w.Config.Manager == "" {
+		return err
+	}
 	if a.Log, err = w.printers(); err != nil {
 		return err
 	}
@@ -57,6 +62,10 @@ func (w *Workspace) Dev(ctx context.Context, p *project.Project, mode manager.Mo
 			labels = append(labels, m.Name)
 		}
 		if l.Debugged, err = pick(w.Config.Manager, labels); err != nil {
+			return err
+		}
+		debugged := slices.IndexFunc(s.seats, func(seat seat) bool { return seat.Label() == labels[l.Debugged] })
+		if err := checkDebuggable(s.seats[debugged].Manager); err != nil {
 			return err
 		}
 	}

@@ -80,7 +80,9 @@ func (w *Workspace) runner(c Cluster, s seat, image *pod.Image, opts manager.Opt
 		}
 		return host.New(w.Files, w.UI, nil, host.Options{Options: opts, Root: w.Files.Root, Tunnel: tunnel})
 	} else if ok && s.run == manager.Pod {
-		return pod.New(w.Files, w.UI, nodes, pod.Options{Options: opts, Image: image, Package: s.Package, HelpersRegistry: w.Config.DebugHelpersRegistry})
+		return pod.New(w.Files, w.UI, nodes, pod.Options{
+			Options: opts, Image: image, Package: s.Package, Interpreter: s.interpreter(), HelpersRegistry: w.Config.DebugHelpersRegistry,
+		})
 	}
 	return nil
 }

@@ -65,7 +65,7 @@ func TestInspect(t *testing.T) {
 	t.Run("bad input", func(t *testing.T) {
 		p.MustFail(t, 2, "inspect", "--main", "api").Contains(t, "not a main package", "choose from ./cmd")
 		p.MustFail(t, 2, "inspect", "--container", "other").Contains(t, harness.SampleDeployment+"/manager")
-		p.MustFail(t, 1, "inspect", "-C", p.UserHome).Contains(t, "not in a Go module", "ctrldev init")
+		p.MustFail(t, 1, "inspect", "-C", p.UserHome).Contains(t, "not in an operator's project", "ctrldev init")
 
 		undo := p.Edit(t, "ctrldev.yaml", "overlay", "\noverlays")
 		p.MustFail(t, 2, "inspect").Contains(t, "ctrldev.yaml:2", `did you mean "overlay"`)

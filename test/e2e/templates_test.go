@@ -91,6 +91,9 @@ func TestTemplates(t *testing.T) {
 	p := harness.New(t)
 	p.Setenv("CTRLDEV_CLUSTER", "local")
 	for _, name := range scaffold.Templates() {
+		if name == "helm" || name == "ansible" {
+			continue // TestSDKTemplates has them.
+		}
 		t.Run(name, func(t *testing.T) {
 			i := slices.IndexFunc(starters, func(s starter) bool { return s.name == name })
 			if i < 0 {

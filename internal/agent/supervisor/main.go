@@ -3,6 +3,7 @@
 //
 //	supervisor copy FROM TO                                  copy a directory, as an init container
 //	supervisor run ADDRESS LOCK BINARY SEED COMMAND...       run COMMAND, and replace BINARY, which starts as SEED, when told to
+//	supervisor within ARCHIVE DIR COMMAND...                 unpack ARCHIVE into DIR, and become COMMAND there
 //	supervisor tap ADDRESS LOCK PROXY DIR NAMESPACE          pass the requests to PROXY on to the API server, and tell of them
 //	supervisor tunnel ADDRESS LOCK                           pass the calls to the pod on to a manager on the host
 //
@@ -24,12 +25,14 @@ import (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
-	err := errors.New("usage: supervisor copy|run|tap|tunnel ARG [ARG...]")
+	err := errors.New("usage: supervisor copy|run|within|tap|tunnel ARG [ARG...]")
 	switch args := os.Args[1:]; {
 	case len(args) == 3 && args[0] == "copy":
 		err = copyTree(args[1], args[2])
 	case len(args) > 5 && args[0] == "run":
 		err = run(ctx, door{args[1], args[2]}, args[3], args[4], args[5:])
+	case len(args) > 3 && args[0] == "within":
+		err = within(args[1], args[2], args[3:])
 	case len(args) == 6 && args[0] == "tap":
 		err = runTap(ctx, door{args[1], args[2]}, args[3], args[4], args[5])
 	case len(args) == 3 && args[0] == "tunnel":

@@ -4,7 +4,8 @@ package watch
 import (
 	"path/filepath"
 	"slices"
-	"strings"
+
+	"github.com/ctrldev/ctrldev/internal/build/fileset"
 )
 
 // Set says what to watch. Its paths are absolute, and need not exist yet.
@@ -49,7 +50,7 @@ func (s scope) hasFile(path string) bool {
 		return true
 	}
 	dir := filepath.Dir(path)
-	return !isScratch(filepath.Base(path)) && (s.paths[dir] || s.inTree(dir))
+	return !fileset.IsScratch(filepath.Base(path)) && (s.paths[dir] || s.inTree(dir))
 }
 
 func (s scope) inTree(dir string) bool {
@@ -61,20 +62,4 @@ func (s scope) inTree(dir string) bool {
 		dir = parent
 	}
 	return true
-}
-
-// isScratch recognises the files that editors and file managers keep beside the real ones.
-func isScratch(name string) bool {
-	const vimProbe = "4913"
-	for _, prefix := range []string{".#", "#", ".goutputstream-", ".DS_Store"} {
-		if strings.HasPrefix(name, prefix) {
-			return true
-		}
-	}
-	for _, suffix := range []string{"~", ".swp", ".swo", ".swx", ".tmp", ".crswap", ".kate-swp", "___jb_tmp___", "___jb_old___"} {
-		if strings.HasSuffix(name, suffix) {
-			return true
-		}
-	}
-	return name == vimProbe
 }

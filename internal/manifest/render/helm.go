@@ -37,6 +37,8 @@ type Chart struct {
 	APIs       []string
 	// SkipCRDs leaves out the directory crds, and SkipHooks every hook.
 	SkipCRDs, SkipHooks bool
+	// ParseOnly asks only whether a directory loads and its templates parse.
+	ParseOnly bool
 }
 
 // Values is YAML for a chart: a file, or else text.
@@ -100,6 +102,17 @@ func (r *Reader) Helm(ctx context.Context, chart Chart) (manifest.Set, error) {
 	}
 	r.cache(name, settings, digests, objects)
 	return objects, nil
+}
+
+// ParseChart reports what is wrong with the chart in dir whatever its values are.
+func ParseChart(ctx context.Context, dir string) error {
+	request, err := json.Marshal(Chart{Source: dir, ParseOnly: true})
+	if err != nil {
+		return err
+	}
+	var response ChartResponse
+	err = askChild(ctx, HelmTool, request, &response)
+	return cmp.Or(err, response.Failure.hinted())
 }
 
 func (r *Reader) chartRequest(chart Chart) ([]byte, error) {

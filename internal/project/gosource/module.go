@@ -1,7 +1,9 @@
 package gosource
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -38,6 +40,18 @@ func ReadModule(dir string) (*Module, error) {
 	return &Module{Dir: dir, Path: file.Module.Mod.Path, file: file}, nil
 }
 
+// ReadProject is ReadModule for a project that need not be in Go. Without a go.mod, its path is its directory's name.
+func ReadProject(dir string) (*Module, error) {
+	module, err := ReadModule(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return &Module{Dir: dir, Path: filepath.Base(dir), file: &modfile.File{}}, nil
+	}
+	return module, err
+}
+
+// IsGo is false for a project without a go.mod.
+func (m *Module) IsGo() bool { return m.file.Module != nil }
+
 // Version returns the version of a dependency, or "". forked is true if other code stands in for it.
 func (m *Module) Version(path string) (version string, forked bool) {
 	for _, require := range m.file.Require {
@@ -59,6 +73,9 @@ func (m *Module) Version(path string) (version string, forked bool) {
 // LocalDependencies returns the directories of the modules that this one takes from the disk,
 // by a replacement or through a workspace.
 func (m *Module) LocalDependencies() []string {
+	if !m.IsGo() {
+		return nil
+	}
 	workDir, work := readWorkspace(WorkspaceFile(m.Dir))
 	var dirs []string
 	add := func(base, path, module string) {

@@ -39,7 +39,7 @@ type Package struct {
 
 // Scan reads the module in root. It takes the files that have not changed from previous, which may be nil.
 func Scan(ctx context.Context, root string, previous *Tree) (*Tree, error) {
-	module, err := ReadModule(root)
+	module, err := ReadProject(root)
 	if err != nil {
 		return nil, err
 	}
@@ -94,6 +94,9 @@ func (t *Tree) walk(module *Module, dir string) {
 			t.Nested = append(t.Nested, dir)
 		}
 		return
+	}
+	if dir != "" && slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == "pyvenv.cfg" }) {
+		return // Python's libraries
 	}
 	pkg := &Package{Dir: filepath.Join(module.Dir, dir), ImportPath: path.Join(module.Path, dir), Module: module}
 	var below []string

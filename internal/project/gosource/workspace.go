@@ -2,6 +2,7 @@ package gosource
 
 import (
 	"os"
+	"path/filepath"
 )
 
 // ForeignWorkspace returns the go.work that the go command would find above the module in root
@@ -11,7 +12,8 @@ func ForeignWorkspace(root string) string {
 	// One that is broken may well be the project's own, and the go command says what is wrong with it.
 	dir, work := readWorkspace(path)
 	module, err := os.Stat(root)
-	if dir == "" || err != nil || os.Getenv("GOWORK") == path {
+	_, noModule := os.Stat(filepath.Join(root, "go.mod"))
+	if dir == "" || err != nil || noModule != nil || os.Getenv("GOWORK") == path {
 		return ""
 	}
 	for _, use := range work.Use {

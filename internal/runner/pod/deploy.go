@@ -35,7 +35,7 @@ func (r *Runner) equip(ctx context.Context, pod *manifest.Workload, step *term.S
 		repairDebugger(pod, r.debugHelper.ref)
 	}
 	if r.opts.supervised() {
-		supervise(pod, r.supervisor.ref, r.key, r.opts.Options)
+		supervise(pod, r.supervisor.ref, r.key, r.opts)
 	}
 	return nil
 }

@@ -32,6 +32,9 @@ const (
 // supervisorPort is for the manager at that place in its pod. It counts down, because the proxy's ports are above.
 func supervisorPort(place int) int { return firstSupervisorPort - place }
 
+// FilesDir is where a manager with an Options.Interpreter has its files under Dev.
+func FilesDir(name string) string { return supervisorDir + "/" + manager.Program(name) + ".files" }
+
 // fitPod makes a pod know the host, and start anew when the configuration that it reads has changed.
 func fitPod(pod *manifest.Workload, hostAddress string) error {
 	template := &pod.Deployment.Spec.Template
@@ -54,7 +57,7 @@ func fitCommand(pod *manifest.Workload, opts Options) error {
 }
 
 // supervise puts the manager, or Delve, under the supervisor. The pod's security context stays as it is.
-func supervise(pod *manifest.Workload, supervisorImage string, key agent.Key, opts manager.Options) {
+func supervise(pod *manifest.Workload, supervisorImage string, key agent.Key, opts Options) {
 	spec, container := &pod.Deployment.Spec.Template.Spec, pod.Manager()
 	mount := corev1.VolumeMount{Name: supervisorVolume, MountPath: supervisorDir}
 	if !slices.ContainsFunc(spec.Volumes, func(volume corev1.Volume) bool { return volume.Name == mount.Name }) {
@@ -70,7 +73,9 @@ func supervise(pod *manifest.Workload, supervisorImage string, key agent.Key, op
 		swappedBinary += "-manager"
 	}
 	command := append([]string{swappedBinary}, container.Args...)
-	if opts.Mode == manager.Debug {
+	if len(opts.Interpreter) > 0 {
+		command = slices.Concat([]string{supervisorProgram, "within", swappedBinary, FilesDir(pod.Name)}, opts.Interpreter, container.Args)
+	} else if opts.Mode == manager.Debug {
 		command = append([]string{debugHelperDir + delveInHelperDir}, debug.DelveArgs(swappedBinary, container.Args, "unix:"+swappedBinary+".delve")...)
 	}
 	container.Command = []string{supervisorProgram, "run", agent.Loopback(supervisorPort(pod.Place())), key.Lock(), swappedBinary, manager.PathInImage(pod.Name)}

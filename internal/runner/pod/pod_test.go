@@ -82,7 +82,7 @@ func TestOnlyConfigurationThatThePodReadsRollsIt(t *testing.T) {
 func TestSupervise(t *testing.T) {
 	opts := manager.Options{Mode: manager.Debug}
 	before, pod := podOf(t, overlay, Options{Options: opts}), podOf(t, overlay, Options{Options: opts})
-	supervise(pod, "supervisor", "key", opts)
+	supervise(pod, "supervisor", "key", Options{Options: opts})
 	container := pod.Manager()
 
 	if container.LivenessProbe != nil || container.StartupProbe != nil || container.ReadinessProbe.FailureThreshold < 1e6 {

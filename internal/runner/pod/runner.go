@@ -24,6 +24,8 @@ type Options struct {
 	// Image holds the manager's program, which is made from Package. A runner that will start nothing needs neither.
 	Image   *Image
 	Package string
+	// Interpreter, if set, is a command of the image. The binary is then a tar archive of the files that it reads.
+	Interpreter []string
 	// HelpersRegistry has a published duct-tape image, to use in place of ctrldev's own.
 	HelpersRegistry string
 }

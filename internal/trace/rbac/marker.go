@@ -3,6 +3,7 @@ package rbac
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -13,16 +14,37 @@ import (
 // lineLimit only keeps a hostile name from filling the screen.
 const lineLimit = 1000
 
-// Markers returns the comments that make controller-gen grant the permissions, one for each resource.
+// Style is how a project grants permissions.
+type Style struct {
+	// Rules is for one without Go, whose roles are written by hand.
+	Rules bool
+}
+
+// Place says where Lines go.
+func (s Style) Place() string {
+	if s.Rules {
+		return "among the rules of the manager's role"
+	}
+	return "above the reconciler"
+}
+
+// Markers returns the comments that make controller-gen grant the permissions.
+func Markers(permissions []trace.Permission) []string { return Style{}.Lines(permissions) }
+
+// Lines grant the permissions, one for each resource.
 // A read comes with get, list and watch: a cached Get needs the last two, and nothing of it reaches the API server.
-func Markers(permissions []trace.Permission) []string {
+func (s Style) Lines(permissions []trace.Permission) []string {
+	write := marker
+	if s.Rules {
+		write = rule
+	}
 	verbs := map[trace.Permission][]string{}
 	for _, p := range permissions {
 		verbs[targetOf(p)] = append(verbs[targetOf(p)], neededVerbs(p)...)
 	}
 	var markers []string
 	for target, verbs := range verbs {
-		markers = append(markers, marker(target, verbs))
+		markers = append(markers, write(target, verbs))
 	}
 	slices.Sort(markers)
 	return markers
@@ -51,6 +73,14 @@ func marker(target trace.Permission, verbs []string) string {
 		subject = "urls=" + target.URL
 	}
 	return term.Shorten("// +kubebuilder:rbac:"+subject+",verbs="+strings.Join(sortVerbs(verbs), ";"), lineLimit)
+}
+
+func rule(target trace.Permission, verbs []string) string {
+	subject := fmt.Sprintf("apiGroups: [%q], resources: [%q]", target.Group, target.Resource)
+	if target.URL != "" {
+		subject = fmt.Sprintf("nonResourceURLs: [%q]", target.URL)
+	}
+	return term.Shorten("- {"+subject+", verbs: ["+strings.ReplaceAll(strings.Join(sortVerbs(verbs), ", "), "*", `"*"`)+"]}", lineLimit)
 }
 
 // sortVerbs puts verbs in the order that is usual in markers, without repeats.

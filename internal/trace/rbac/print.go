@@ -39,7 +39,7 @@ func (r *Report) printOwn(ui *term.UI) {
 		}
 	}
 	if len(r.Markers) > 0 {
-		heading("Paste above the reconciler")
+		heading("Paste " + r.style.Place())
 		ui.Printf("%s\n", strings.Join(r.Markers, "\n"))
 	}
 
@@ -65,10 +65,10 @@ func (r *Report) printOwn(ui *term.UI) {
 }
 
 // Warning says that the manager was refused for lack of these permissions, and what to paste.
-func Warning(missing []trace.Permission) string {
+func (s Style) Warning(missing []trace.Permission) string {
 	what := term.Shorten(Describe(missing[0]), lineLimit)
 	if len(missing) > 1 {
 		what += fmt.Sprintf(", and %d more", len(missing)-1)
 	}
-	return "the manager may not " + what + ". Paste above the reconciler:\n" + strings.Join(Markers(missing), "\n")
+	return "the manager may not " + what + ". Paste " + s.Place() + ":\n" + strings.Join(s.Lines(missing), "\n")
 }

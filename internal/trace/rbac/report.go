@@ -26,6 +26,8 @@ type Report struct {
 
 	// Others are for the accounts of the project's other managers.
 	Others []*Report `json:"others,omitempty"`
+
+	style Style
 }
 
 // Lacks reports whether some manager was refused what its roles still do not allow.
@@ -60,8 +62,8 @@ type Cluster interface {
 }
 
 // Analyse compares the recorded requests of the manager, who is user, with its roles.
-func Analyse(ctx context.Context, recording *trace.Recording, user string, cluster Cluster) (*Report, error) {
-	r := &Report{User: user, Refused: []Refusal{}, Markers: []string{}}
+func Analyse(ctx context.Context, recording *trace.Recording, user string, cluster Cluster, style Style) (*Report, error) {
+	r := &Report{style: style, User: user, Refused: []Refusal{}, Markers: []string{}}
 	used := map[trace.Permission]bool{}
 	err := recording.Scan(ctx, trace.Query{}, func(e trace.Entry) error {
 		if r.Since.IsZero() {
@@ -92,7 +94,7 @@ func Analyse(ctx context.Context, recording *trace.Recording, user string, clust
 			missing = append(missing, refusal.Permission)
 		}
 	}
-	r.Markers = append(r.Markers, Markers(missing)...)
+	r.Markers = append(r.Markers, style.Lines(missing)...)
 	grants, err := cluster.Grants(ctx)
 	r.Unused = unused(grants, used)
 	return r, err
@@ -124,7 +126,7 @@ func (r *Report) noteRefusal(p trace.Permission, at time.Time) {
 		return known.Permission == p
 	})
 	if i < 0 {
-		i, r.Refused = len(r.Refused), append(r.Refused, Refusal{Marker: Markers([]trace.Permission{p})[0]})
+		i, r.Refused = len(r.Refused), append(r.Refused, Refusal{Marker: r.style.Lines([]trace.Permission{p})[0]})
 	}
 	r.Refused[i].Permission, r.Refused[i].Last = p, at
 	r.Refused[i].Count++

@@ -10,8 +10,8 @@ import (
 
 // Conditions and phases say by their names whether they are good. Of any other, nothing is assumed.
 var (
-	wantedCondition   = regexp.MustCompile(`(?:Ready|Available|Healthy|Synced|Reconciled|Succeeded|Success|Complete|Established|Accepted|Programmed)$`)
-	unwantedCondition = regexp.MustCompile(`(?:Degraded|Failed|Failure|Error|Stalled|Pressure|Unavailable|Unhealthy|NotReady)$`)
+	wantedCondition   = regexp.MustCompile(`(?:Ready|Available|Healthy|Synced|Reconciled|Succeeded|Success|Successful|^Deployed|Complete|Established|Accepted|Programmed)$`)
+	unwantedCondition = regexp.MustCompile(`(?:Degraded|Failed|Failure|Error|Irreconcilable|Stalled|Pressure|Unavailable|Unhealthy|NotReady)$`)
 	negatedCondition  = regexp.MustCompile(`^No[A-Z]`)
 	// A newer version that is available says nothing of the one that runs.
 	offerCondition = regexp.MustCompile(`(?:Update|Upgrade|Version)s?Available$`)
@@ -20,6 +20,9 @@ var (
 	pendingPhase = regexp.MustCompile(`(?i)not.?(?:ready|available)|un(?:ready|available|known)|pending|progress|wait|creat|initiali|provisioning|starting|setting up|updating|upgrading|scaling|reconciling|deploying|installing|configuring`)
 	readyPhase   = regexp.MustCompile(`(?i)ready|running|^active|available|succe|complete|healthy|bound|synced|deployed|installed|provisioned|^ok$|^done$`)
 )
+
+// ansibleRuns is all that an Ansible operator reports until its first run has ended.
+const ansibleRuns = "Running reconciliation"
 
 // Condition is one of an object's conditions.
 type Condition struct {
@@ -53,6 +56,8 @@ func readConditions(status map[string]any, generation int64) (conditions []Condi
 		}
 		switch unwanted := unwantedCondition.MatchString(c.Type); {
 		case negatedCondition.MatchString(c.Type), offerCondition.MatchString(c.Type):
+		case c.Type == "Running" && c.Reason == "Running" && c.Message == ansibleRuns:
+			c.Means = Progressing
 		case unwanted && c.Status == "True":
 			c.Means = Stuck
 		case unwanted || !wantedCondition.MatchString(c.Type):

@@ -63,14 +63,14 @@ func (w *World) judge(o *Object, f family) Verdict {
 	case w.ManagerDown != "" && (waits || f.edited.After(f.handled)):
 		return stuck("%s", w.ManagerDown).hint("see `ctrldev status` and `ctrldev logs`")
 	case f.stands(f.refusal, w.Now) && (waits || f.refusal.goesOn(w.Now)):
-		return refused(f.refusal)
+		return w.refused(f.refusal)
 	case f.loop != nil:
 		return stuck("%s", f.loop.Notice.Message)
 	}
 	general := w.history.recallGeneral()
 	if last := general.refusal.last; last != nil && w.Now.Sub(last.Time) < retryLimit && general.refusal.count >= persistentAfter &&
 		(trouble.at == o || untouched || o.Own.State == "" && f.failure.goesOn(w.Now)) {
-		return refused(general.refusal)
+		return w.refused(general.refusal)
 	}
 	if untouched {
 		return w.judgeUntouched(o, general)
@@ -120,12 +120,12 @@ func (w *World) judgeUntouched(o *Object, general past) (v Verdict) {
 	return v
 }
 
-func refused(s streak) Verdict {
+func (w *World) refused(s streak) Verdict {
 	missing := s.last.Request.Missing
 	if len(missing) == 0 {
 		return stuck("the manager was refused: %s", s.last.Request.Message)
 	}
-	return stuck("the manager may not %s", rbac.Describe(missing[0])).hint("paste above the reconciler: %s", strings.Join(rbac.Markers(missing), "\n"))
+	return stuck("the manager may not %s", rbac.Describe(missing[0])).hint("paste %s: %s", w.Grants.Place(), strings.Join(w.Grants.Lines(missing), "\n"))
 }
 
 // endsReconcile is false of an error that the manager may have logged in passing, or a request that it can do without.

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/ctrldev/ctrldev/internal/trace"
+	"github.com/ctrldev/ctrldev/internal/trace/rbac"
 )
 
 // maxDepth ends the walk through owners that own each other.
@@ -20,6 +21,8 @@ type Circumstances struct {
 	SimulatedPods bool
 	// ManagerDown, unless it is empty, says why the manager can do nothing now, as in "the manager has exited".
 	ManagerDown string
+	// Grants is how a refusal is mended.
+	Grants rbac.Style
 }
 
 // World is a cluster at one moment.

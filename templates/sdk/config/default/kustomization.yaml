@@ -1,0 +1,6 @@
+namespace: PROJECTNAME-system
+namePrefix: PROJECTNAME-
+resources:
+  - ../crd
+  - ../rbac
+  - ../manager

@@ -1,0 +1,2 @@
+resources:
+  - web_v1_site.yaml

@@ -1,0 +1,4 @@
+apiVersion: hello.example.com/v1
+kind: Greeting
+metadata: {name: world}
+spec: {who: world}
