@@ -18,6 +18,7 @@ func main() {
 		root:            ".",
 		main:            "./cmd/ctrldev",
 		versionVariable: "github.com/ctrldev/ctrldev/internal/cli.releaseVersion",
+		helpers:         helpers,
 	}
 	flag.StringVar(&r.dir, "dir", "dist", "where to write the archives")
 	flag.StringVar(&r.version, "version", "", "what `ctrldev version` reports, instead of what Go derives from git")

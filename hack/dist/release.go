@@ -17,6 +17,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/envtest"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/proc"
+	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/term"
 )
 
@@ -35,6 +36,8 @@ type release struct {
 	dir, version    string
 	// kubernetes, if set, is the version whose controllers are packaged instead.
 	kubernetes string
+	// helpers, if set, builds the programs that the main one carries.
+	helpers func(context.Context, state.Home, build.Platform) ([]string, error)
 }
 
 // write replaces the archives in r.dir with those of the named platforms. If one fails, nothing changes.
@@ -110,8 +113,12 @@ func (r release) archive(ctx context.Context, platform build.Platform, scratch s
 		return "", nil, err
 	}
 	output := filepath.Join(scratch, path.Base(r.main))
-	flags := "-ldflags=-s -w -X " + r.versionVariable + "=" + r.version
-	if err := proc.Run(build.Go(ctx, r.root, platform, "build", buildTags, flags, "-o", output, r.main)); err != nil {
+	carrying, err := r.carry(ctx, platform, scratch)
+	if err != nil {
+		return "", nil, err
+	}
+	flags := append(carrying, buildTags, "-ldflags=-s -w -X "+r.versionVariable+"="+r.version, "-o", output)
+	if err := proc.Run(build.Go(ctx, r.root, platform, slices.Concat([]string{"build"}, flags, []string{r.main})...)); err != nil {
 		return "", nil, err
 	}
 	program, err := os.ReadFile(output)

@@ -10,12 +10,13 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
 // Program returns an executable built from the Go files in the root of source, which import only
-// the standard library. It is built on first use.
+// the standard library. It is built on first use, unless a release carries it.
 func Program(ctx context.Context, home state.Home, name string, source fs.FS, platform Platform) (string, error) {
 	return ProgramOfModule(ctx, home, name, name, source, platform)
 }
@@ -35,8 +36,14 @@ func ProgramOfModule(ctx context.Context, home state.Home, module, pkg string, s
 		return "", err
 	}
 	name := path.Base(pkg)
-	target := filepath.Join(home.Cache, "programs", name+"-"+platform.String()+"-"+state.Digest(contents...), name)
+	target := filepath.Join(ProgramsDir(home), name+"-"+platform.String()+"-"+state.Digest(contents...), name)
+	if err := unpackCarried(home, target); err != nil {
+		return "", err
+	}
 	return target, once(ctx, target, files, func(dir, output string) error {
+		if err := FindGo(); err != nil {
+			return failure.Hint(err, "or use a release of ctrldev, which carries this program")
+		}
 		return runAlone(Go(ctx, dir, platform, "build", "-ldflags=-s -w", "-o", output, pkg))
 	})
 }

@@ -19,7 +19,7 @@ func (t *trial) driftCases() []testCase {
 	var cases []testCase
 	for i, name := range t.caseNames(t.made) {
 		// A claim holds data. It cannot go while a pod uses it, and no controller could bring it back.
-		if isClaim(t.made[i].ref()) {
+		if isClaim(t.made[i].ref()) || endstate.IsRelease(t.made[i].Unstructured) {
 			continue
 		}
 		cases = append(cases, testCase{"delete-" + name, func(ctx context.Context) error { return t.deleteChild(ctx, name) }})
@@ -77,7 +77,7 @@ func (t *trial) editChild(ctx context.Context) error {
 		return err
 	}
 	// A claim that has grown cannot shrink.
-	for _, child := range slices.DeleteFunc(t.world.children(), func(k known) bool { return isClaim(k.ref()) }) {
+	for _, child := range slices.DeleteFunc(t.world.children(), func(k known) bool { return isClaim(k.ref()) || endstate.IsRelease(k.Unstructured) }) {
 		for _, l := range driftsFor(child.Unstructured, t.twinOf(child)) {
 			t.journal.begin()
 			if !t.shows(child, l) || t.edit(ctx, t.apiOf(child), child.GetName(), l) != nil {

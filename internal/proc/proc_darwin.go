@@ -16,6 +16,9 @@ func childAttributes() *syscall.SysProcAttr {
 // Working is always false, because macOS tells the state of threads only to programs that use cgo.
 func (ID) Working() bool { return false }
 
+// ChildrenWorking is always false too.
+func (ID) ChildrenWorking() bool { return false }
+
 func startTime(pid int) (string, error) {
 	const zombie = 5 // SZOMB in sys/proc.h
 	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)

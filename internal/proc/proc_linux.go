@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 )
@@ -29,6 +31,21 @@ func (id ID) Working() bool {
 		stat := buffer[:max(n, 0)]
 		if state := string(stat[bytes.LastIndexByte(stat, ')')+1:]); strings.HasPrefix(state, " R") || strings.HasPrefix(state, " D") {
 			return true
+		}
+	}
+	return false
+}
+
+// ChildrenWorking is Working for the processes that descend from this one.
+func (id ID) ChildrenWorking() bool {
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", id.PID))
+	for _, list := range lists {
+		text, _ := os.ReadFile(list)
+		for word := range strings.FieldsSeq(string(text)) {
+			pid, _ := strconv.Atoi(word)
+			if child := (ID{PID: pid}); child.Working() || child.ChildrenWorking() {
+				return true
+			}
 		}
 	}
 	return false

@@ -16,6 +16,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/proc"
@@ -51,7 +52,7 @@ func FindAnsible() error {
 
 // EventsPlugin returns a directory that gives ansible-runner the plugin if Python searches it.
 func EventsPlugin(home state.Home) (string, error) {
-	dir := filepath.Join(home.Cache, "programs", "ansible-events-"+state.Digest(eventsPlugin))
+	dir := filepath.Join(build.ProgramsDir(home), "ansible-events-"+state.Digest(eventsPlugin))
 	// It has the names of the plugin that it stands in for, so that it hides one that is installed.
 	for name, text := range map[string]string{
 		"ansible_runner_http.py":                      eventsPlugin,

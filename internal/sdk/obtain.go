@@ -51,10 +51,11 @@ func (r Release) origin() (repository, checksums string) {
 	return "operator-sdk", "checksums.txt"
 }
 
-// Module returns the Go module that it is built from, and its main package.
-func (r Release) Module() (module, pkg string) {
+// Source is what it is built from.
+func (r Release) Source() build.Controller {
 	repository, _ := r.origin()
-	return organisation + "/" + repository, organisation + "/" + repository + "/cmd/" + r.Program()
+	module := organisation + "/" + repository
+	return build.Controller{Module: module, Version: r.Version, Package: module + "/cmd/" + r.Program()}
 }
 
 // Store gets the runtimes' programs, and keeps them.
@@ -177,9 +178,9 @@ func (s Store) build(ctx context.Context, r Release) (string, error) {
 	}
 	step := s.UI.Step("Building %s from its Go module, once", r)
 	defer step.Close()
-	module, pkg := r.Module()
-	path, stamp := s.path(r, ""), fmt.Sprintf("-X %s/internal/version.Version=%s -X %[1]s/internal/version.GitVersion=%[2]s", module, r.Version)
-	if err := build.Controller(ctx, path, module, r.Version, pkg, stamp); err != nil {
+	source := r.Source()
+	path, stamp := s.path(r, ""), fmt.Sprintf("-X %s/internal/version.Version=%s -X %[1]s/internal/version.GitVersion=%[2]s", source.Module, r.Version)
+	if err := source.Build(ctx, path, stamp); err != nil {
 		return "", err
 	}
 	step.Done("Built %s", r)

@@ -77,6 +77,16 @@ func TestInstall(t *testing.T) {
 		})
 	}
 
+	t.Run("the archive needs no Go for another language", func(t *testing.T) {
+		user := pythonProject(t).Using(filepath.Join(unpacked, "ctrldev")).With("KUBEBUILDER_ASSETS=" + harness.Assets(t))
+		user.WithoutGo(t)
+		user.UseEmptyCache(t)
+		user.Write(t, "ctrldev.yaml", pythonCommand)
+		user.Run(t, "up", "--cluster=local", "--ready")
+		if found, _ := filepath.Glob(filepath.Join(user.Home, "cache/programs/enter-*/enter")); runtime.GOOS == "linux" && len(found) != 1 {
+			t.Errorf("the launcher for fixed paths is at %q", found)
+		}
+	})
 	t.Run("action", func(t *testing.T) { testActionScript(t, p, releases, filepath.Base(archive)) })
 }
 

@@ -38,6 +38,7 @@ func RefOf(object *unstructured.Unstructured) trace.Ref {
 
 // stateOf numbers the objects whose names vary as model does, which may be nil.
 func stateOf(objects []*unstructured.Unstructured, stable map[trace.Ref]bool, model state) state {
+	objects = slices.DeleteFunc(slices.Clone(objects), IsRelease)
 	var generated []string
 	for _, object := range objects {
 		if !stable[RefOf(object)] && len(object.GetName()) >= shortestGenerated {

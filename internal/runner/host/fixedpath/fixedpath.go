@@ -4,10 +4,26 @@ package fixedpath
 
 import (
 	"context"
+	"embed"
+	"io/fs"
 	"os/exec"
 
+	"github.com/ctrldev/ctrldev/internal/build"
 	"github.com/ctrldev/ctrldev/internal/proc"
+	"github.com/ctrldev/ctrldev/internal/state"
 )
+
+//go:embed enter/*.go
+var source embed.FS
+
+// BuildLauncher is Launcher for any Linux.
+func BuildLauncher(ctx context.Context, home state.Home, platform build.Platform) (string, error) {
+	files, err := fs.Sub(source, "enter")
+	if err != nil {
+		return "", err
+	}
+	return build.Program(ctx, home, "enter", files, platform)
+}
 
 // View is the machine's files with some paths added or replaced.
 type View struct {

@@ -2,8 +2,6 @@ package fixedpath
 
 import (
 	"context"
-	"embed"
-	"io/fs"
 	"os"
 	"syscall"
 
@@ -13,17 +11,10 @@ import (
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
-//go:embed enter/*.go
-var source embed.FS
-
 // Launcher returns the program that enters a View, building it on first use.
 // It is not ctrldev itself, whose start would be added to every reload.
 func Launcher(ctx context.Context, home state.Home) (string, error) {
-	files, err := fs.Sub(source, "enter")
-	if err != nil {
-		return "", err
-	}
-	return build.Program(ctx, home, "enter", files, build.Host())
+	return BuildLauncher(ctx, home, build.Host())
 }
 
 // isolate gives a child mounts of its own. It keeps its user, and may mount only inside its namespace.

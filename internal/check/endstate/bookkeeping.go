@@ -1,0 +1,27 @@
+package endstate
+
+import (
+	"regexp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/ctrldev/ctrldev/internal/trace"
+)
+
+var ansibleReport = regexp.MustCompile(`^status\.conditions\[(type=(Running|Successful|Failure)|\*)\]`)
+
+// IsRelease is true of the Secret in which Helm keeps a revision. Its name and content are history, and not state.
+func IsRelease(object *unstructured.Unstructured) bool {
+	return object.GetKind() == "Secret" && object.Object["type"] == "helm.sh/release.v1"
+}
+
+// ReportsARun is true of changes by which ansible-operator says that a run has begun or ended, as it does whatever the run finds.
+func ReportsARun(object *unstructured.Unstructured, changes []trace.Change) bool {
+	conditions, _, _ := unstructured.NestedSlice(object.Object, "status", "conditions")
+	return len(changes) > 0 && !slices.ContainsFunc(changes, func(change trace.Change) bool { return !ansibleReport.MatchString(change.Path) }) &&
+		slices.ContainsFunc(conditions, func(condition any) bool {
+			fields, _ := condition.(map[string]any)
+			return fields["ansibleResult"] != nil
+		})
+}
