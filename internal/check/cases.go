@@ -76,6 +76,9 @@ func (t *trial) restartSettled(ctx context.Context) error {
 		if r == nil || !r.Outcome.Altered() || r.Outcome == trace.Changed && len(r.Changes) == 0 {
 			continue
 		}
+		if i := slices.IndexFunc(family, is); i >= 0 && endstate.ReportsARun(family[i].Unstructured, r.Changes) {
+			continue
+		}
 		if t.sample == nil || slices.ContainsFunc(family, is) || r.Outcome != trace.Created && !slices.ContainsFunc(others, is) {
 			return &violation{summary: fmt.Sprintf("a restart changes %s", entry.Object.Ref), about: []trace.Ref{entry.Object.Ref}}
 		}

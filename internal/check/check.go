@@ -19,6 +19,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/proc/machine"
 	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/project/gitref"
+	"github.com/ctrldev/ctrldev/internal/sdk"
 	"github.com/ctrldev/ctrldev/internal/term"
 	"github.com/ctrldev/ctrldev/internal/trace/readiness"
 	"github.com/ctrldev/ctrldev/internal/workspace"
@@ -41,6 +42,10 @@ func Run(ctx context.Context, w *workspace.Workspace, p *project.Project, open O
 	}
 	if err != nil {
 		return nil, err
+	}
+	if p.Foreign != nil && p.Foreign.Runtime == sdk.Ansible {
+		// Its ports cannot be moved.
+		s.jobs = 1
 	}
 	r, err := newRig(w.UI, *s, func(server string, onExit func(string)) (*workspace.Throwaway, error) {
 		return w.NewThrowaway(ctx, p, server, onExit)

@@ -75,7 +75,7 @@ func (c *clock) working() bool {
 		return true
 	}
 	manager, _ := c.throwaway.Manager.Process()
-	return manager.Working() || slices.ContainsFunc(c.servers, proc.ID.Working)
+	return manager.Working() || manager.ChildrenWorking() || slices.ContainsFunc(c.servers, proc.ID.Working)
 }
 
 // expired reports whether this wait has taken as long as any may.
