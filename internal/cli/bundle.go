@@ -30,6 +30,8 @@ unless the result is valid. It needs no cluster. "ctrldev up --bundle DIR" insta
 	flags.StringVar(&c.DefaultChannel, "default-channel", "", "`NAME` of the package's default channel")
 	flags.StringSliceVar(&c.ExtraServiceAccounts, "extra-service-accounts", nil, "`NAMES` of accounts that get their permissions from OLM though no Deployment runs as them")
 	flags.StringVar(&a.config.Bundle, "bundle", "", "`DIR` to write (default bundle)")
+	// Elsewhere that flag names an API's version. This fails only for a flag that is absent.
+	_ = cmd.RegisterFlagCompletionFunc("version", cobra.NoFileCompletions)
 	a.addManifestFlags(cmd)
 	a.addOutputFlag(cmd)
 	return cmd

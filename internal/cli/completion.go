@@ -50,6 +50,8 @@ func (a *app) flagCandidates(flag string) candidates {
 		return fixed("text", "json")
 	case "level":
 		return fixed("debug", "info", "warn", "error")
+	case "install-mode":
+		return fixed("AllNamespaces", "OwnNamespace", "SingleNamespace", "MultiNamespace")
 	case "addon":
 		return fixed(addon.Shorthands()...)
 	case "template":

@@ -40,7 +40,7 @@ func (p *Project) Gaps(output string) (gaps []string) {
 		gaps = append(gaps, "ansible-operator always takes the ports 5050 and 8888, so only one runs on this machine at a time, that of `check` included")
 	}
 	for _, line := range p.makefile.recipe("deploy") {
-		if match := rewritesManifests.FindStringSubmatch(line); match != nil && p.Config.Overlay+p.Config.Chart == "" {
+		if match := rewritesManifests.FindStringSubmatch(line); match != nil && !p.Config.NamesManifests() {
 			gaps = append(gaps, fmt.Sprintf("`make deploy` changes the manifests with %s, which ctrldev does not; give --overlay a file with the result", match[1]))
 		}
 	}
@@ -55,7 +55,7 @@ func (p *Project) skaffoldGaps() (gaps []string) {
 	if profiles := p.skaffold.buildProfiles; len(profiles) > 0 && p.Config.Ldflags == "" {
 		gaps = append(gaps, fmt.Sprintf("profiles of skaffold.yaml (%s) change the build, and are not applied; give --ldflags, --tags and --env what yours sets", list(profiles)))
 	}
-	if p.Config.Overlay+p.Config.Chart != "" {
+	if p.Config.NamesManifests() {
 		return gaps
 	}
 	for _, release := range p.skaffold.releases {
@@ -91,7 +91,7 @@ func (p *Project) installersHint(except string) string {
 
 // offerWholeInstallers notes a ConfigMap that the manager reads and that its manifests lack.
 func (r *renderer) offerWholeInstallers(manager container) {
-	if r.Config.Overlay+r.Config.Chart != "" || len(r.Config.Manifests)+len(r.Config.Addons) > 0 {
+	if r.Config.NamesManifests() || len(r.Config.Manifests)+len(r.Config.Addons) > 0 {
 		return
 	}
 	var lacking []string

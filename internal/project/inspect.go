@@ -27,7 +27,7 @@ type Report struct {
 // subjects is the order of a Report's findings.
 var subjects = []string{
 	"module", "settings", "scaffold", "local modules", "ignored modules", "manager", "runtime", "subcommand", "build tags", "linker flags", "skaffold",
-	"manifests", "chart", "container", "image", "program", "launched image", "image variables", "placeholders", "CRDs", "samples", "generators", "controller-gen", "protobuf APIs", "proto roots", "protoc-gen-go", "kubernetes",
+	"manifests", "install mode", "chart", "container", "image", "program", "launched image", "image variables", "placeholders", "CRDs", "samples", "generators", "controller-gen", "protobuf APIs", "proto roots", "protoc-gen-go", "kubernetes",
 }
 
 // Inspect returns what was found even if there is an error, which is then the first thing that would stop `up`.

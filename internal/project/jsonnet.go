@@ -27,7 +27,7 @@ var (
 	jsonnetEntry   = regexp.MustCompile(`(^|[/-])(main|manager|operator|controller)\.jsonnet$`)
 )
 
-// searchJsonnet goes by the files' text and not by what they give, so that a broken edit does not change the choice.
+// searchJsonnet goes by the files' text and not by what they give, so that a broken program is reported and not passed over.
 func (p *Project) searchJsonnet() (programs []string) {
 	homes := p.dirsWith(func(name string) bool { return path.Base(name) == jsonnetFile })
 	imported := map[string]bool{}
@@ -69,7 +69,7 @@ func (p *Project) reachesWorkload(file string, libraries []string, reached map[s
 
 // jsonnetOrigin returns the project's Jsonnet, or else plain. Plain YAML gives way only if it may have been made from that.
 func (p *Project) jsonnetOrigin(plain origin) (origin, error) {
-	programs := p.searchJsonnet()
+	programs := p.jsonnetPrograms()
 	if len(programs) == 0 {
 		return plain, nil
 	}

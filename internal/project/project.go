@@ -43,6 +43,8 @@ type Project struct {
 	skaffold   skaffoldFile
 	linking    linking
 	yaml       func() []yamlFile
+	// jsonnetPrograms are searched for once, so that a broken edit does not change the choice.
+	jsonnetPrograms func() []string
 	// dockerfiles are all that the repository has.
 	dockerfiles func() []dockerfile
 	managerErr  error
@@ -81,7 +83,7 @@ func Open(ctx context.Context, root string, settings config.Operator) (*Project,
 		return nil, err
 	}
 	p := &Project{Root: root, Module: tree.Module.Path, Config: settings, tree: tree, makefile: readMakefile(root)}
-	p.yaml = p.indexYAML()
+	p.yaml, p.jsonnetPrograms = p.indexYAML(), sync.OnceValue(p.searchJsonnet)
 	p.findModule()
 	p.skaffold = readSkaffold(root)
 	p.dockerfile, p.dockerfiles = p.readDockerfile(), sync.OnceValue(p.readDockerfiles)

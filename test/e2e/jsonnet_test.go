@@ -51,8 +51,12 @@ func TestJsonnet(t *testing.T) {
 		dev.WaitForBoth(t, "Watching for edits", "Database default/sound is ready")
 		awaitField(t, p, "configmap/settings", ".data.region", "eu-1")
 
+		// The file no longer leads to a Deployment, and is still not given up for the plain YAML.
 		dev.Discard()
-		undo := p.Edit(t, "lib/manager.libsonnet", "image: image", "image: self.absent")
+		undo := p.Edit(t, "main.jsonnet", "manager.libsonnet", "manger.libsonnet")
+		dev.WaitFor(t, `main.jsonnet:1: no file is found for the import "manger.libsonnet"`)
+		undo()
+		undo = p.Edit(t, "lib/manager.libsonnet", "image: image", "image: self.absent")
 		dev.WaitFor(t, fmt.Sprintf("lib/manager.libsonnet:%d: Field does not exist: absent", p.Line(t, "lib/manager.libsonnet", "self.absent")))
 		p.Write(t, "more.yaml", "{apiVersion: example.com/v1, kind: Database, metadata: {name: meanwhile}}")
 		p.Run(t, "kubectl", "create", "-f", "more.yaml")
@@ -65,8 +69,9 @@ func TestJsonnet(t *testing.T) {
 	})
 
 	t.Run("a bundle whose permissions have drifted fails", func(t *testing.T) {
+		const csv = "bundle/manifests/databases.clusterserviceversion.yaml"
 		undo := p.Edit(t, "deploy/operator.yaml", "[get, list, watch, create]", "[get, list, watch]")
-		p.Run(t, "bundle")
+		p.Run(t, "bundle", "--package", "databases")
 		undo()
 		p.MustFail(t, 1, "bundle", "--check").Contains(t, "spec.install.spec.clusterPermissions[0].rules[1].verbs")
 
@@ -76,7 +81,9 @@ func TestJsonnet(t *testing.T) {
 		harness.Eventually(t, func() error { return statusSays(t, p, "the manager may not create statefulsets") })
 		p.MustFail(t, 1, "up", "--ready=1s").Contains(t, "may not create statefulsets")
 
+		// With no base, the bundle's own ClusterServiceVersion is the author's to edit.
+		p.Edit(t, csv, "false\n    type: SingleNamespace", "true\n    type: SingleNamespace")
 		p.Run(t, "bundle")
-		p.Run(t, "up", "--ready", "3m").Contains(t, "Database default/bundled is ready")
+		p.Run(t, "up", "--ready", "3m", "--install-mode", "SingleNamespace=tenant").Contains(t, "Database tenant/bundled is ready")
 	})
 }
