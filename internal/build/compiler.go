@@ -75,8 +75,8 @@ func grouped(targets []Target) (groups []group) {
 }
 
 func (g group) record(ctx context.Context) (*replay.Recording, error) {
-	if usersOverlay() {
-		return nil, errors.New("GOFLAGS has an overlay")
+	if usersOverlay() || g.Cover {
+		return nil, errors.New("GOFLAGS has an overlay, or coverage is on")
 	}
 	flags, err := g.flags(ctx, g.packages)
 	if err != nil {

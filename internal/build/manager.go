@@ -47,6 +47,8 @@ type Options struct {
 	OnHost bool
 	// AnyImage asks for a Binary that needs no C library of its image, and Zones for one that has the time zones in it.
 	AnyImage, Zones bool
+	// Cover asks for a Binary that counts the statements that it runs.
+	Cover bool
 	// Dir takes the binaries. If one is up to date there, Go does not link it.
 	Dir string
 }
@@ -95,6 +97,9 @@ func (o Options) path(pkg string) string {
 	if o.Debug {
 		name += "-debug"
 	}
+	if o.Cover {
+		name += "-cover"
+	}
 	if o.OnHost {
 		name += divertedSuffix
 	}
@@ -114,12 +119,16 @@ func (o Options) flags(ctx context.Context, packages []string) (flags []string, 
 	switch {
 	case o.OnHost:
 		overlay, err = divert.Overlay(o.Dir, packages...)
-	case o.Zones && (usersOverlay() || !o.precedesTime()):
+	case o.Zones && (usersOverlay() || o.Cover || !o.precedesTime()):
 		o.Tags += ",timetzdata"
 	case o.Zones:
 		overlay, err = o.zonesOverlay(ctx, packages)
 	}
-	if overlay != "" {
+	if o.Cover && err == nil {
+		var more []string
+		more, err = o.coverFlags(packages)
+		flags = append(flags, more...)
+	} else if overlay != "" {
 		flags = append(flags, overlay)
 	}
 	if o.Tags != "" {

@@ -49,7 +49,12 @@ The check section of ctrldev.yaml can waive a property, and assert on external s
 			if err != nil {
 				return err
 			}
-			report, err := check.Run(cmd.Context(), a.workspace(own), p, a.earlierOpener(cmd, flags, own.Root), repeat)
+			var report *check.Report
+			w := a.workspace(own)
+			err = w.Covering(cmd.Context(), func() (err error) {
+				report, err = check.Run(cmd.Context(), w, p, a.earlierOpener(cmd, flags, own.Root), repeat)
+				return err
+			})
 			if report == nil {
 				return err
 			}
@@ -69,6 +74,7 @@ The check section of ctrldev.yaml can waive a property, and assert on external s
 	flags.StringArrayVar(&c.Env, "env", nil, "`K=V` for the manager, or K to pass yours on; may be repeated")
 	flags.BoolVar(&c.NoGenerate, "no-generate", false, "run no generators")
 	addAddonFlag(cmd)
+	a.addCoverFlags(cmd)
 	a.addSampleFlags(cmd)
 	a.addProjectFlags(cmd)
 	a.addStoreFlags(cmd)
@@ -104,7 +110,7 @@ func (a *app) repeater(cmd *cobra.Command, files, managerArgs []string) func(onl
 		typed := slices.ContainsFunc(a.args, func(arg string) bool {
 			return arg == "--"+flag.Name || strings.HasPrefix(arg, "--"+flag.Name+"=") || flag.Shorthand != "" && strings.HasPrefix(arg, "-"+flag.Shorthand)
 		})
-		if !typed || slices.Contains([]string{"only", "jobs", "junit", "output", "verbose"}, flag.Name) {
+		if !typed || slices.Contains([]string{"only", "jobs", "junit", "cover", "cover-with", "output", "verbose"}, flag.Name) {
 			return
 		}
 		values := []string{flag.Value.String()}

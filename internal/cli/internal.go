@@ -14,7 +14,7 @@ func newInternalCommand(a *app) *cobra.Command {
 
 	cmd.AddCommand(newHostManagerCommand())
 
-	cmd.AddCommand(newForwardCommand(a), newRecordCommand(a))
+	cmd.AddCommand(newForwardCommand(a), newRecordCommand(a), newCoverCommand(a))
 
 	cmd.AddCommand(newTestPoolCommand(a))
 

@@ -106,6 +106,7 @@ func (a *app) addUpFlags(cmd *cobra.Command) {
 	a.addSampleFlags(cmd)
 	a.addClusterFlags(cmd)
 	a.addExistingFlags(cmd)
+	a.addCoverFlags(cmd)
 	a.addProjectFlags(cmd)
 	a.addStoreFlags(cmd)
 	a.addSDKFlag(cmd)

@@ -98,6 +98,9 @@ type Up struct {
 	Webhooks string   `yaml:"webhooks"`
 	Ready    string   `yaml:"ready"`
 	Forward  []string `yaml:"forward"`
+
+	Cover     string   `yaml:"cover" path:"true"`
+	CoverWith []string `yaml:"cover-with" path:"true"`
 }
 
 // Debug holds the options of `ctrldev debug`.

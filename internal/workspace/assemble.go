@@ -115,7 +115,7 @@ func (s *site) assemble(ctx context.Context, runner func(seat, *pod.Image, manag
 			continue
 		}
 		m := loop.Manager{Name: seat.Label(), Builder: s.builder(seat.Package, seat.run), Runner: func(opts manager.Options) loop.Runner {
-			if opts.Name = seat.Name; seat.asItsImage() {
+			if opts.Name, opts.CoverDir = seat.Name, s.coverReport().Dir; seat.asItsImage() {
 				opts.Mode = manager.Up
 			}
 			return runner(seat, images[seat.Image], opts)
@@ -147,6 +147,11 @@ func (s *site) Claim(ctx context.Context) error {
 	// Recorded before anything exists, so that `down` finds whatever an interruption leaves.
 	if s.had.Cluster != s.choice.Cluster {
 		if err := s.Files.SaveRecord(s.choice); err != nil {
+			return err
+		}
+	}
+	if !s.onTrial {
+		if err := s.ensureCover(ctx); err != nil {
 			return err
 		}
 	}

@@ -45,7 +45,7 @@ func (b goBuilder) Target(ctx context.Context) (build.Target, error) {
 	anyImage := b.run == manager.Pod && b.usersImage
 	return build.Target{Package: b.pkg, Options: build.Options{
 		Root: b.dir, Tags: strings.Join(b.project.Main.Tags, ","), Ldflags: b.project.LinkerFlags(ctx), Platform: platform,
-		Debug: b.mode == manager.Debug, DebugAll: b.Config.DebugAll, OnHost: b.run == manager.Host, AnyImage: anyImage, Zones: anyImage && b.project.Main.Zones,
+		Debug: b.mode == manager.Debug, DebugAll: b.Config.DebugAll, Cover: b.Config.Cover != "", OnHost: b.run == manager.Host, AnyImage: anyImage, Zones: anyImage && b.project.Main.Zones,
 		Dir: b.Files.Path("build", b.project.Tree().Rel(b.dir)),
 	}}, err
 }

@@ -42,7 +42,7 @@ func (w *Workspace) checkSettings(p *project.Project) error {
 	if c.SkaffoldBuild && p.Skaffold == "" {
 		return failure.Hint(failure.Usage("--skaffold-build needs a skaffold.yaml with an artifact for the manager"), "see `ctrldev inspect`")
 	}
-	err := cmp.Or(oneOf("cluster", c.Cluster), oneOf("run", c.Run), oneOf("webhooks", c.Webhooks), forward.Check(w.Files, c.Forward))
+	err := cmp.Or(oneOf("cluster", c.Cluster), oneOf("run", c.Run), oneOf("webhooks", c.Webhooks), forward.Check(w.Files, c.Forward), w.checkCover())
 	if err == nil && c.BaseImage != "" && p.Foreign != nil {
 		err = failure.Hint(failure.Usage("--base-image takes a Go binary, and the manager is %s", p.Foreign.Title()), "change the FROM of its Dockerfile")
 	}

@@ -28,7 +28,7 @@ func (w *Workspace) Down(ctx context.Context) error {
 	if err := proc.StopStrays(ctx, w.Files.Owns); err != nil {
 		return err
 	}
-	if c != nil {
+	if w.finishCover(ctx); c != nil {
 		if err := w.removeCluster(ctx, c); err != nil {
 			return err
 		}

@@ -16,6 +16,7 @@ func (t *Throwaway) Predecessor(ctx context.Context, p *project.Project, setting
 	files := *t.Files
 	files.Root, p.CacheDir = p.Root, files.Path("rendered-earlier")
 	earlier := &Throwaway{Files: &files, Cluster: t.Cluster, server: t.server, onExit: t.onExit}
+	settings.Cover = "" // of other code
 	if err := earlier.assemble(ctx, &Workspace{Files: &files, Config: settings, Store: t.site.Store, UI: t.site.UI}, p); err != nil {
 		return nil, err
 	}

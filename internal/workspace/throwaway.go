@@ -116,7 +116,7 @@ func (w *Workspace) newThrowaway(ctx context.Context, p *project.Project, server
 	pinned, _ := project.KubernetesVersion(files.Root)
 	t := &Throwaway{Files: files, own: w.Files, remove: remove, server: server, onExit: onExit}
 	t.Cluster = local.New(files, w.UI, w.Store, local.Options{K8s: cmp.Or(w.Config.K8s, pinned)})
-	if err := t.assemble(ctx, &Workspace{Files: files, Config: w.Config, Store: w.Store, UI: w.UI}, p); err != nil {
+	if err := t.assemble(ctx, &Workspace{Files: files, Config: w.Config, Store: w.Store, UI: w.UI, coverDir: w.coverDir}, p); err != nil {
 		return nil, errors.Join(err, remove())
 	}
 	return t, nil

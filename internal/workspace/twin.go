@@ -13,7 +13,7 @@ import (
 func (t *Throwaway) Twin(ctx context.Context, number int, server string, onExit func(reason string)) (*Throwaway, error) {
 	files := *t.own
 	files.Name += fmt.Sprint("-", number)
-	w := &Workspace{Files: &files, Config: t.site.Config, Store: t.site.Store, UI: term.Discard()}
+	w := &Workspace{Files: &files, Config: t.site.Config, Store: t.site.Store, UI: term.Discard(), coverDir: t.site.coverDir}
 	w.Config.Hooks.AfterDown = nil
 	return w.newThrowaway(ctx, t.site.project, server, onExit)
 }

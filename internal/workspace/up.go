@@ -99,5 +99,9 @@ func (w *Workspace) Dev(ctx context.Context, p *project.Project, mode manager.Mo
 		return err
 	}
 	defer page.Close()
-	return session.Run(ctx)
+	err = session.Run(ctx)
+	if coverErr := w.FlushCover(context.WithoutCancel(ctx)); coverErr != nil {
+		w.UI.Warnf("%v", coverErr)
+	}
+	return err
 }

@@ -36,6 +36,8 @@ type Workspace struct {
 	UI     *term.UI
 	// ContextTyped says that --context is on the command line.
 	ContextTyped bool
+	// coverDir has the counters of all the throwaway clusters of one command.
+	coverDir string
 }
 
 // repair returns the project's record, once the holder of its lock has made good what a crash has cost.

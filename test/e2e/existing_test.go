@@ -236,6 +236,7 @@ func (p *guestProject) oneNamespace(t *testing.T) {
 	p.Run(t, "kubectl", "get", "pods", "-o", "jsonpath={..image}").Contains(t, "registry.team.test/ctrldev-")
 	p.Run(t, "trace", "markdownview/sample").Contains(t, "viewer-sample")
 	p.Run(t, "rbac").Contains(t, "Nothing was refused")
+	runVariant(t, "coverage", func(t *testing.T) { coverInAPod(t, p.Project, "up") })
 	runVariant(t, "on the host", func(t *testing.T) {
 		p.Run(t, "up", "--run", "host")
 		p.Run(t, "reset").Contains(t, "deleted 1")

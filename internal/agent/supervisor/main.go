@@ -6,6 +6,7 @@
 //	supervisor within ARCHIVE DIR COMMAND...                 unpack ARCHIVE into DIR, and become COMMAND there
 //	supervisor tap ADDRESS LOCK PROXY DIR NAMESPACE          pass the requests to PROXY on to the API server, and tell of them
 //	supervisor tunnel ADDRESS LOCK                           pass the calls to the pod on to a manager on the host
+//	supervisor share ADDRESS LOCK DIR                        hand out the counters of coverage in DIR
 //
 // ADDRESS answers only those who hold the key whose SHA-256 is LOCK.
 package main
@@ -25,7 +26,7 @@ import (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
-	err := errors.New("usage: supervisor copy|run|within|tap|tunnel ARG [ARG...]")
+	err := errors.New("usage: supervisor copy|run|within|tap|tunnel|share ARG [ARG...]")
 	switch args := os.Args[1:]; {
 	case len(args) == 3 && args[0] == "copy":
 		err = copyTree(args[1], args[2])
@@ -35,6 +36,8 @@ func main() {
 		err = within(args[1], args[2], args[3:])
 	case len(args) == 6 && args[0] == "tap":
 		err = runTap(ctx, door{args[1], args[2]}, args[3], args[4], args[5])
+	case len(args) == 4 && args[0] == "share":
+		err = runShare(ctx, door{args[1], args[2]}, args[3])
 	case len(args) == 3 && args[0] == "tunnel":
 		err = door{args[1], args[2]}.serve(ctx, new(tunnel).handler())
 	}

@@ -60,6 +60,7 @@ func (r *Runner) draft(ctx context.Context, w *manifest.Workload, binary build.B
 	if d.env, err = environment(d.Pod, clusterReader(ctx, client.Core, d.Pod.Namespace), d.links); err != nil {
 		return nil, failure.Hint(err, "add it to the overlay, or to the manifests of ctrldev.yaml")
 	}
+	d.Cover = r.opts.CoverDir
 	if d.Args, err = w.ManagerArgs(); err != nil {
 		return nil, err
 	}
@@ -123,7 +124,9 @@ func (r *Runner) fit(ctx context.Context, d *draft) error {
 		// controller-runtime's default directory for certificates is below this one.
 		"TMPDIR": filepath.Join(r.dir.tree(), "tmp"),
 	}
-	maps.Copy(env, d.links)
+	if maps.Copy(env, d.links); d.Cover != "" {
+		env[build.CoverVariable] = d.Cover
+	}
 	socket, err := socketPath(r.dir, networkSocket)
 	if err != nil {
 		return err

@@ -37,6 +37,8 @@ type spec struct {
 	Args []string `json:"args"`
 	Env  []string `json:"env"`
 	Dir  string   `json:"dir"`
+	// Cover is the directory for its counters, if it has any.
+	Cover string `json:"cover,omitempty"`
 	// Diverted is the binary's: it can find fixed paths without a View, and takes the pod's name for the host's.
 	Diverted bool `json:"diverted,omitempty"`
 	// View is nil where the system cannot mount fixed paths.

@@ -36,6 +36,8 @@ type Options struct {
 	Mode Mode
 	// Wait holds the manager, under Debug, until a client attaches.
 	Wait bool
+	// CoverDir, if set, is where the counters of a manager that was built for coverage end up.
+	CoverDir string
 	// OnExit is called, from any goroutine, when the manager ends by itself under Dev.
 	OnExit func(reason string)
 }

@@ -67,10 +67,10 @@ func (s *session) deliver(ctx context.Context) error {
 		bases = [][]byte{s.sent, binary, nil}
 	}
 	for _, base := range bases {
-		var size int
+		began, size := time.Now(), 0
 		if size, err = s.control.send(ctx, base, binary); err == nil {
 			s.sent = binary
-			s.ui.Debugf("Sent %d bytes for a binary of %d", size, len(binary))
+			s.ui.Debugf("Sent %d bytes for a binary of %d in %s", size, len(binary), time.Since(began).Round(time.Millisecond))
 		}
 		if !errors.Is(err, agent.ErrOtherBase) {
 			break

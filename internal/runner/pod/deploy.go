@@ -50,6 +50,9 @@ func (r *Runner) deploy(ctx context.Context, client *kube.Client, w *manifest.Wo
 	if client.Guest != nil {
 		addTap(pod, r.supervisor.ref, r.key, client.Guest.Terms().Confinement())
 	}
+	if r.opts.CoverDir != "" {
+		addCover(pod, r.supervisor.ref, r.key)
+	}
 	if err := errors.Join(fitPod(pod, host.Address), fitCommand(pod, r.opts)); err != nil {
 		return false, err
 	}

@@ -28,7 +28,7 @@ type helperImage struct{ ref, archive string }
 func (r *Runner) Prepare(ctx context.Context, binary build.Binary) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return r.opts.Image.prepare(ctx, r.opts.Package, binary) })
-	if r.opts.supervised() || guest.Of(r.project.Dir) != nil {
+	if r.opts.supervised() || r.opts.CoverDir != "" || guest.Of(r.project.Dir) != nil {
 		group.Go(func() error { return r.prepareHelpers(ctx) })
 	}
 	return group.Wait()

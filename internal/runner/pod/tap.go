@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"io"
-	"net/http"
 	"path"
 	"slices"
 	"strconv"
@@ -16,7 +15,6 @@ import (
 
 	"github.com/ctrldev/ctrldev/internal/agent"
 	"github.com/ctrldev/ctrldev/internal/manifest"
-	"github.com/ctrldev/ctrldev/internal/proc"
 )
 
 const (
@@ -70,11 +68,7 @@ func addTap(pod *manifest.Workload, image string, key agent.Key, namespace strin
 			{Path: "namespace", FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.namespace"}},
 		}}})
 
-	for i := range spec.Containers {
-		container := &spec.Containers[i]
-		if !slices.ContainsFunc(pod.Neighbours(), func(w *manifest.Workload) bool { return w.Container == container.Name }) {
-			continue
-		}
+	for container := range managersOf(pod) {
 		container.VolumeMounts = append(slices.DeleteFunc(container.VolumeMounts, func(mount corev1.VolumeMount) bool { return path.Clean(mount.MountPath) == accountDir }),
 			corev1.VolumeMount{Name: account, MountPath: accountDir, ReadOnly: true})
 		container.Env = append(slices.DeleteFunc(container.Env, func(variable corev1.EnvVar) bool { return strings.HasPrefix(variable.Name, "KUBERNETES_SERVICE_") }),
@@ -89,43 +83,13 @@ func addTap(pod *manifest.Workload, image string, key agent.Key, namespace strin
 
 // Requests copies the lines that the pod's proxy writes in place of an audit log, across pods and lost connections, until ctx ends.
 func (r *Runner) Requests(ctx context.Context, to io.Writer) error {
-	client, err := r.connect()
-	if err != nil {
-		return err
-	}
-	key, err := agent.LoadKey(ctx, r.project)
-	if err != nil {
-		return err
-	}
 	var last struct{ AuditID string }
-	follow := func() {
-		deployed, err := r.record()
-		if err != nil || deployed.Place > 0 {
-			return
-		}
-		pod, err := managerPod(ctx, client, deployed.Manager, "")
-		if err != nil || pod.Status.PodIP == "" {
-			return
-		}
-		proxy := dialAgent(client.Config, key, pod, tapControlPort)
-		defer proxy.Close()
-		answer, err := proxy.Do(ctx, http.MethodGet, "/?after="+last.AuditID, nil)
-		if err != nil {
-			return
-		}
-		defer func() { _ = answer.Close() }()
-		for lines := bufio.NewReader(answer); err == nil; {
+	return r.followAgent(ctx, tapControlPort, func() string { return "/?after=" + last.AuditID }, func(answer io.Reader) {
+		for lines, err := bufio.NewReader(answer), error(nil); err == nil; {
 			var line []byte
 			if line, err = lines.ReadBytes('\n'); err == nil && json.Unmarshal(line, &last) == nil {
 				_, err = to.Write(line)
 			}
 		}
-	}
-	for failures := 0; proc.Sleep(ctx, pauseAfter(failures)) == nil; failures++ {
-		before := last
-		if follow(); last != before {
-			failures = 0
-		}
-	}
-	return ctx.Err()
+	})
 }
