@@ -16,6 +16,17 @@ func IsRelease(object *unstructured.Unstructured) bool {
 	return object.GetKind() == "Secret" && object.Object["type"] == "helm.sh/release.v1"
 }
 
+// dropHelmMarks removes what Helm adds to the objects of a release, and helm-operator leaves out of one that it makes anew.
+func dropHelmMarks(object *unstructured.Unstructured) {
+	if object.GetLabels()["helm.sdk.operatorframework.io/chart"] == "" {
+		return
+	}
+	unstructured.RemoveNestedField(object.Object, "metadata", "labels", "app.kubernetes.io/managed-by")
+	for _, name := range []string{"meta.helm.sh/release-name", "meta.helm.sh/release-namespace"} {
+		unstructured.RemoveNestedField(object.Object, "metadata", "annotations", name)
+	}
+}
+
 // ReportsARun is true of changes by which ansible-operator says that a run has begun or ended, as it does whatever the run finds.
 func ReportsARun(object *unstructured.Unstructured, changes []trace.Change) bool {
 	conditions, _, _ := unstructured.NestedSlice(object.Object, "status", "conditions")
