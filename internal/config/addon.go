@@ -13,7 +13,9 @@ import (
 // Addon is a Helm chart to install before the operator. Its paths are as written, from the project's root.
 type Addon struct {
 	// Chart is a shorthand, a path or a URL.
-	Chart     string `yaml:"chart"`
+	Chart string `yaml:"chart"`
+	// From is a path or a URL that has a shorthand's chart.
+	From      string `yaml:"from"`
 	Version   string `yaml:"version"`
 	Name      string `yaml:"name"`
 	Namespace string `yaml:"namespace"`

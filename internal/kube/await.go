@@ -56,7 +56,7 @@ func (c *Client) AwaitDeployment(ctx context.Context, namespace, name string, pr
 		case diagnosis.Failed:
 			return c.notReady(ctx, diagnosis, namespace, name)
 		case diagnosis.Pod != nil && diagnosis.Pod.Status.Phase == corev1.PodRunning:
-			c.refreshSecrets(ctx, diagnosis.Pod)
+			c.RefreshSecrets(ctx, diagnosis.Pod)
 		}
 		if time.Since(start) > ReadyPatience {
 			return c.notReady(ctx, diagnosis, namespace, name)
@@ -118,9 +118,9 @@ func (c *Client) startAfresh(ctx context.Context, diagnosis Diagnosis) bool {
 	return set != nil && c.Core.AppsV1().ReplicaSets(set.Namespace).Delete(ctx, set.Name, metav1.DeleteOptions{}) == nil
 }
 
-// refreshSecrets spares a manager that has just written its own certificate the minute that the kubelet takes
-// to mount it: any change to a pod makes the kubelet look at its volumes. A failure costs only that minute.
-func (c *Client) refreshSecrets(ctx context.Context, pod *corev1.Pod) {
+// RefreshSecrets spares a pod whose Secret has changed, such as a manager that has just written its own certificate, the minute
+// that the kubelet takes to mount it: any change to a pod makes the kubelet look at its volumes. A failure costs only that minute.
+func (c *Client) RefreshSecrets(ctx context.Context, pod *corev1.Pod) {
 	var versions []string
 	for _, volume := range pod.Spec.Volumes {
 		if volume.Secret == nil {

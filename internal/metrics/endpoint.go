@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,13 +14,9 @@ import (
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/kube/forward"
+	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/runner/manager"
 )
-
-// defaultPort is controller-runtime's.
-const defaultPort = 8080
-
-var addressFlag = regexp.MustCompile(`\s--?metrics[\w-]*(?:addr|address|port)[= ](?:\S*:)?(\d+)\b`)
 
 func findEndpoint(ctx context.Context, client *kube.Client, status manager.Status) (dialer, error) {
 	port := status.Ports["metrics"]
@@ -47,21 +42,10 @@ func findEndpoint(ctx context.Context, client *kube.Client, status manager.Statu
 	return dial, nil
 }
 
-// podPort returns the port that a flag or a port's name gives to metrics, or 0 if the flag switches them off.
+// podPort returns 0 if a flag switches the metrics off.
 func podPort(containers []corev1.Container) int {
-	for _, container := range containers {
-		line := " " + strings.Join(slices.Concat(container.Command, container.Args), " ")
-		if matches := addressFlag.FindAllStringSubmatch(line, -1); matches != nil {
-			port, _ := strconv.Atoi(matches[len(matches)-1][1])
-			return port
-		}
+	if port, stated := manifest.MetricsPort(containers...); stated {
+		return port
 	}
-	for _, container := range containers {
-		for _, port := range container.Ports {
-			if strings.Contains(port.Name, "metrics") {
-				return int(port.ContainerPort)
-			}
-		}
-	}
-	return defaultPort
+	return manifest.DefaultMetricsPort
 }

@@ -102,7 +102,7 @@ func (s *site) assemble(ctx context.Context, runner func(seat, *pod.Image, manag
 	generator := generate.New(s.project, s.Files.Home, s.UI)
 	s.installer = install.New(ctx, install.Options{
 		UI: s.UI, Files: s.Files, Project: s.project, Config: s.Config.Up, Finder: generator.KindFinder(), Note: s.note, Runs: runs,
-		Simulated: s.choice.Cluster == cluster.Local, Fresh: s.had.Cluster != s.choice.Cluster,
+		Simulated: s.choice.Cluster == cluster.Local, Fresh: s.had.Cluster != s.choice.Cluster, OnHost: s.onHost(),
 	})
 	if learner, ok := s.cluster.(kindLearner); ok {
 		s.installer.KindsInstalled = learner.KindsInstalled

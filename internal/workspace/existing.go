@@ -49,16 +49,21 @@ func (s *site) join(ctx context.Context) (undo func(), err error) {
 	return undo, s.Files.SaveRecord(s.choice)
 }
 
+// onHost names the managers that run there.
+func (s *site) onHost() (names []string) {
+	for _, seat := range s.seats {
+		if seat.run == manager.Host {
+			names = append(names, seat.Name)
+		}
+	}
+	return names
+}
+
 // surveyExisting fits the intent's plan to the cluster.
 func (s *site) surveyExisting(ctx context.Context, visited *existing.Cluster, intent install.Intent) (*existing.Findings, error) {
 	step := s.UI.Step("Looking at what the cluster has")
 	defer step.Close()
-	var onHost []string
-	for _, seat := range s.seats {
-		if seat.run == manager.Host {
-			onHost = append(onHost, seat.Name)
-		}
-	}
+	onHost := s.onHost()
 	findings, err := visited.Survey(ctx, existing.Intent{Intent: intent, OnHost: onHost, Webhooks: s.Config.Webhooks})
 	if err != nil {
 		return nil, err
@@ -67,6 +72,8 @@ func (s *site) surveyExisting(ctx context.Context, visited *existing.Cluster, in
 		err = failure.Hint(visited.TakesImages(), "a manager without webhooks needs no image with `--run host`")
 	} else if slices.ContainsFunc(intent.Plan.Objects, func(object *unstructured.Unstructured) bool { return len(manifest.ServiceHosts(object)) > 0 }) {
 		err = failure.Hint(visited.TakesImages(), "the tunnel for the webhooks is an image too; `--webhooks off` does without")
+	} else if intent.Scraped {
+		err = failure.Hint(visited.TakesImages(), "Prometheus reaches a manager on the host through a tunnel, which is an image; `ctrldev metrics` does without")
 	}
 	return findings, err
 }

@@ -26,7 +26,7 @@ func (w *Workspace) Up(ctx context.Context, p *project.Project) error {
 	if err := l.Up(ctx); err != nil {
 		return err
 	}
-	_, err = w.forwards(ctx, s.choice)
+	_, err = s.openPorts(ctx)
 	return err
 }
 
@@ -77,7 +77,7 @@ func (w *Workspace) Dev(ctx context.Context, p *project.Project, mode manager.Mo
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	a.Installed = func(ctx context.Context) (err error) {
-		if forwards, err = w.forwards(ctx, s.choice); err == nil {
+		if forwards, err = s.openPorts(ctx); err == nil {
 			since := time.Now()
 			watching.Go(func() { w.warnOfTroubles(ctx, since) })
 		}

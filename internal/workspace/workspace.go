@@ -90,7 +90,7 @@ func (w *Workspace) runner(c Cluster, s seat, image *pod.Image, opts manager.Opt
 }
 
 // forwards converges the background port-forwards. Simulated pods have no ports.
-func (w *Workspace) forwards(ctx context.Context, choice state.Record) ([]forward.Forward, error) {
+func (w *Workspace) forwards(ctx context.Context, choice state.Record, more []string) ([]forward.Forward, error) {
 	if choice.Cluster == cluster.Local {
 		if len(w.Config.Forward) > 0 {
 			w.UI.Debugf("Forwarding no ports, because the local cluster's pods are simulated")
@@ -104,5 +104,5 @@ func (w *Workspace) forwards(ctx context.Context, choice state.Record) ([]forwar
 			specs[i] = namespace + "/" + spec
 		}
 	}
-	return forward.Ensure(ctx, w.Files, specs)
+	return forward.Ensure(ctx, w.Files, append(specs, more...))
 }

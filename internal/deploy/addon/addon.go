@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/ctrldev/ctrldev/internal/config"
+	"github.com/ctrldev/ctrldev/internal/deploy/addon/prometheus"
 	"github.com/ctrldev/ctrldev/internal/download"
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/manifest"
@@ -35,6 +36,7 @@ func shorthands() map[string]render.Chart {
 			// Its start-up check is one more image to pull, for what ctrldev's wait for webhooks does.
 			Values: []render.Values{{Text: []byte("{crds: {enabled: true}, startupapicheck: {enabled: false}}")}},
 		},
+		prometheus.Name: prometheus.Chart(),
 	}
 }
 
@@ -82,7 +84,14 @@ func chartOf(root string, addon config.Addon) (render.Chart, error) {
 	chart, known := shorthands()[addon.Chart]
 	name := nameIn(addon.Chart)
 	switch {
+	case known && download.IsURL(addon.From):
+		chart.Source = addon.From
+	case known && addon.From != "":
+		chart.Source, chart.Version = within(root, addon.From), ""
 	case known:
+	case addon.From != "":
+		return chart, failure.Hint(failure.Usage("the add-on %q has `from`, which is only for %s", name, strings.Join(Shorthands(), " and ")),
+			"put the path or the URL in `chart`")
 	case download.IsURL(addon.Chart):
 		chart.Source = addon.Chart
 	default:

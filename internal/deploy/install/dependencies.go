@@ -46,14 +46,19 @@ func (i *Installer) installPrerequisites(ctx context.Context, dependencies proje
 		}
 	}
 	for _, addon := range dependencies.Addons {
+		objects, err := i.objectsOf(addon)
+		if err != nil {
+			return all, err
+		}
 		changes, err := i.deployer.InstallAddon(ctx, deploy.Addon{
-			Name: addon.Name, Namespace: addon.Namespace, Objects: addon.Objects, Simulated: i.Simulated,
+			Name: addon.Name, Namespace: addon.Namespace, Objects: objects, Simulated: i.Simulated,
 		})
 		// The next attempt would not find the kinds new.
 		if i.newKinds = i.newKinds || all.NewKinds || changes.NewKinds; err != nil {
 			return all, err
 		}
 	}
+	i.monitoring = dependencies.Monitoring()
 	err = add(i.deployer.Prerequisites(ctx, dependencies.Manifests))
 	return all, err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/cluster/standin/issuing"
 	"github.com/ctrldev/ctrldev/internal/config"
 	"github.com/ctrldev/ctrldev/internal/deploy"
+	"github.com/ctrldev/ctrldev/internal/deploy/addon/prometheus"
 	"github.com/ctrldev/ctrldev/internal/download"
 	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
@@ -33,6 +34,8 @@ type Options struct {
 	Finder  *kinds.Finder
 	// Runs says of each manager that was known at the start whether it has a runner.
 	Runs map[string]bool
+	// OnHost names the managers that run there.
+	OnHost []string
 	// Note tells the user of things once.
 	Note func(notes ...string)
 	// Simulated says that the cluster's pods are, and Fresh that the cluster is yet to be made.
@@ -61,6 +64,8 @@ type Installer struct {
 	announced bool
 	// answered are the kinds whose absence has been acted on.
 	answered []schema.GroupVersionKind
+	// monitoring is the add-on prometheus, once it is installed.
+	monitoring *prometheus.Stack
 }
 
 // Sources is what has been read of a project.

@@ -16,6 +16,8 @@ type Intent struct {
 	// Borrowed are other projects' kinds, whose CRDs are installed if they are absent.
 	Borrowed []schema.GroupResource
 	Mode     manager.Mode
+	// Scraped says that a Prometheus is to call the managers.
+	Scraped bool
 }
 
 // Intent needs no cluster.
@@ -28,13 +30,17 @@ func (i *Installer) Intent(sources Sources, mode manager.Mode) (Intent, error) {
 }
 
 func (i *Installer) plan(sources Sources, mode manager.Mode) (*manifest.Plan, error) {
-	return manifest.ForDev(sources.rendered.Objects, i.managers(sources), manifest.DevOptions{
+	plan, err := manifest.ForDev(sources.rendered.Objects, i.managers(sources), manifest.DevOptions{
 		Webhooks: i.Config.Webhooks, LongTimeouts: mode == manager.Debug, Spared: sources.rendered.Spared,
 	})
+	if err != nil {
+		return nil, err
+	}
+	return plan, i.planScrapes(plan, sources)
 }
 
 func (i *Installer) intent(plan *manifest.Plan, sources Sources, mode manager.Mode) (intent Intent, err error) {
-	intent = Intent{Plan: plan, Mode: mode}
+	intent = Intent{Plan: plan, Mode: mode, Scraped: sources.dependencies.Monitoring() != nil}
 	if intent.Dependencies, _, err = manifest.Normalize(sources.dependencies.Manifests, metav1.NamespaceDefault); err != nil {
 		return intent, err
 	}
