@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
@@ -66,9 +67,14 @@ func (f *Foreign) ShellLine() (string, error) {
 }
 
 // findForeign settles whether the main manager is not in Go. goErr is why no Go program is that manager, if none is.
-func (p *Project) findForeign(goErr error) (found bool, err error) {
+func (p *Project) findForeign(candidates []mainPackage, goErr error) (found bool, err error) {
+	candidates = slices.DeleteFunc(slices.Clone(candidates), func(main mainPackage) bool {
+		return main.Package == nil || asidePath.MatchString(main.dir) && main.builtBy(p.dockerfile.builds) == nil
+	})
+	// A program that runs no controller itself may be a tool, or leave them to a library.
+	surelyGo := slices.ContainsFunc(candidates, func(main mainPackage) bool { return main.strength >= runsInformers })
 	var entry config.Manager
-	if len(p.Config.Managers) > 0 && (goErr != nil || p.Config.Managers[0].Unnamed()) {
+	if len(p.Config.Managers) > 0 && (goErr != nil && !surelyGo || p.Config.Managers[0].Unnamed()) {
 		entry = p.Config.Managers[0]
 	}
 	byImage, _ := sdk.OfImage(p.dockerfile.base)
@@ -79,7 +85,7 @@ func (p *Project) findForeign(goErr error) (found bool, err error) {
 		return false, nil
 	case entry.Foreign():
 		evidence = bySetting
-	case runtime != "" && isFile(p.abs(sdk.WatchesFile)) && (goErr != nil || byImage != ""):
+	case runtime != "" && isFile(p.abs(sdk.WatchesFile)) && !surelyGo && (len(candidates) == 0 || byImage != ""):
 		evidence = "it has " + sdk.WatchesFile
 	case p.tree.Module.IsGo():
 		return false, nil

@@ -25,22 +25,70 @@ func foreignTree(t *testing.T, archive string) string {
 }
 
 func TestRootWithoutGo(t *testing.T) {
-	for _, test := range []struct{ files, from, want string }{
-		{".git/HEAD go.mod helm/watches.yaml helm/config/x", "helm/config", "helm"},
-		{".git/HEAD go.mod py/ctrldev.yaml", "py", "py"},
-		{".git/HEAD go.mod py/Dockerfile", "py", "."},
-		{".git/HEAD PROJECT api/go.mod", "api", "."},
-		{".git/HEAD go.mod internal/PROJECT/x", "internal", "."},
-		{".git/HEAD Dockerfile src/main.py test/go.mod", "src", "."},
-		{"go.mod repo/.git/HEAD repo/Dockerfile", "repo", "repo"},
-		{"Dockerfile", ".", "."},
-		{"Dockerfile src/main.py", "src", "is not in an operator's project"},
-		{".git/HEAD Dockerfile operator/go.mod", ".", "is not in an operator's project"},
+	// A file's name may be followed by one of these, for its content.
+	contents := strings.NewReplacer(
+		"=sdk --", " --\n# Why.\n---\n- {version: v1, kind: Site, chart: site}",
+		"=other --", " --\nkind: ConfigMap\ndata: {role: admin}",
+		"=go --", " --\nlayout: [go.kubebuilder.io/v4]",
+		"=helm --", " --\nlayout: [helm.sdk.operatorframework.io/v1]",
+		"=command --", " --\nmanagers: [{command: run}]",
+	)
+	for _, test := range []struct {
+		files, from, want string
+		wantErr           bool
+	}{
+		{files: ".git/HEAD go.mod helm/watches.yaml=sdk helm/config/x", from: "helm/config", want: "helm"},
+		{files: ".git/HEAD go.mod helm/watches.yaml=sdk helm/hack/main.go helm/chart_test.go", from: "helm", want: "helm"},
+		{files: ".git/HEAD go.mod helm/watches.yaml helm/PROJECT=helm", from: "helm", want: "helm"},
+		{files: ".git/HEAD go.mod hybrid/watches.yaml=sdk hybrid/main.go", from: "hybrid", want: "."},
+		{files: ".git/HEAD go.mod config/watches.yaml=other", from: "config", want: "."},
+		{files: ".git/HEAD go.mod op/PROJECT=go", from: "op", want: "."},
+		{files: ".git/HEAD go.mod op/PROJECT=go op/go.mod", from: "op", want: "op"},
+		{files: ".git/HEAD go.mod op/ctrldev.yaml op/cmd/main.go", from: "op/cmd", want: "."},
+		{files: ".git/HEAD go.mod py/ctrldev.yaml", from: "py", want: "py"},
+		{files: ".git/HEAD go.mod py/ctrldev.yaml=command py/api/types.go", from: "py", want: "py"},
+		{files: ".git/HEAD go.mod py/Dockerfile", from: "py", want: "."},
+		{files: ".git/HEAD PROJECT api/go.mod", from: "api", want: "."},
+		{files: ".git/HEAD go.mod internal/PROJECT/x", from: "internal", want: "."},
+		{files: ".git/HEAD Dockerfile src/main.py test/go.mod", from: "src", want: "."},
+		{files: ".git/HEAD Dockerfile config/watches.yaml=other", from: "config", want: "."},
+		{files: "go.mod repo/.git/HEAD repo/Dockerfile", from: "repo", want: "repo"},
+		{files: "Dockerfile", from: ".", want: "."},
+		{files: "Dockerfile src/main.py", from: "src", wantErr: true},
+		{files: ".git/HEAD Dockerfile operator/go.mod", from: ".", wantErr: true},
 	} {
-		top := foreignTree(t, "-- "+strings.ReplaceAll(test.files, " ", " --\n-- ")+" --\n")
+		top := foreignTree(t, contents.Replace("-- "+strings.ReplaceAll(test.files, " ", " --\n-- ")+" --\n"))
 		root, err := FindRoot(filepath.Join(top, test.from))
-		if err == nil && root != filepath.Join(top, test.want) || err != nil && !strings.Contains(err.Error(), test.want) || err != nil && test.want == "." {
-			t.Errorf("in %s of %s: %s (%v), want %s", test.from, test.files, root, err, test.want)
+		if (err != nil) != test.wantErr || err == nil && root != filepath.Join(top, test.want) {
+			t.Errorf("%+v: got %s, %v", test, root, err)
+		}
+	}
+}
+
+func TestGoComesBeforeAStockRuntime(t *testing.T) {
+	const (
+		files   = "-- go.mod --\nmodule example.com/op\n-- PROJECT --\n-- watches.yaml --\n- {version: v1, kind: Site, chart: site}\n"
+		manager = "/main.go --\npackage main\nimport ctrl \"sigs.k8s.io/controller-runtime\"\nfunc main() { ctrl.NewManager(nil, ctrl.Options{}) }\n"
+		plain   = "/main.go --\npackage main\nfunc main() {}\n"
+		stock   = "-- Dockerfile --\nFROM x/helm-operator\n"
+	)
+	for more, want := range map[string]string{
+		"-- cmd" + manager + stock:                  "./cmd",
+		"-- cmd" + plain:                            "./cmd",
+		"-- cmd/a" + manager + "-- cmd/b" + manager: "the manager could be any of ./cmd/a, ./cmd/b",
+		"-- test/fake" + manager + stock:            "a Helm operator",
+		"-- cmd/gen" + plain + stock:                "a Helm operator",
+		"-- hack/gen" + plain:                       "a Helm operator",
+	} {
+		p, err := Load(t.Context(), foreignTree(t, files+more), config.Operator{})
+		got := fmt.Sprint(err)
+		if err == nil && p.Foreign != nil {
+			got = p.Foreign.Title()
+		} else if err == nil {
+			got = p.Main.Package
+		}
+		if got != want {
+			t.Errorf("%q: got %s, want %s", more, got, want)
 		}
 	}
 }

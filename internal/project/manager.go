@@ -114,7 +114,7 @@ func (m *mainPackage) weigh(tree *gosource.Tree, tags []string) {
 func (p *Project) findManager(ctx context.Context) error {
 	p.mains = mainPackages(p.tree, p.Config.Tags)
 	main, others, err := p.chooseMain(ctx, p.mains)
-	if found, foreignErr := p.findForeign(err); found {
+	if found, foreignErr := p.findForeign(append(others, main), err); found {
 		return nil
 	} else if foreignErr != nil {
 		err = foreignErr

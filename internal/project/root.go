@@ -6,11 +6,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ctrldev/ctrldev/internal/config"
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/project/gosource"
 	"github.com/ctrldev/ctrldev/internal/sdk"
 )
@@ -26,7 +28,12 @@ func FindRoot(dir string) (string, error) {
 		return "", err
 	}
 	inRepository, above := enclosingDirs(dir)
-	roots := slices.DeleteFunc(slices.Clone(inRepository), func(dir string) bool { return !isRoot(dir) })
+	var roots []string
+	for i, dir := range inRepository {
+		if IsGo(dir) || isMarked(dir) && (!slices.ContainsFunc(inRepository[i+1:], IsGo) || standsApart(dir)) {
+			roots = append(roots, dir)
+		}
+	}
 	if len(above) == 0 {
 		// Without a repository, a Dockerfile further up may be of anything.
 		inRepository = inRepository[:1]
@@ -63,11 +70,38 @@ func enclosingDirs(dir string) (inRepository, above []string) {
 // IsGo reports whether the project at root is a Go module.
 func IsGo(root string) bool { return exists(filepath.Join(root, "go.mod")) }
 
-func isRoot(dir string) bool { return IsGo(dir) || isMarked(dir) }
-
 // isMarked is true of a directory with a file that only an operator has. On macOS, a directory project would pass for PROJECT.
 func isMarked(dir string) bool {
-	return config.File(dir) != "" || isFile(filepath.Join(dir, "PROJECT")) || isFile(filepath.Join(dir, sdk.WatchesFile))
+	return config.File(dir) != "" || isFile(filepath.Join(dir, "PROJECT")) || sdk.HasWatches(dir)
+}
+
+var stockLayout = regexp.MustCompile(`(helm|ansible)\.sdk\.operatorframework\.io`)
+
+// standsApart reports whether a marked directory within a Go module is an operator in another language, and not a part of that module.
+func standsApart(dir string) bool {
+	if settings, _ := config.Load(dir); len(settings.Managers) > 0 && settings.Managers[0].Unnamed() {
+		return true
+	}
+	if layout, err := manifest.ReadText(filepath.Join(dir, "PROJECT")); err == nil && !stockLayout.Match(layout) {
+		return false
+	}
+	return !hasGoCode(dir)
+}
+
+// hasGoCode does not count tests, tools and other modules.
+func hasGoCode(dir string) (found bool) {
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, _ error) error {
+		switch {
+		case name == ".":
+		case entry.IsDir() && (gosource.IsIgnoredDir(entry.Name()) || asidePath.MatchString(name) || IsGo(filepath.Join(dir, name))):
+			return fs.SkipDir
+		case strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go"):
+			found = true
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return found
 }
 
 // isOnlyDockerfile is false where the Dockerfile may well build a project that is further down.
@@ -81,6 +115,9 @@ func rootsBelow(dir string) (below []string) {
 		for _, name := range []string{"go.mod", sdk.WatchesFile, config.FileName} {
 			matches, _ := fs.Glob(os.DirFS(dir), pattern+"/"+name)
 			for _, match := range matches {
+				if name == sdk.WatchesFile && !sdk.HasWatches(filepath.Join(dir, filepath.Dir(match))) {
+					continue
+				}
 				if !slices.Contains(below, filepath.Dir(match)) && !gosource.IsIgnoredDir(strings.Split(match, "/")[0]) {
 					below = append(below, filepath.Dir(match))
 				}

@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"bytes"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -27,6 +28,15 @@ func OfWatches(root string) Runtime {
 		return Helm
 	}
 	return Ansible
+}
+
+// opensList matches YAML whose first line of substance starts a list.
+var opensList = regexp.MustCompile(`\A(?:\s|#.*\n|---)*(?:-\s|\[)`)
+
+// HasWatches tells Operator SDK's file in root from another of that name, even while it is broken.
+func HasWatches(root string) bool {
+	text, _ := manifest.ReadText(filepath.Join(root, WatchesFile))
+	return opensList.Match(text) && handlerKey.Match(text) && bytes.Contains(text, []byte("kind"))
 }
 
 // Handlers returns the charts, playbooks and roles that the watches file in root names, as it writes them.
