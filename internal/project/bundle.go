@@ -110,7 +110,7 @@ func (r *renderer) readForBundle(ctx context.Context, ownSource bool) (err error
 			return err
 		}
 		if len(containersOf(r.result.Objects)) > 0 {
-			r.fillPlaceholders()
+			r.fillPlaceholders(true)
 			return nil
 		}
 	}
@@ -124,7 +124,7 @@ func (r *renderer) readForBundle(ctx context.Context, ownSource bool) (err error
 		return err
 	}
 	r.result.Objects = append(r.result.Objects, objects...)
-	r.fillPlaceholders()
+	r.fillPlaceholders(true)
 	if err := r.addCRDs(); err != nil {
 		return err
 	}

@@ -205,6 +205,11 @@ func (m *makefile) environment(name string) (string, bool) {
 	if value, set := os.LookupEnv(name); set {
 		return value, true
 	}
+	return m.export(name)
+}
+
+// export returns what the Makefile itself gives a recipe's commands.
+func (m *makefile) export(name string) (string, bool) {
 	if m.index(name) < 0 || !slices.Contains(m.exports(), name) {
 		return "", false
 	}

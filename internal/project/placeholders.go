@@ -18,7 +18,8 @@ var (
 
 // filler fills placeholders as envsubst would in the project's deploy step.
 type filler struct {
-	makefile *makefile
+	makefile  *makefile
+	published bool
 	// piped is true if that step is known to use envsubst.
 	piped         bool
 	inline        map[string]string
@@ -27,8 +28,9 @@ type filler struct {
 
 // fillPlaceholders fills those of every object if `make deploy` does. Otherwise something else must, such as clusterctl,
 // and only the arguments and variables of containers that have no shell to do it are filled.
-func (r *renderer) fillPlaceholders() {
-	f := filler{makefile: r.makefile, inline: map[string]string{}}
+// What is to be published gets nothing from the developer's environment.
+func (r *renderer) fillPlaceholders(published bool) {
+	f := filler{makefile: r.makefile, published: published, inline: map[string]string{}}
 	for _, target := range r.makefile.closure("deploy") {
 		for _, line := range r.makefile.recipe(target) {
 			if !substitutes.MatchString(line) || !strings.Contains(line, "|") && !strings.Contains(line, "<") {
@@ -59,7 +61,9 @@ func (r *renderer) fillPlaceholders() {
 	if len(f.filled) > 0 {
 		r.find(Finding{Subject: "placeholders", Value: list(f.filled), Evidence: evidence})
 	}
-	if len(f.unset) > 0 {
+	if len(f.unset) > 0 && published {
+		r.notef("The placeholders for %s stay unfilled. A bundle takes their defaults and what the Makefile exports, and nothing from your environment.", strings.Join(f.unset, ", "))
+	} else if len(f.unset) > 0 {
 		r.notef("the manifests have placeholders for %s, which neither your environment nor the Makefile sets", list(f.unset))
 	}
 }
@@ -90,7 +94,10 @@ func (f *filler) valueOf(text string) string {
 	name, operator, fallback, bare := match[1]+match[4], match[2], match[3], match[4] != ""
 	value, set := f.inline[name]
 	// $HOME in a script is not meant to be the developer's.
-	if !set && (!bare || f.makefile.index(name) >= 0) {
+	meant := !bare || f.makefile.index(name) >= 0
+	if !set && f.published {
+		value, set = f.makefile.export(name)
+	} else if !set && meant {
 		value, set = f.makefile.environment(name)
 	}
 	note := func(names *[]string) {
@@ -103,6 +110,9 @@ func (f *filler) valueOf(text string) string {
 	case operator != "" && (!set || value == "" && operator[0] == ':'):
 		value = fallback
 	case operator == "" && !f.piped, !set && bare:
+		if f.published && meant {
+			note(&f.unset)
+		}
 		return text
 	case !set:
 		note(&f.unset)

@@ -63,7 +63,7 @@ func (r *renderer) render(ctx context.Context) error {
 	if r.result.Objects, err = origin.read(ctx, r.Project, r.reader); err != nil {
 		return err
 	}
-	r.fillPlaceholders()
+	r.fillPlaceholders(false)
 	if err := r.addCRDs(); err != nil {
 		return err
 	}
