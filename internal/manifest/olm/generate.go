@@ -159,6 +159,9 @@ func (u *updater) put(file string, object *unstructured.Unstructured) error {
 		changed := differences(had[0], object)
 		if len(changed) == 0 {
 			return nil
+		} else if len(had) > 1 {
+			return failure.Hint(fmt.Errorf("%s holds %d objects, and writing the %s there would lose the rest", file, len(had), manifest.Describe(object)),
+				"give each object a file of its own")
 		}
 		what = manifest.Summarize(slices.DeleteFunc(changed, func(field string) bool {
 			return len(changed) > 1 && field == "metadata.annotations."+createdAnnotation

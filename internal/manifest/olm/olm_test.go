@@ -130,6 +130,14 @@ func TestGenerateRefuses(t *testing.T) {
 	}
 }
 
+func TestGenerateReplacesNoFileOfSeveralObjects(t *testing.T) {
+	files := generate(t, recipe(t), nil).Files
+	files[csvFile] = append(files[csvFile], "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: mine}}\n"...)
+	contains(t, string(generate(t, recipe(t), files).Files[csvFile]), "name: mine")
+	_, err := olm.Generate(recipe(t, "verbs: [get]", "verbs: [update]"), files, parse(t, files))
+	contains(t, fmt.Sprint(err), csvFile+" holds 2 objects")
+}
+
 func TestProblems(t *testing.T) {
 	valid := generate(t, recipe(t), nil).Files
 	for _, test := range []struct{ file, old, replacement, want string }{
