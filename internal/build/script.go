@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
+	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/ctrldev/ctrldev/internal/state"
 )
@@ -16,7 +17,7 @@ var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
 // Script stands for the binary of a manager on the host that is not compiled.
 type Script struct {
-	// Line is for the shell. The manager's arguments follow it.
+	// Line is for the shell. The manager's arguments follow a simple command; any other line has them as "$@".
 	Line string
 	// Dir is where it starts, if not where a manager usually does.
 	Dir string
@@ -38,8 +39,31 @@ func (s Script) Write(path string) (Binary, error) {
 	if s.Dir != "" {
 		_, _ = fmt.Fprintf(&text, "cd %s || exit\n", shellescape.Quote(s.Dir))
 	}
-	_, _ = fmt.Fprintf(&text, "%s \"$@\"\n", strings.TrimSpace(s.Line))
+	_, _ = fmt.Fprintln(&text, withArguments(strings.TrimSpace(s.Line)))
 	return Save(path, []byte(text.String()))
+}
+
+// withArguments adds "$@" to a simple command that lacks it. After anything else, the arguments could reach the wrong program, or be run.
+func withArguments(line string) string {
+	file, err := syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).Parse(strings.NewReader(line), "")
+	if err != nil || len(file.Stmts) != 1 {
+		return line
+	}
+	call, simple := file.Stmts[0].Cmd.(*syntax.CallExpr)
+	if !simple || len(call.Args) == 0 {
+		return line
+	}
+	placed := false
+	syntax.Walk(call, func(node syntax.Node) bool {
+		parameter, is := node.(*syntax.ParamExp)
+		placed = placed || is && parameter.Param.Value == "@"
+		return !placed
+	})
+	if placed {
+		return line
+	}
+	end := call.End().Offset()
+	return line[:end] + ` "$@"` + line[end:]
 }
 
 // Save makes a Binary of what no compiler has made.
