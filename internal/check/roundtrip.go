@@ -1,14 +1,17 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -42,21 +45,46 @@ type trips struct {
 	warned     term.Once
 }
 
-func (t *trial) roundTripCases() []testCase {
-	versions := crd.Served(t.sample.definition)
-	if len(versions) < 2 {
-		return nil
+func (t *trial) roundTripCases() (cases []testCase) {
+	add := func(name string, s *sample, run func(*trips, context.Context) error) {
+		cases = append(cases, testCase{name, func(ctx context.Context) error {
+			way := &trips{trial: &trial{rig: t.rig, sample: s}, versions: crd.Served(s.definition)}
+			err := t.whileDown(ctx, func() (err error) {
+				if way.mutated, err = way.mayBeMutated(ctx); err != nil {
+					return err
+				}
+				return run(way, ctx)
+			})
+			t.warnings = append(t.warnings, way.warnings...)
+			return err
+		}})
 	}
-	caseOf := func(name string, run func(*trips, context.Context) error) testCase {
-		return testCase{name, func(ctx context.Context) error {
-			mutated, err := t.mayBeMutated(ctx)
-			if err != nil {
-				return err
-			}
-			return t.whileDown(ctx, func() error { return run(&trips{trial: t, versions: versions, mutated: mutated}, ctx) })
-		}}
+	if len(crd.Served(t.sample.definition)) > 1 {
+		add("sample", t.sample, (*trips).ofSample)
+		add("random", t.sample, (*trips).ofRandomObjects)
 	}
-	return []testCase{caseOf("sample", (*trips).ofSample), caseOf("random", (*trips).ofRandomObjects)}
+	for _, definition := range t.sample.unsampled {
+		if len(crd.Served(definition)) > 1 {
+			add("random-"+definition.Spec.Names.Plural, t.standInFor(definition), (*trips).ofRandomObjects)
+		}
+	}
+	return cases
+}
+
+// standInFor makes up a sample of a kind that has none: like a child of that kind, or else with only what is required.
+func (t *trial) standInFor(definition *crd.Definition) *sample {
+	version := crd.Served(definition)[0]
+	s := &sample{resource: crd.Resource(definition, version), definition: definition, object: &unstructured.Unstructured{}}
+	s.object.Object, _ = crd.Random{Rand: rand.New(rand.NewPCG(0, 0))}.Value(crd.SchemaOf(version)).(map[string]any)
+	if i := slices.IndexFunc(t.made, func(k known) bool { return k.resource == s.resource }); i >= 0 {
+		s.object = t.made[i].DeepCopy()
+	}
+	maps.DeleteFunc(s.object.Object, func(key string, _ any) bool { return !isContent(key) })
+	s.object.SetGroupVersionKind(s.resource.GroupVersion().WithKind(definition.Spec.Names.Kind))
+	if s.object.SetName("round-trip"); definition.Spec.Scope == apiextensionsv1.NamespaceScoped {
+		s.object.SetNamespace(cmp.Or(t.sample.object.GetNamespace(), metav1.NamespaceDefault))
+	}
+	return s
 }
 
 func (t *trial) mayBeMutated(ctx context.Context) (bool, error) {
@@ -112,7 +140,9 @@ func (t *trips) ofRandomObjects(ctx context.Context) error {
 		}
 	}
 	if t.made == 0 {
-		return inapplicable("the cluster takes none of the random objects")
+		reason := "the cluster takes no random " + t.sample.object.GetKind()
+		t.warn(reason, "%s, so its versions were not tried with one", reason)
+		return inapplicable(reason)
 	}
 	return nil
 }

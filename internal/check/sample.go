@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -30,6 +31,8 @@ type sample struct {
 	// definition and schema are nil for a built-in kind.
 	definition *crd.Definition
 	schema     *apiextensionsv1.JSONSchemaProps
+	// unsampled are the project's kinds that have no sample. The last sample makes their round trips.
+	unsampled []*crd.Definition
 }
 
 func (s *sample) ref() trace.Ref { return endstate.RefOf(s.object) }
@@ -92,7 +95,14 @@ func (k *kinds) sort(objects manifest.Set) (samples []*sample, scene manifest.Se
 		// As in `up`, the later of two with one name counts.
 		samples = append(slices.DeleteFunc(samples, func(earlier *sample) bool { return earlier.ref() == s.ref() }), s)
 	}
-	return dependenciesFirst(samples), scene, nil
+	samples = dependenciesFirst(samples)
+	for _, kind := range slices.SortedFunc(maps.Keys(k.own), func(a, b schema.GroupKind) int { return cmp.Compare(a.String(), b.String()) }) {
+		if definition := k.custom[kind]; k.own[kind] && len(samples) > 0 && !slices.ContainsFunc(samples, func(s *sample) bool { return s.definition == definition }) {
+			last := samples[len(samples)-1]
+			last.unsampled = append(last.unsampled, definition)
+		}
+	}
+	return samples, scene, nil
 }
 
 func (k *kinds) sampleOf(object *unstructured.Unstructured) (*sample, error) {

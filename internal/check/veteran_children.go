@@ -71,7 +71,11 @@ func (v *veteran) childDifferences(ctx context.Context) (differences []endstate.
 			}
 		}
 	}
-	for _, d := range compareObjects(v.children, now) {
+	// Helm's record of a release is history, and not state.
+	current := func(all []known) []known {
+		return slices.DeleteFunc(slices.Clone(all), func(k known) bool { return endstate.IsRelease(k.Unstructured) })
+	}
+	for _, d := range compareObjects(current(v.children), current(now)) {
 		d.Changes = slices.DeleteFunc(d.Changes, func(c trace.Change) bool { return v.restless.covers(d.Object, c) })
 		if d.Problem == changed && len(d.Changes) > 0 || d.Problem != changed && !v.restless.remakes(d.Object.Kind) {
 			differences = append(differences, d)

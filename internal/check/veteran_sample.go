@@ -152,6 +152,8 @@ func (v *veteran) reconciled(ctx context.Context) error {
 	}
 	if v.wasReady && v.awaited(v.verdict) {
 		return &violation{summary: "it was ready, and is no longer: " + v.verdict.Cause}
+	} else if v.awaited(v.verdict) {
+		v.warnf("it is not ready, nor was it under %s, so it was checked only as far as it got: %s", v.upgradeFrom, v.verdict.Cause)
 	}
 	live, err := v.read(ctx, v.sample.resource.Version)
 	if err != nil {

@@ -36,7 +36,12 @@ func (s *site) foreignBuilder(seat seat) func(manager.Mode) loop.Builder {
 }
 
 func (b *foreignBuilder) path(name string) string {
-	return b.Files.Path("build", "of-"+manager.Program(b.seat.Name), name)
+	dir := "of-" + manager.Program(b.seat.Name)
+	if b.onTrial {
+		// A predecessor reads its files there while the working tree's are made.
+		dir += "-" + state.Digest(b.Files.Root)
+	}
+	return b.Files.Path("build", dir, name)
 }
 
 func (b *foreignBuilder) Inputs(context.Context) (loop.Inputs, error) {

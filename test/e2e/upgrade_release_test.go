@@ -73,6 +73,25 @@ func TestRoundTrips(t *testing.T) {
 	ran.Contains(t, "Database/plain:round-trips/random", "Database/zoned:round-trips/sample")
 }
 
+// The template's Lights have two versions and no sample.
+func TestRoundTripsOfAKindWithoutASample(t *testing.T) {
+	harness.Others.Enter(t)
+	p := harness.New(t)
+	p.Run(t, "init", "--template", "home")
+	p.Edit(t, "api/v1alpha1/light_conversion.go", "- current.Spec.Brightness", "- current.Spec.Brightness/10*10")
+	p.MustFail(t, 1, "check", "--no-generate", "--only", "Room:round-trips").
+		Contains(t, "spec.brightness changes on the way from v1 through v1alpha1 and back", "Room/kitchen:round-trips/random-lights")
+}
+
+func TestUpgradeOfAHelmOperator(t *testing.T) {
+	harness.Others.Enter(t)
+	p := harness.New(t)
+	p.Run(t, "init", "--template", "helm")
+	p.Commit(t)
+	p.Edit(t, "helm-charts/site/templates/deployment.yaml", "      containers:", "      enableServiceLinks: false\n      containers:")
+	p.MustFail(t, 1, "check", "--upgrade-from", "HEAD").Contains(t, "+ spec.template.spec.enableServiceLinks: false", "1 failed, 11 passed")
+}
+
 func TestScale(t *testing.T) {
 	harness.Others.Enter(t)
 	p := releasedFixture(t)
