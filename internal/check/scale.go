@@ -26,7 +26,7 @@ const (
 	fraction = 10
 	// changesPerFirst is how many writes may follow each request that is no repeat, before the manager is taken to be in a loop.
 	changesPerFirst = 20
-	// queueInterval is how often the manager's metrics are read while it sends no request.
+	// queueInterval is how soon the manager's metrics are read once it shows no other sign of work.
 	queueInterval = 200 * time.Millisecond
 )
 
@@ -211,7 +211,8 @@ func (s *scaling) awaitCalm(ctx context.Context, quiet time.Duration) error {
 		if changes > hotWrites+changesPerFirst*firsts || firsts > mostObjects*(1+len(s.copies)) || c.spent-progressed > 3*s.patience+quiet {
 			return s.restless()
 		}
-		if min(time.Since(lastWork), time.Since(looked)) < queueInterval {
+		// Each look is work for the manager and the cluster, which holds up the clock.
+		if idle := time.Since(lastWork); idle < queueInterval || time.Since(looked) < max(queueInterval, idle/2) {
 			continue
 		}
 		// Once the queue has been empty, a few that come back on a timer are no backlog. Timers may also keep it full for good.

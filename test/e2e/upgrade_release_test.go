@@ -6,7 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ctrldev/ctrldev/internal/sdk"
 	"github.com/ctrldev/ctrldev/test/harness"
+	"github.com/ctrldev/ctrldev/test/harness/runtimes"
 )
 
 func TestUpgradeThatIsHarmless(t *testing.T) {
@@ -85,6 +87,7 @@ func TestRoundTripsOfAKindWithoutASample(t *testing.T) {
 
 func TestUpgradeOfAHelmOperator(t *testing.T) {
 	harness.Others.Enter(t)
+	runtimes.Program(t, sdk.Helm)
 	p := harness.New(t)
 	p.Run(t, "init", "--template", "helm")
 	p.Commit(t)
