@@ -33,6 +33,11 @@ const (
 // unfit is the cluster's refusal of an object, at some point of its trip.
 type unfit struct{ error }
 
+// isDenial tells the decision of an admission webhook or policy, which loses nothing, from a failure to convert or to call.
+func isDenial(err error) bool {
+	return strings.Contains(err.Error(), `" denied the request`) || strings.Contains(err.Error(), "' denied request")
+}
+
 // trips takes objects through the served versions of the sample's kind, as `kubectl label` in another version does.
 // The manager is down meanwhile, so that it acts on none of them.
 type trips struct {
@@ -40,6 +45,8 @@ type trips struct {
 	versions []crd.Version
 	// mutated is true if an admission webhook may change what is created.
 	mutated bool
+	// written is true for the user's own sample, in which a 0 or a false is meant.
+	written bool
 	// left counts down from mostTrips, and made counts the trips that have come to an end.
 	left, made int
 	warned     term.Once
@@ -113,8 +120,12 @@ func (t *trips) ofSample(ctx context.Context) error {
 	if crd.HasStatus(origin) {
 		delete(object.Object, "status")
 	}
+	t.written = true
 	err = t.travel(ctx, origin, object)
-	if refusal, refused := errors.AsType[unfit](err); refused {
+	if refusal, refused := errors.AsType[unfit](err); refused && isDenial(refusal) {
+		t.warn("denied", "the sample makes no round trip: %v", refusal)
+		return inapplicable(t.world.masker().Text(refusal.Error()))
+	} else if refused {
 		return &violation{summary: t.world.masker().Text(refusal.Error())}
 	}
 	return err
@@ -174,6 +185,8 @@ func (t *trips) explore(ctx context.Context, origin crd.Version, base *unstructu
 	err := t.travel(ctx, origin, object)
 	refusal, refused := errors.AsType[unfit](err)
 	switch half := len(settings) / 2; {
+	case errors.As(err, new(inapplicable)):
+		return err
 	case !refused || ctx.Err() != nil:
 		t.made++
 		return err
@@ -199,8 +212,8 @@ func (t *trips) warn(topic, format string, args ...any) {
 // travel stores an object, and reads and writes it back in each other version.
 func (t *trips) travel(ctx context.Context, origin crd.Version, object *unstructured.Unstructured) (err error) {
 	defer func() {
-		if stays := t.discard(ctx); stays != nil {
-			err = stays
+		if stays := t.discard(ctx); stays != nil && !errors.As(err, new(*violation)) {
+			err = errors.Join(stays, err)
 		}
 	}()
 	home, name := t.apiIn(origin.Name), object.GetName()
@@ -214,10 +227,11 @@ func (t *trips) travel(ctx context.Context, origin crd.Version, object *unstruct
 	}
 	if !origin.Storage {
 		changes := slices.DeleteFunc(losses(object, stored), func(c trace.Change) bool { return t.mutated && c.New != nil })
-		if err := t.judgeTrip(changes, origin.Name, "the stored version"); err != nil {
+		if err := t.judgeTrip(changes, droppedZeros(object, stored), origin.Name, "the stored version"); err != nil {
 			return err
 		}
 	}
+	var denials []error
 	for _, other := range t.versions {
 		if other.Name == origin.Name {
 			continue
@@ -227,23 +241,36 @@ func (t *trips) travel(ctx context.Context, origin crd.Version, object *unstruct
 			return unfit{fmt.Errorf("it cannot be read as %s: %w", other.Name, err)}
 		}
 		if _, err := t.apiIn(other.Name).Update(ctx, abroad, metav1.UpdateOptions{}); err != nil {
-			return unfit{fmt.Errorf("it cannot be written back as %s: %w", other.Name, err)}
+			// A project may forbid writes through a version that is on its way out.
+			err = fmt.Errorf("it cannot be written back as %s: %w", other.Name, err)
+			if denials = append(denials, err); isDenial(err) && len(denials) < len(t.versions)-1 {
+				continue
+			}
+			return unfit{err}
 		}
 		back, err := home.Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
 			return unfit{fmt.Errorf("it cannot be read after a write as %s: %w", other.Name, err)}
 		}
-		if err := t.judgeTrip(losses(stored, back), origin.Name, other.Name); err != nil {
+		if err := t.judgeTrip(losses(stored, back), droppedZeros(stored, back), origin.Name, other.Name); err != nil {
 			return err
 		}
 		stored = back
+	}
+	if len(denials) > 0 {
+		t.warn("denied", "not every version is tried: %v", denials[0])
 	}
 	return nil
 }
 
 // judgeTrip only warns of the status, which a manager can mostly work out again.
-func (t *trips) judgeTrip(changes []trace.Change, origin, through string) error {
+func (t *trips) judgeTrip(changes, zeros []trace.Change, origin, through string) error {
 	way := fmt.Sprintf("on the way from %s through %s and back", origin, through)
+	for _, c := range zeros {
+		if t.written {
+			t.warn(c.Path, "%s", describeZero(c, way))
+		}
+	}
 	changes = slices.DeleteFunc(changes, func(c trace.Change) bool {
 		ofStatus := endstate.Within(c.Path, "status")
 		if field, _, _ := strings.Cut(c.Path, "["); ofStatus {
@@ -261,6 +288,9 @@ func (t *trips) judgeTrip(changes []trace.Change, origin, through string) error 
 func (t *trips) discard(ctx context.Context) error {
 	api, name := t.apiIn(t.versions[0].Name), t.sample.object.GetName()
 	err := api.Delete(ctx, name, metav1.DeleteOptions{})
+	if kube.IgnoreNotFound(err) != nil && t.restore(ctx) == nil {
+		err = api.Delete(ctx, name, metav1.DeleteOptions{})
+	}
 	if err == nil {
 		// A webhook may have given it a finalizer.
 		_, err = api.Patch(ctx, name, types.MergePatchType, []byte(withoutFinalizers), metav1.PatchOptions{})
@@ -269,4 +299,16 @@ func (t *trips) discard(ctx context.Context) error {
 		return inapplicable(fmt.Sprintf("an object cannot be deleted while the manager is down: %v", err))
 	}
 	return nil
+}
+
+// restore gives the object the sample's content again, since a random value may protect it from deletion.
+func (t *trips) restore(ctx context.Context) error {
+	stored, err := t.apiIn(t.versions[0].Name).Get(ctx, t.sample.object.GetName(), metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	object := t.sample.object.DeepCopy()
+	object.Object["metadata"] = stored.Object["metadata"]
+	_, err = t.api().Update(ctx, object, metav1.UpdateOptions{})
+	return err
 }

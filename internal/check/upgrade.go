@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ctrldev/ctrldev/internal/config"
+	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/project"
 	"github.com/ctrldev/ctrldev/internal/project/gitref"
@@ -62,6 +63,11 @@ func (r *rig) checkUpgrade(ctx context.Context, p *project.Project, from *gitref
 	}
 	if err := u.populate(ctx, samples); err != nil {
 		return nil, fmt.Errorf("under %s: %w", r.upgradeFrom, err)
+	}
+	// A report that fails says more than the error would.
+	if u.allLeftOut() && !u.failed(compatibleCRDs) {
+		return nil, failure.Hint(fmt.Errorf("every sample to check is left out, so nothing shows what the upgrade does to the objects of %s", r.upgradeFrom),
+			"name, as files, samples that come to rest under %s", r.upgradeFrom)
 	}
 	if err := u.perform(ctx, before, after); err != nil {
 		return nil, err
@@ -155,6 +161,15 @@ func (u *upgrade) enlist(ctx context.Context, v *veteran) error {
 	clear(v.results)
 	u.leftOut = append(u.leftOut, v.report(sampleUpgradeProperties(), reason, ""))
 	return v.reset(ctx, v.quiet())
+}
+
+// allLeftOut reports whether something was asked about samples, and none of those is left.
+func (u *upgrade) allLeftOut() bool {
+	untried := func(report SampleReport) bool {
+		return slices.ContainsFunc(report.Results, func(result Result) bool { return result.Outcome == NotApplicable })
+	}
+	wanted := func(v *veteran) bool { return slices.ContainsFunc(sampleUpgradeProperties(), v.wanted) }
+	return slices.ContainsFunc(u.leftOut, untried) && !slices.ContainsFunc(u.veterans, wanted)
 }
 
 // rehearseRestart finds what any restart of the earlier manager changes, which is not the upgrade's doing.

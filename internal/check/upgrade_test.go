@@ -1,6 +1,7 @@
 package check
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -15,6 +16,7 @@ func TestLosses(t *testing.T) {
 		{"{a: x}", "{a: x, b: z}", ""},
 		{"{a: x, b: {c: 1}}", "{a: z}", "spec.a changes; spec.b.c is lost"},
 		{"{a: '', b: 0, c: false, d: [], e: {}}", "{}", ""},
+		{"{a: '1.10', b: '007', c: '0.5', d: 0.5}", "{a: '1.1', b: '7', c: 500m, d: '0.50'}", "spec.a changes; spec.b changes"},
 		{"{a: false}", "{a: true}", "spec.a changes"},
 		{"{a: 1000m, b: 60s, c: 5, d: '2021-03-04T05:06:07+01:00'}", "{a: '1', b: 1m0s, c: '5', d: '2021-03-04T04:06:07Z'}", ""},
 		{"{a: [{name: p}, {name: q}]}", "{a: [{name: q}, {name: p}]}", ""},
@@ -26,6 +28,30 @@ func TestLosses(t *testing.T) {
 		}
 		if strings.Join(got, "; ") != test.want {
 			t.Errorf("%s to %s: got %q, want %q", test.before, test.after, got, test.want)
+		}
+	}
+}
+
+func TestDroppedZeros(t *testing.T) {
+	before := object(t, "Room", "name: a", "spec: {a: '', b: 0, c: false, d: [], e: 0, f: 1, g: '0', h: false}")
+	var got []string
+	for _, c := range droppedZeros(before, object(t, "Room", "name: a", "spec: {e: 0, h: true}")) {
+		got = append(got, c.Path)
+	}
+	if strings.Join(got, " ") != "spec.b spec.c" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestIsDenial(t *testing.T) {
+	for message, want := range map[string]bool{
+		`admission webhook "v.example.com" denied the request: use v2`:                                  true,
+		`rooms "a" is forbidden: ValidatingAdmissionPolicy 'p' with binding 'b' denied request: use v2`: true,
+		`conversion webhook for example.com/v1, Kind=Room failed: no such zone`:                         false,
+		`Internal error occurred: failed calling webhook "v.example.com": EOF`:                          false,
+	} {
+		if isDenial(errors.New(message)) != want {
+			t.Errorf("%s: want %t", message, want)
 		}
 	}
 }

@@ -117,6 +117,12 @@ func (v *veteran) lostFields(ctx context.Context, occasion string) error {
 		if v.stored[version] == nil || now[version] == nil {
 			continue
 		}
+		for _, c := range droppedZeros(v.stored[version], now[version]) {
+			// It is still gone on each later occasion.
+			if prefix := version + "'s " + c.Path + ":"; !slices.ContainsFunc(v.warnings, func(w string) bool { return strings.HasPrefix(w, prefix) }) {
+				v.warnf("%s's %s", version, describeZero(c, occasion))
+			}
+		}
 		changes := slices.DeleteFunc(losses(v.stored[version], now[version]), func(c trace.Change) bool {
 			return endstate.Within(c.Path, "status") || v.restless.covers(v.sample.ref(), c)
 		})
