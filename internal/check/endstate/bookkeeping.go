@@ -27,6 +27,17 @@ func dropHelmMarks(object *unstructured.Unstructured) {
 	}
 }
 
+// dropAnsibleResults removes the counts of the last run's tasks, which tell of the way to a state.
+func dropAnsibleResults(object *unstructured.Unstructured) {
+	field, _, _ := unstructured.NestedFieldNoCopy(object.Object, "status", "conditions")
+	conditions, _ := field.([]any)
+	for _, condition := range conditions {
+		if fields, ok := condition.(map[string]any); ok {
+			delete(fields, "ansibleResult")
+		}
+	}
+}
+
 // ReportsARun is true of changes by which ansible-operator says that a run has begun or ended, as it does whatever the run finds.
 func ReportsARun(object *unstructured.Unstructured, changes []trace.Change) bool {
 	conditions, _, _ := unstructured.NestedSlice(object.Object, "status", "conditions")

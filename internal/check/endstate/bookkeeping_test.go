@@ -49,3 +49,18 @@ func TestReportsARun(t *testing.T) {
 		}
 	}
 }
+
+func TestAnsiblesCountsAreNoDifference(t *testing.T) {
+	run := func(condition string) []*unstructured.Unstructured {
+		return []*unstructured.Unstructured{fromYAML(t, "{kind: Site, metadata: {name: a}, status: {conditions: [{type: Running, "+condition+"}]}}")}
+	}
+	var reference Reference
+	for range 2 {
+		reference.Add(run("reason: Successful, ansibleResult: {changed: 0}"))
+	}
+	for condition, want := range map[string]int{"reason: Successful, ansibleResult: {changed: 1}": 0, "reason: Running": 1} {
+		if got := reference.Compare(run(condition)); len(got) != want {
+			t.Errorf("with %s: %+v", condition, got)
+		}
+	}
+}

@@ -104,6 +104,7 @@ func normalize(object *unstructured.Unstructured, names *strings.Replacer) map[s
 	// It counts the rollouts, which is history and not state.
 	unstructured.RemoveNestedField(object.Object, "metadata", "annotations", "deployment.kubernetes.io/revision")
 	dropHelmMarks(object)
+	dropAnsibleResults(object)
 	if len(object.GetAnnotations()) == 0 {
 		object.SetAnnotations(nil)
 	}
