@@ -42,7 +42,7 @@ func (d *Deployer) Borrow(
 		}
 		for _, kind := range wanted {
 			crd := live[kind.Resource+"."+kind.Group]
-			if crd == nil && !r.kinds.has(kind) || crd != nil && isBorrowed(crd) && crd.Annotations[editionAnnotation] != kind.Edition() {
+			if crd == nil && !r.kinds.has(kind) || crd != nil && r.isBorrowed(crd) && crd.Annotations[editionAnnotation] != kind.Edition() {
 				loans = append(loans, &Loan{Kind: kind})
 			}
 		}
@@ -52,7 +52,7 @@ func (d *Deployer) Borrow(
 			if found, loan.Err = find(ctx, loan.Kind); loan.Err != nil {
 				return ctx.Err()
 			}
-			if crd := live[found.CRD.GetName()]; crd == nil || isBorrowed(crd) {
+			if crd := live[found.CRD.GetName()]; crd == nil || r.isBorrowed(crd) {
 				if loan.Err = r.applyBorrowed(ctx, found, loan.Kind.Edition()); loan.Err == nil {
 					applied <- found.CRD
 					if found.Makeshift {
@@ -87,8 +87,8 @@ func (k kinds) has(wanted foreign.Kind) bool {
 }
 
 // isBorrowed reports whether Borrow made a CRD, and nothing else has written its spec since.
-func isBorrowed(crd *metav1.PartialObjectMetadata) bool {
-	return crd.Annotations[editionAnnotation] != "" && !writtenByOthers(crd, "spec", borrower)
+func (r *run) isBorrowed(crd *metav1.PartialObjectMetadata) bool {
+	return crd.Annotations[editionAnnotation] != "" && !writtenByOthers(crd, "spec", borrower) && r.client.Guest.Made(crdResource, crd)
 }
 
 func (r *run) applyBorrowed(ctx context.Context, found foreign.Definition, edition string) error {

@@ -20,6 +20,9 @@ import (
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
+// errNameTaken leaves a sample out, of which a guest has been told.
+var errNameTaken = errors.New("someone else's object has its name")
+
 // policy is what differs between applying add-ons, prerequisites, the overlay and samples.
 type policy struct {
 	records records
@@ -58,7 +61,7 @@ func (r *run) converge(ctx context.Context, objects manifest.Set, how policy) (m
 	}
 	for _, it := range items {
 		if how.samples && it.Kind != manifest.KindNamespace && it.live != nil && !r.client.Guest.Made(it.resource(), it.live) {
-			it.err = errors.New("someone else's object has its name")
+			it.err = errNameTaken
 		}
 	}
 	stale := slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return it.err != nil || it.upToDate(how) })
@@ -75,6 +78,8 @@ func (r *run) converge(ctx context.Context, objects manifest.Set, how policy) (m
 		switch {
 		case it.err == nil:
 			present = append(present, it.object)
+		case errors.Is(it.err, errNameTaken):
+			r.rejections[it.key()] = it.err.Error()
 		case how.samples:
 			r.warnRejected(it)
 		case how.managerMayBeDown && conversionFailed(it.err):

@@ -20,7 +20,7 @@ func (d *Deployer) Prerequisites(ctx context.Context, objects manifest.Set) (Cha
 	if len(objects) == 0 {
 		return Changes{}, nil
 	}
-	objects, _, err := manifest.Normalize(objects, metav1.NamespaceDefault)
+	objects, err := Place(d.project, objects, metav1.NamespaceDefault)
 	if err != nil {
 		return Changes{}, err
 	}
@@ -44,7 +44,7 @@ func (d *Deployer) Prerequisites(ctx context.Context, objects manifest.Set) (Cha
 // Groundwork applies, of the prerequisites that are new, those that an add-on may need: CRDs, Secrets and the like.
 // The rest may need the add-on.
 func (d *Deployer) Groundwork(ctx context.Context, objects manifest.Set) (Changes, error) {
-	objects, _, err := manifest.Normalize(objects, metav1.NamespaceDefault)
+	objects, err := Place(d.project, objects, metav1.NamespaceDefault)
 	if err != nil || len(objects) == 0 {
 		return Changes{}, err
 	}

@@ -72,8 +72,11 @@ func (r *run) reportLeftBehind(ctx context.Context, s *sweep) {
 		r.ui.Warnf("these finalizers did not finish and were removed, so what they clean up may be left; `ctrldev logs` may say why:\n%s",
 			proc.Indent(strings.Join(slices.Compact(s.stripped), "\n")))
 	}
+	if r.client.Guest != nil {
+		return
+	}
 	claims, err := r.client.Core.CoreV1().PersistentVolumeClaims("").List(ctx, metav1.ListOptions{})
-	if err != nil || len(s.doomed) == 0 || r.client.Guest != nil {
+	if err != nil || len(s.doomed) == 0 {
 		return
 	}
 	var kept []string

@@ -55,7 +55,7 @@ func (d *Deployer) Samples(ctx context.Context, objects manifest.Set, namespace 
 	if len(objects) == 0 {
 		return Changes{}, save(nil)
 	}
-	objects, err := PlaceSamples(d.project, objects, namespace)
+	objects, err := Place(d.project, objects, namespace)
 	if err != nil {
 		return Changes{}, err
 	}
@@ -73,6 +73,8 @@ func (r *run) outcomes(objects manifest.Set) (samples []Sample) {
 		sample := Sample{Group: at.Group, Kind: at.Kind, Namespace: at.Namespace, Name: cmp.Or(at.Name, "(unnamed)")}
 		if reason, rejected := r.rejections[at.key()]; !served {
 			sample.Problem = "the cluster has no such kind in " + object.GetAPIVersion()
+		} else if reason == errNameTaken.Error() {
+			continue
 		} else if rejected {
 			sample.Problem = "it was rejected: " + reason
 		}
@@ -95,8 +97,8 @@ func (r *run) warnRejected(it *item) {
 	}
 }
 
-// PlaceSamples normalizes them. namespace is for those that name none, unless the context of an existing cluster has a say.
-func PlaceSamples(project *state.Files, objects manifest.Set, namespace string) (manifest.Set, error) {
+// Place normalizes samples or prerequisites. namespace is for those that name none, unless the context of an existing cluster has a say.
+func Place(project *state.Files, objects manifest.Set, namespace string) (manifest.Set, error) {
 	terms := guest.Of(project.Dir).Terms()
 	objects, _, err := manifest.Normalize(objects, terms.SampleNamespace(namespace))
 	for _, object := range objects {

@@ -27,6 +27,8 @@ const (
 	longestTimeoutSeconds = 30
 	// A write waits this long for each webhook of a paused manager before it is let through.
 	ignoreTimeoutSeconds = 2
+	// openTimeoutSeconds allows for a distant laptop, and lets a write pass several webhooks within the time of its request.
+	openTimeoutSeconds = 5
 	// exemptLabel marks a manager that its webhooks cannot skip by namespace.
 	exemptLabel = "ctrldev.dev/skip-webhooks"
 )
@@ -50,6 +52,9 @@ func (p *Plan) FailOpen() {
 	for _, object := range p.Objects {
 		if IsWebhookConfiguration(object) {
 			for _, webhook := range itemsAt(object.Object, "webhooks") {
+				if seconds, stated := webhook["timeoutSeconds"].(int64); !stated || seconds > openTimeoutSeconds {
+					webhook["timeoutSeconds"] = int64(openTimeoutSeconds)
+				}
 				webhook["failurePolicy"] = string(admissionv1.Ignore)
 			}
 		}

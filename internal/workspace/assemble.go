@@ -35,8 +35,6 @@ type site struct {
 	hooked    sync.Once
 	hookErr   error
 	once      term.Once
-	// loadedImages is for an existing cluster.
-	loadedImages sync.Once
 	// usersImage is true if a program is to run in an image that is not ctrldev's. All pods' are then compiled alike.
 	usersImage bool
 }
@@ -67,6 +65,10 @@ func (w *Workspace) open(ctx context.Context, command string, p *project.Project
 		l, err = s.assemble(ctx, func(seat seat, image *pod.Image, opts manager.Options) loop.Runner {
 			return w.runner(s.cluster, seat, image, opts)
 		})
+	}
+	if err == nil {
+		// The main manager may have a run of its own.
+		err = w.checkExisting(s.choice)
 	}
 	if err != nil {
 		undo()
@@ -132,6 +134,9 @@ func (s *site) note(notes ...string) { s.once.Say(s.UI.Notef, notes...) }
 
 // beforeUp runs the hook once, whoever needs it first.
 func (s *site) beforeUp(ctx context.Context) error {
+	if s.Config.DryRun && !s.onTrial {
+		return nil
+	}
 	s.hooked.Do(func() { s.hookErr = hook.Run(ctx, s.UI, s.Files, "before-up", s.Config.Hooks.BeforeUp) })
 	return s.hookErr
 }

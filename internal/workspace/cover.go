@@ -41,7 +41,7 @@ func (w *Workspace) coverReport() cover.Report {
 	if w.Config.Cover == "" {
 		return cover.Report{}
 	}
-	return cover.Report{Dir: cmp.Or(w.coverDir, w.Files.Path("counters")), File: w.Config.Cover, With: w.Config.CoverWith}
+	return cover.Report{Dir: cmp.Or(w.coverDir, w.Files.Path("counters", state.Digest(w.Config.Cover))), File: w.Config.Cover, With: w.Config.CoverWith}
 }
 
 func (w *Workspace) checkCover() error {

@@ -29,7 +29,7 @@ func (w *Workspace) checkExisting(choice state.Record) error {
 		return failure.Hint(failure.Usage("--context and --dry-run are for a cluster that you already have"), "add --cluster existing")
 	case onExisting && c.AsAdmin:
 		return failure.Usage("--as-admin would bind cluster-admin, which ctrldev does only on a cluster of its own")
-	case onExisting && c.Run == manager.None:
+	case onExisting && choice.Run == manager.None:
 		return failure.Usage("--run none would leave the CRDs without their webhooks, which ctrldev does only on a cluster of its own")
 	}
 	return nil
@@ -79,18 +79,18 @@ func (s *site) surveyExisting(ctx context.Context, visited *existing.Cluster, in
 }
 
 func (s *site) vet(visited *existing.Cluster) func(context.Context, install.Intent) error {
+	images := s.Config.Images
 	return func(ctx context.Context, intent install.Intent) error {
 		findings, err := s.surveyExisting(ctx, visited, intent)
 		if err != nil {
 			return err
 		}
-		if err := visited.Admit(ctx, findings); err != nil {
+		if err := visited.Admit(ctx, findings, images); err != nil {
 			return err
 		}
 		s.note(findings.Notes...)
-		// Only now, since these are writes to the nodes.
-		s.loadedImages.Do(func() { err = visited.LoadImages(ctx, s.Config.Images...) })
-		return err
+		images = nil
+		return nil
 	}
 }
 

@@ -44,7 +44,8 @@ func (f *Findings) Print(ui *term.UI) {
 }
 
 // Admit comes before each write of manifests. It goes on only with consent to what it takes over, and puts an installed copy out of action.
-func (c *Cluster) Admit(ctx context.Context, f *Findings) error {
+// images go to the nodes first, so that a failure of theirs stops nobody's operator.
+func (c *Cluster) Admit(ctx context.Context, f *Findings, images []string) error {
 	if err := f.Obstacle(); err != nil {
 		return err
 	}
@@ -53,6 +54,13 @@ func (c *Cluster) Admit(ctx context.Context, f *Findings) error {
 			"add --take-over to go on; `ctrldev down` puts it all back. --dry-run shows the whole plan")
 	} else if len(f.TakeOver) > 0 {
 		c.ui.Infof("Taking over, until `ctrldev down`:\n%s", bullets(f.TakeOver))
+	}
+	for _, image := range images {
+		if err := c.LoadImages(ctx, image); c.TakesImages() != nil || errors.Is(err, errOnlyPulled) {
+			c.ui.Notef("The nodes must pull %s by themselves.", image)
+		} else if err != nil {
+			return err
+		}
 	}
 	rec, err := c.record()
 	if err != nil {

@@ -54,7 +54,7 @@ func (s *survey) confine(context.Context) error {
 		w.Deployment.Namespace = namespace
 	}
 	s.add(&s.Notes, "You have rights in the namespace %s only, so the managers run there and see nothing else. The CRDs stay as they are installed.", namespace)
-	if len(leftOut) > 0 {
+	if s.webhooksLeftOut = len(leftOut) > 0; s.webhooksLeftOut {
 		s.add(&s.Notes, "Left out %s, which only an administrator can install.", manifest.Summarize(leftOut))
 	}
 	return nil

@@ -92,6 +92,9 @@ func (s *survey) displace(at guest.Address, live metav1.Object, patch, text stri
 
 // displaceWebhooks empties the configurations that lead to the copies, or every write that they guard would fail.
 func (s *survey) displaceWebhooks(ctx context.Context, copies []*workload) error {
+	if len(s.displaced) > 0 && s.webhooksLeftOut {
+		s.add(&s.Refused, "an installed copy would have to be stopped, and you may not switch off the webhooks that lead to it")
+	}
 	if len(copies) == 0 || s.terms.Confined {
 		return nil
 	}

@@ -33,6 +33,9 @@ func (d departure) removeIfEmpty(ctx context.Context, entry *guest.Entry, live *
 		d.ui.Warnf("Kept %s, since what it holds is not known: %v", manifest.Describe(live), err)
 	case len(held) > 0:
 		d.ui.Notef("Kept %s, because it holds what ctrldev did not make: %s.", manifest.Describe(live), manifest.Summarize(held))
+		if manifest.HasConversionWebhook(live) {
+			d.ui.Warnf("Nothing serves the conversion webhook of %s now, so only its stored version can be used. Install the operator, or delete the CRD.", entry.Name)
+		}
 	default:
 		return d.remove(ctx, entry, live)
 	}

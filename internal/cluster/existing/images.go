@@ -21,6 +21,8 @@ import (
 	"github.com/ctrldev/ctrldev/internal/state"
 )
 
+var errOnlyPulled = errors.New("the nodes can only pull")
+
 // Engine is needed only for an image that is not assembled by ctrldev.
 func (c *Cluster) Engine(context.Context) (*engine.Engine, error) { return c.engine() }
 
@@ -65,6 +67,9 @@ func (c *Cluster) load(ctx context.Context, to nodes, archive string) error {
 	step := c.ui.Step("Sending %s to the nodes", filepath.Base(archive))
 	defer step.Close()
 	if info, err := os.Stat(archive); err != nil || info.IsDir() {
+		if to.Way == byRegistry && !strings.HasPrefix(archive, to.Pull+"/") {
+			return notInRegistry(to)
+		}
 		eng, err := c.engine()
 		if err != nil || to.Way == byEngine {
 			return err
@@ -109,7 +114,7 @@ func push(ctx context.Context, to nodes, archive string) error {
 	}
 	rest, inRegistry := strings.CutPrefix(listed[0].RepoTags[0], to.Pull+"/")
 	if !inRegistry {
-		return failure.Hint(fmt.Errorf("the nodes can only pull, and this name does not start with %s", to.Pull), "tag it so, or push it yourself")
+		return notInRegistry(to)
 	}
 	tag, err := name.NewTag(to.Push + "/" + rest)
 	if err != nil {
@@ -142,4 +147,8 @@ func mayPush(registry string) error {
 
 func withLoginHint(err error, tag name.Tag) error {
 	return failure.Hint(err, "check --registry, and run `docker login %s` if it wants that", tag.RegistryStr())
+}
+
+func notInRegistry(to nodes) error {
+	return failure.Hint(fmt.Errorf("%w, and this name does not start with %s", errOnlyPulled, to.Pull), "tag it so, or push it yourself")
 }

@@ -1,13 +1,13 @@
 package existing
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
@@ -85,39 +85,53 @@ func (c *Cluster) Leave(ctx context.Context, stopManagers func() error) error {
 	return failure.Hint(err, "`ctrldev down` carries on from here; if the cluster is gone for good, add --forget")
 }
 
+// run goes on after a failure, since nothing matters more than that the installed copy comes back.
 func (d departure) run(ctx context.Context, entries []*guest.Entry, stopManagers func() error) error {
+	var mu sync.Mutex
+	var failures []error
 	// Each step is for the objects of a stage that ctrldev made, or for those that it changed.
-	each := func(stage int, made bool, do func(context.Context, *guest.Entry, *unstructured.Unstructured) error) func() error {
-		return func() error {
-			return kube.Each(ctx, entries, func(ctx context.Context, entry *guest.Entry) error {
-				// An earlier step may have written it.
-				if entry = d.client.Guest.Entry(entry.Address); entry == nil || stageOf(entry) != stage || made != (entry.Original == nil) {
-					return nil
-				}
-				live, err := d.resource(entry.Address).Get(ctx, entry.Name, metav1.GetOptions{})
-				if err == nil && entry.Concerns(live) {
-					err = do(ctx, entry, live)
-				}
-				if kube.IgnoreNotFound(err) != nil {
-					return fmt.Errorf("%s: %w", entry.Address, err)
-				}
+	each := func(stage int, made bool, do func(context.Context, *guest.Entry, *unstructured.Unstructured) error) {
+		_ = kube.Each(ctx, entries, func(ctx context.Context, entry *guest.Entry) error {
+			// An earlier step may have written it.
+			if entry = d.client.Guest.Entry(entry.Address); entry == nil || stageOf(entry) != stage || made != (entry.Original == nil) {
 				return nil
-			})
-		}
+			}
+			for _, kind := range d.client.Guest.Terms().Kinds {
+				if made && kind.GroupResource() == entry.Resource.GroupResource() {
+					// Any other version needs the manager, which may be down.
+					entry.Resource = kind.GroupVersionResource
+				}
+			}
+			live, err := d.resource(entry.Address).Get(ctx, entry.Name, metav1.GetOptions{})
+			if err == nil && entry.Concerns(live) {
+				err = do(ctx, entry, live)
+			}
+			if kube.IgnoreNotFound(err) != nil {
+				mu.Lock()
+				defer mu.Unlock()
+				failures = append(failures, fmt.Errorf("%s: %w", entry.Address, err))
+			}
+			return nil
+		})
 	}
-	for _, step := range []func() error{
-		// No webhook may be in the way until the installed copy is back.
-		each(interceptors, true, d.remove), each(interceptors, false, d.silence),
-		each(instances, true, d.remove), stopManagers, each(workloads, true, d.remove), each(configuration, true, d.remove),
-		each(definitions, false, d.restore), each(configuration, false, d.restore), each(workloads, false, d.restore),
-		each(instances, false, d.restore), each(interceptors, false, d.restore),
-		each(definitions, true, d.removeIfEmpty),
-	} {
-		if err := step(); err != nil {
-			return err
-		}
+	// No webhook may be in the way until the installed copy is back.
+	each(interceptors, true, d.remove)
+	each(interceptors, false, d.silence)
+	each(instances, true, d.remove)
+	stopErr := stopManagers()
+	each(workloads, true, d.remove)
+	each(configuration, true, d.remove)
+	for _, stage := range []int{definitions, configuration, workloads, instances, interceptors} {
+		each(stage, false, d.restore)
 	}
-	return nil
+	if stopErr != nil {
+		d.ui.Warnf("%v", stopErr)
+	}
+	if len(failures) == 0 {
+		each(definitions, true, d.removeIfEmpty)
+	}
+	const shown = 5
+	return errors.Join(failures[:min(len(failures), shown)]...)
 }
 
 func (d departure) resource(at guest.Address) dynamic.ResourceInterface {
@@ -160,10 +174,14 @@ func (d departure) remove(ctx context.Context, entry *guest.Entry, live *unstruc
 	return mergePatch(ctx, d.client, entry.Address, []byte(`{"metadata":{"finalizers":null}}`))
 }
 
-// restore undoes ctrldev's changes, and keeps those that others have made since to other fields.
+// restore undoes ctrldev's changes, and keeps those that others have made since.
 func (d departure) restore(ctx context.Context, entry *guest.Entry, live *unstructured.Unstructured) error {
-	written, writtenErr := guest.Content(cmp.Or(entry.Written, live)).MarshalJSON()
-	original, originalErr := guest.Content(entry.Original).MarshalJSON()
+	undone := entry.Undone(live)
+	if !guest.Alike(undone, entry.Original) {
+		d.ui.Notef("Someone has changed %s meanwhile; those changes stay.", entry.Address)
+	}
+	written, writtenErr := guest.Content(live).MarshalJSON()
+	original, originalErr := guest.Content(undone).MarshalJSON()
 	undo, err := jsonpatch.CreateMergePatch(written, original)
 	if err = errors.Join(writtenErr, originalErr, err); err == nil {
 		err = mergePatch(ctx, d.client, entry.Address, undo)
@@ -173,7 +191,7 @@ func (d departure) restore(ctx context.Context, entry *guest.Entry, live *unstru
 	}
 	// Or whoever applies the object next would be in conflict with ctrldev. A list of one empty entry stands for none.
 	var owners metav1.PartialObjectMetadata
-	if owners.ManagedFields = entry.Original.GetManagedFields(); len(owners.ManagedFields) == 0 {
+	if owners.ManagedFields = undone.GetManagedFields(); len(owners.ManagedFields) == 0 {
 		owners.ManagedFields = []metav1.ManagedFieldsEntry{{}}
 	}
 	if undo, err = json.Marshal(owners); err == nil {

@@ -6,13 +6,16 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/restmapper"
 
@@ -58,6 +61,8 @@ type survey struct {
 	mu sync.Mutex
 	Findings
 	needs map[right]bool
+	// webhooksLeftOut says that the operator has webhooks which the user may not write.
+	webhooksLeftOut bool
 }
 
 func (s *survey) add(to *[]string, format string, args ...any) {
@@ -89,8 +94,8 @@ func (c *Cluster) Survey(ctx context.Context, intent Intent) (_ *Findings, err e
 			return nil, err
 		}
 	}
-	for _, lines := range [][]string{s.Create, s.TakeOver, s.Refused} {
-		slices.Sort(lines)
+	for _, lines := range []*[]string{&s.Create, &s.TakeOver, &s.Refused} {
+		*lines = append((*lines)[:0], sets.List(sets.New(*lines...))...)
 	}
 	return &s.Findings, nil
 }
@@ -137,6 +142,9 @@ func (s *survey) compareObjects(ctx context.Context) error {
 }
 
 func (s *survey) compare(ctx context.Context, object *unstructured.Unstructured) error {
+	if err := s.compareIssued(ctx, object); err != nil {
+		return err
+	}
 	at, served := s.locate(object)
 	title := object.GetKind() + " " + path.Join(at.Namespace, object.GetName())
 	if !served {
@@ -178,4 +186,17 @@ func (s *survey) compare(ctx context.Context, object *unstructured.Unstructured)
 		}
 	}
 	return nil
+}
+
+// compareIssued is for the Secret of a Certificate, which ctrldev writes itself where cert-manager does not.
+func (s *survey) compareIssued(ctx context.Context, object *unstructured.Unstructured) error {
+	name, _, _ := unstructured.NestedString(object.Object, "spec", "secretName")
+	if object.GetKind() != "Certificate" || name == "" {
+		return nil
+	}
+	live, _, err := s.foreign(ctx, guest.Address{Resource: corev1.SchemeGroupVersion.WithResource("secrets"), Namespace: object.GetNamespace(), Name: name})
+	if live != nil && !slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return strings.HasPrefix(entry.Manager, "cert-manager") }) {
+		s.add(&s.TakeOver, "Secret %s/%s, which may get another certificate", live.GetNamespace(), name)
+	}
+	return err
 }

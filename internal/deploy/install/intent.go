@@ -41,7 +41,7 @@ func (i *Installer) plan(sources Sources, mode manager.Mode) (*manifest.Plan, er
 
 func (i *Installer) intent(plan *manifest.Plan, sources Sources, mode manager.Mode) (intent Intent, err error) {
 	intent = Intent{Plan: plan, Mode: mode, Scraped: sources.dependencies.Monitoring() != nil}
-	if intent.Dependencies, _, err = manifest.Normalize(sources.dependencies.Manifests, metav1.NamespaceDefault); err != nil {
+	if intent.Dependencies, err = deploy.Place(i.Files, sources.dependencies.Manifests, metav1.NamespaceDefault); err != nil {
 		return intent, err
 	}
 	for _, addon := range sources.dependencies.Addons {
@@ -56,7 +56,7 @@ func (i *Installer) intent(plan *manifest.Plan, sources Sources, mode manager.Mo
 	}
 	if !i.Project.Config.NoSamples {
 		samples, _ := i.readSamples()
-		intent.Samples, err = deploy.PlaceSamples(i.Files, samples, plan.SampleNamespace())
+		intent.Samples, err = deploy.Place(i.Files, samples, plan.SampleNamespace())
 	}
 	return intent, err
 }

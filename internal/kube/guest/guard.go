@@ -7,7 +7,10 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
+	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -49,13 +52,13 @@ func (g guard) RoundTrip(r *http.Request) (*http.Response, error) {
 		// The API server refuses these itself.
 		return w.send("")
 	case live == nil:
-		return g.record(w, &Entry{Address: w.at})
-	case entry.Concerns(live) && entry.Original == nil, isReplica(w.at, live):
+		return g.record(w, &Entry{Address: w.at, Noted: time.Now()})
+	case entry.Concerns(live) && entry.Original == nil, g.isReplica(live):
 		return w.send("")
 	case verb == "delete":
 		return refuse("%s would have to be deleted, and %s", w.at, NotOurs)
 	case entry.Concerns(live):
-		entry.Written = nil
+		entry.Original, entry.Written = entry.Undone(live), nil
 		return g.record(w, entry)
 	case target.Resource == "namespaces" && target.APIGroup == "":
 		// Its labels are the policy of whoever made it.
@@ -81,9 +84,18 @@ func leavesNoTrace(r *http.Request, target tap.Target) bool {
 		target.APIGroup == "coordination.k8s.io" && r.Header.Get("Content-Type") == string(types.MergePatchType)
 }
 
-// isReplica is true of what a workload's controller makes. ctrldev comes upon one only through a workload that it has applied.
-func isReplica(at Address, live metav1.Object) bool {
-	return (at.Resource.Resource == "pods" || at.Resource.Resource == "replicasets") && metav1.GetControllerOf(live) != nil
+// isReplica is true of what the controller of one of ctrldev's workloads has made.
+func (g guard) isReplica(live metav1.Object) bool {
+	owner := metav1.GetControllerOf(live)
+	if owner == nil || owner.APIVersion != appsv1.SchemeGroupVersion.String() {
+		return false
+	}
+	at := Address{appsv1.SchemeGroupVersion.WithResource(strings.ToLower(owner.Kind) + "s"), live.GetNamespace(), owner.Name}
+	if hash := live.GetLabels()[appsv1.DefaultDeploymentUniqueLabelKey]; owner.Kind == "ReplicaSet" {
+		at.Resource.Resource, at.Name = "deployments", strings.TrimSuffix(owner.Name, "-"+hash)
+	}
+	entry := g.Entry(at)
+	return entry != nil && entry.Original == nil
 }
 
 // record sends a write once the ledger has the entry, and then notes what came of it.
@@ -99,10 +111,13 @@ func (g guard) record(w *write, entry *Entry) (*http.Response, error) {
 		return response, g.Strike(w.at)
 	}
 	// If this fails, the entry is as it would be after an interruption.
-	if written, _, _ := w.lookUp(); written != nil && entry.Original == nil {
-		entry.UID = written.GetUID()
-	} else {
+	switch written, refused, err := w.lookUp(); {
+	case entry.Original != nil:
 		entry.Written = written
+	case written != nil:
+		entry.UID = written.GetUID()
+	case refused == nil && err == nil:
+		return response, g.Strike(w.at)
 	}
 	return response, g.note(entry)
 }

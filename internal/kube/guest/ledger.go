@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -35,6 +36,8 @@ type Entry struct {
 	Address
 	// UID is empty from before an object is created until that is known to have worked.
 	UID types.UID `json:"uid,omitempty"`
+	// Noted is when that began.
+	Noted time.Time `json:"noted,omitzero"`
 	// Original is the object as it was before ctrldev first changed it, and nil if ctrldev made it.
 	Original *unstructured.Unstructured `json:"original,omitempty"`
 	// Written is such an object after the last change, unless that was interrupted.
@@ -46,7 +49,9 @@ func (e *Entry) Concerns(live metav1.Object) bool {
 	if e == nil || e.UID != "" {
 		return e != nil && e.UID == live.GetUID()
 	}
-	return slices.ContainsFunc(live.GetManagedFields(), ByCtrldev)
+	// Another person's ctrldev has the same field managers. This allows for the cluster's clock.
+	const window = 2 * time.Minute
+	return live.GetCreationTimestamp().Sub(e.Noted).Abs() < window && slices.ContainsFunc(live.GetManagedFields(), ByCtrldev)
 }
 
 // ByCtrldev reports whether fields were written by one of ctrldev's field managers.

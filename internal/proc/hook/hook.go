@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
+	"github.com/ctrldev/ctrldev/internal/kube/guest"
 	"github.com/ctrldev/ctrldev/internal/proc"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/term"
@@ -30,7 +31,12 @@ func Run(ctx context.Context, ui *term.UI, project *state.Files, name string, co
 func run(ctx context.Context, ui *term.UI, project *state.Files, name, command string) error {
 	step := ui.Step("Running the %s hook `%s`", name, command)
 	defer step.Close()
-	output, err := Shell(ctx, project, command)
+	var env []string
+	// These come before the user has agreed to any write to a cluster that is someone else's, or are not about it.
+	if guest.Of(project.Dir) != nil && (name == "before-up" || name == "before-test") {
+		env = []string{"KUBECONFIG=" + os.DevNull}
+	}
+	output, err := Shell(ctx, project, command, env...)
 	if err != nil {
 		failed := &proc.Error{Command: fmt.Sprintf("the %s hook `%s`", name, command), Output: output, Err: errors.Join(ctx.Err(), err)}
 		return failure.Hint(failed, "correct hooks.%s in ctrldev.yaml", name)
@@ -53,7 +59,7 @@ func Shell(ctx context.Context, project *state.Files, command string, env ...str
 
 	cmd := proc.Command(ctx, "sh", "-c", command)
 	cmd.Dir = project.Root
-	cmd.Env = append(append(cmd.Environ(), env...), "KUBECONFIG="+project.Kubeconfig())
+	cmd.Env = append(append(cmd.Environ(), "KUBECONFIG="+project.Kubeconfig()), env...)
 	cmd.Stdout, cmd.Stderr = log, log
 	err = cmd.Run()
 	return proc.TailFile(log.Name(), shownLines), err

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ctrldev/ctrldev/internal/agent"
+	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/proc"
 )
@@ -29,17 +30,21 @@ func managersOf(pod *manifest.Workload) iter.Seq[*corev1.Container] {
 // followAgent gives read the answer of an agent beside the manager, and again for each new pod or lost connection, until ctx ends.
 // Of the managers of one pod, only the first asks.
 func (r *Runner) followAgent(ctx context.Context, port int, path func() string, read func(answer io.Reader)) error {
-	client, err := r.connect()
-	if err != nil {
-		return err
-	}
 	key, err := agent.LoadKey(ctx, r.project)
 	if err != nil {
 		return err
 	}
 	for failures := 0; proc.Sleep(ctx, pauseAfter(failures)) == nil; failures++ {
 		deployed, err := r.record()
-		if err != nil || deployed.Place > 0 {
+		if deployed.Manager.Workload == "" {
+			failures = 0 // The wait so far says nothing of the pod.
+		}
+		if err != nil || deployed.Manager.Workload == "" || deployed.Place > 0 {
+			continue
+		}
+		// There may be no cluster yet when this begins.
+		client, err := kube.Connect(r.project.Kubeconfig())
+		if err != nil {
 			continue
 		}
 		pod, err := managerPod(ctx, client, deployed.Manager, "")

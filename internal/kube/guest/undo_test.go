@@ -1,0 +1,41 @@
+package guest
+
+import (
+	"strings"
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+)
+
+func TestUndone(t *testing.T) {
+	object := func(spec string, managers ...string) *unstructured.Unstructured {
+		parsed := &unstructured.Unstructured{}
+		if err := yaml.Unmarshal([]byte("{apiVersion: v1, kind: A, metadata: {name: a}, spec: {"+spec+"}}"), parsed); err != nil {
+			t.Fatal(err)
+		}
+		for _, name := range managers {
+			parsed.SetManagedFields(append(parsed.GetManagedFields(), metav1.ManagedFieldsEntry{Manager: name}))
+		}
+		return parsed
+	}
+	const original, written = "replicas: 2, image: old, hooks: [{path: old}]", "replicas: 0, image: old, hooks: [{path: new}], added: x"
+	entry := Entry{Original: object(original, "helm"), Written: object(written, "helm", "ctrldev")}
+	for name, test := range map[string]struct {
+		live *unstructured.Unstructured
+		want string
+	}{
+		"nothing since":          {object(written, "helm", "ctrldev"), original},
+		"a new image":            {object(strings.Replace(written, "old", "newer", 1), "helm", "ctrldev", "argo"), "replicas: 2, image: newer, hooks: [{path: old}]"},
+		"the same field":         {object(strings.Replace(written, "0", "5", 1), "helm", "ctrldev", "kubectl"), "replicas: 5, image: old, hooks: [{path: old}]"},
+		"an injected CA":         {object(strings.Replace(written, "new}", "new, caBundle: x}", 1), "helm", "ctrldev", "injector"), original},
+		"another ctrldev":        {object("replicas: 0, image: theirs", "helm", "ctrldev"), original},
+		"one that has left":      {object("replicas: 1, image: first", "helm"), "replicas: 1, image: first"},
+		"a field that they drop": {object(strings.Replace(written, "image: old,", "", 1), "helm", "ctrldev", "argo"), "replicas: 2, hooks: [{path: old}]"},
+	} {
+		if got := entry.Undone(test.live); !Alike(got, object(test.want)) {
+			t.Errorf("after %s: %v", name, got.Object["spec"])
+		}
+	}
+}
