@@ -22,15 +22,23 @@ const AddedFiles = "zz_ctrldev"
 var coverHook []byte
 
 // coverTool runs Go's tools as they are. The one for coverage knows nothing of overlays, so it is given the added files' real paths.
+// They are then compiled without its counters: some of their code runs before the package has a number, and would count for another.
 const coverTool = `#!/bin/sh
-case $1 in */cover)
-	for word; do
-		shift
-		case $word in */` + AddedFiles + `*.go) word=${0%/*}/${word##*/} ;; esac
-		set -- "$@" "$word"
-	done
-esac
-exec "$@"
+case $1 in */cover) ;; *) exec "$@" ;; esac
+work=
+for word; do
+	shift
+	case $word in
+	*/coveroutfiles.txt) work=${word%/*} ;;
+	*/` + AddedFiles + `*.go) word=${0%/*}/${word##*/} ;;
+	esac
+	set -- "$@" "$word"
+done
+"$@" || exit
+for word; do
+	name=${word##*/}
+	case $name in ` + AddedFiles + `*.go) cat "$word" >"$work/${name%.go}.cover.go" || exit ;; esac
+done
 `
 
 // coverFlags instrument the project's own packages. Their overlay takes the place of divert's, whose file must have been written.
