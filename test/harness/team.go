@@ -62,7 +62,8 @@ func (team *Team) serveRegistry(t testing.TB, p *Project) {
 	p.Write(t, passwords, "user:"+string(hash)+"\n")
 	p.Write(t, config, fmt.Sprintf(`{version: 0.1, log: {level: error, accesslog: {disabled: true}}, http: {addr: %q},
   storage: {filesystem: {rootdirectory: %q}}, auth: {htpasswd: {realm: team, path: %q}}}`, team.Registry, filepath.Join(team.dir, "images"), passwords))
-	p.StartProgram(t, NeedProgram(t, "docker-registry"), "serve", config)
+	// It logs an error for each image that it lacks yet.
+	p.StartProgram(t, "sh", "-c", `exec "$0" serve "$1" 2>"$1.log"`, NeedProgram(t, "docker-registry"), config)
 
 	credentials := base64.StdEncoding.EncodeToString([]byte("user:password"))
 	team.DockerConfig = filepath.Join(team.dir, "docker")

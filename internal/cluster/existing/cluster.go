@@ -60,7 +60,7 @@ type record struct {
 	Kubeconfigs []string `json:"kubeconfigs"`
 	Identity    identity `json:"identity"`
 	Nodes       nodes    `json:"nodes"`
-	// Vetted are the CRDs whose objects the managers may reconcile.
+	// Vetted are the CRDs whose objects the managers may reconcile, and the Secrets that may get certificates.
 	Vetted []string `json:"vetted,omitempty"`
 }
 

@@ -195,8 +195,9 @@ func (s *survey) compareIssued(ctx context.Context, object *unstructured.Unstruc
 		return nil
 	}
 	live, _, err := s.foreign(ctx, guest.Address{Resource: corev1.SchemeGroupVersion.WithResource("secrets"), Namespace: object.GetNamespace(), Name: name})
-	if live != nil && !slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return strings.HasPrefix(entry.Manager, "cert-manager") }) {
-		s.add(&s.TakeOver, "Secret %s/%s, which may get another certificate", live.GetNamespace(), name)
+	title := "Secret " + path.Join(object.GetNamespace(), name)
+	if s.add(&s.vetted, "%s", title); live != nil && !slices.Contains(s.rec.Vetted, title) && !slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return strings.HasPrefix(entry.Manager, "cert-manager") }) {
+		s.add(&s.TakeOver, "%s, which may get another certificate", title)
 	}
 	return err
 }
