@@ -133,7 +133,7 @@ func TestDevWarnsOfObjectsThatBecomeInvalid(t *testing.T) {
 	).Replace(p.Read(t, "deploy/databases.yaml")))
 	dev.WaitFor(t, "default/zoned: spec.zone is lost")
 	ran := dev.Interrupt(t).Contains(t, "default/saved: spec.backup.bucket is required").Lacks(t, "default/plain: spec")
-	if count := strings.Count(ran.Stdout+ran.Stderr, "the new schema of"); count != 1 {
+	if count := strings.Count(ran.Output, "the new schema of"); count != 1 {
 		t.Errorf("want one warning, for the second save, in %s", ran)
 	}
 }
