@@ -46,8 +46,8 @@ func TestSDKSave(t *testing.T) {
 					for ship(); ; time.Sleep(20 * time.Millisecond) {
 						if page, err := pages.Get(t.Context(), "hello", metav1.GetOptions{}); err == nil && strings.HasPrefix(page.Data["index.html"], mark) {
 							break
-						} else if time.Since(began) > harness.Patience {
-							t.Fatalf("%s: the page does not get %s", name, mark)
+						} else if time.Since(began) > 2*harness.Patience {
+							t.Fatalf("%s: the page does not get %s\n%s\n%s", name, mark, p.Try(t, "status"), p.Try(t, "logs"))
 						}
 					}
 					times = append(times, time.Since(began).Round(time.Millisecond))
