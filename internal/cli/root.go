@@ -83,7 +83,7 @@ Each flag can also be set as CTRLDEV_<FLAG>, and most as a key of ctrldev.yaml.`
 	root.PersistentFlags().BoolVarP(&a.config.Verbose, "verbose", "v", false, "say more about what is done and why")
 
 	addGroup(root, "Write", newInitCommand(a), newCreateCommand(a), newGenerateCommand(a), newBundleCommand(a))
-	addGroup(root, "Run", newUpCommand(a), newDevCommand(a), newDebugCommand(a), newResetCommand(a), newDownCommand(a))
+	addGroup(root, "Run", newUpCommand(a), newDevCommand(a), newDebugCommand(a), newDelveCommand(a), newResetCommand(a), newDownCommand(a))
 	addGroup(root, "Observe", newStatusCommand(a), newLogsCommand(a), newTraceCommand(a), newUICommand(a), newMetricsCommand(a))
 	addGroup(root, "Verify", newTestCommand(a), newCheckCommand(a), newRunCommand(a), newRBACCommand(a))
 	addGroup(root, "Use the cluster", newKubectlCommand(a), newEnvCommand(a), newLoadCommand(a))

@@ -53,6 +53,9 @@ func (r *run) applyPatiently(ctx context.Context, it *item, how policy) (applied
 		switch {
 		case err == nil, how.managerMayBeDown && conversionFailed(err):
 			return true, err
+		case strings.HasSuffix(it.Kind, "RoleBinding") && apierrors.IsNotFound(err):
+			// Someone who may not bind any role must wait for this one, which is being applied too.
+			return time.Since(r.firstUnanswered()) > webhookPatience, err
 		case webhook != "" && lift:
 			lift = false
 			return false, errors.Join(err, r.liftWebhook(ctx, webhook))

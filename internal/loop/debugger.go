@@ -99,6 +99,7 @@ func (d *debugger) announce() {
 		return
 	}
 	d.fleet.UI.Printf("Delve is listening on 127.0.0.1:%d\n", d.proxy.Port())
+	d.fleet.UI.Infof("Attach your IDE, or run `ctrldev dlv` in another terminal.")
 	if d.fleet.several() {
 		d.fleet.UI.Infof("It debugs %s; --manager chooses another.", d.title())
 	}

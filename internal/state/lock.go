@@ -91,7 +91,7 @@ func (p *Files) Lock(ctx context.Context, command string) (unlock func(), err er
 		return nil, err
 	}
 	holder, _ := os.ReadFile(path)
-	return nil, failure.Hint(fmt.Errorf("%s holds this project's lock", cmp.Or(string(holder), "another ctrldev")), "wait for it, or stop it with Ctrl-C")
+	return nil, failure.Hint(fmt.Errorf("%s holds this project's lock", cmp.Or(string(holder), "another ctrldev")), "wait for it, or stop it with Ctrl-C; dev and debug then take a moment to leave the newest code running")
 }
 
 // Locked reports whether a command holds the project's lock now.
