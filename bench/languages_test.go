@@ -18,7 +18,7 @@ import (
 // TestSDKSave times a save of a chart or a role until its content is in the cluster, with the operator in a pod on kind.
 // The other side is `docker build`, `kind load` and a rollout, with the leader election of the manifests and then without.
 func TestSDKSave(t *testing.T) {
-	const saves, namespace, deployment = 5, "sites-system", "deployment/sites-controller-manager"
+	const saves, namespace, deployment = 3, "sites-system", "deployment/sites-controller-manager"
 	for _, operator := range []struct {
 		sdk.Runtime
 		page string

@@ -52,7 +52,8 @@ func TestLargeOperator(t *testing.T) {
 			return awaitReconcile(t, dev, edit(t)).Sub(saved)
 		}
 	}
-	compare(t, "Function", each("Function", reload(o.editBody)), "GoBuild", goBuild, 1, 1.4)
+	function := each("Function", reload(o.editBody))
+	compare(t, "Function", function, "GoBuild", goBuild, 1, 1.4)
 	// The new CRD is applied before the new manager starts.
 	compare(t, "Field", each("Field", reload(o.addField)), "MakeAndBuild", makeAndBuild, 0.5, 1)
 	if crds := o.Run(t, "kubectl", "get", "crds", "--output=json").Stdout; !strings.Contains(crds, "f"+o.field) {
@@ -60,6 +61,14 @@ func TestLargeOperator(t *testing.T) {
 	}
 	dev.Interrupt(t)
 	t.Log(regexp.MustCompile(`(?m)^(✓|A save|The next save).*\n`).FindAllString(dev.Output(), -1))
+
+	// With an overlay of the user's, each save goes through the go command.
+	o.Write(t, "bin/overlay.json", "{}")
+	dev = o.With("GOFLAGS=-overlay="+o.Path("bin/overlay.json")).Start(t, "dev", "--cluster", "local")
+	awaitReconcile(t, dev, o.body)
+	time.Sleep(beforeFirstEdit)
+	t.Logf("leaving out the go command takes %.2fx of the time", function.Seconds()/each("FunctionWithTheGoCommand", reload(o.editBody)).Seconds())
+	dev.Kill(t)
 }
 
 // operator is editor for someone else's code.
