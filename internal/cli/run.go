@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -38,14 +39,14 @@ If either fails, the logs are exported. The cluster keeps running.`,
 			return a.run(cmd.Context(), w, p, command)
 		},
 	}
-	cmd.Flags().StringVar(&a.config.Ready, "ready", bareReady, "wait up to `DURATION` until every sample is ready; false does not wait")
+	cmd.Flags().StringVar(&a.config.Ready, "ready", "", "wait up to `DURATION` until every sample is ready, or with false not at all (default "+bareReady+")")
 	cmd.Flags().StringVar(&a.config.Export, "export", "", "after a failure, write the logs into `DIR` (default one among the project's state)")
 	a.addUpFlags(cmd)
 	return cmd
 }
 
 func (a *app) run(ctx context.Context, w *workspace.Workspace, p *project.Project, command []string) error {
-	limit, err := parseReady(a.config.Ready)
+	limit, err := parseReady(cmp.Or(a.config.Ready, bareReady))
 	if err != nil {
 		return err
 	}

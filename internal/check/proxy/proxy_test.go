@@ -4,6 +4,8 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+
+	"github.com/ctrldev/ctrldev/internal/agent/tap"
 )
 
 func TestWhatCountsAsAWrite(t *testing.T) {
@@ -38,7 +40,7 @@ func TestOnlyJSON(t *testing.T) {
 		"application/vnd.kubernetes.protobuf, */*":                                        "application/json",
 		"application/vnd.kubernetes.protobuf" + metadata + ",application/json" + metadata: "application/json" + metadata,
 	} {
-		if got := onlyJSON(accept); got != want {
+		if got := tap.OnlyJSON(accept); got != want {
 			t.Errorf("%q: got %q", accept, got)
 		}
 	}

@@ -25,7 +25,7 @@ func TestForeignWorkspace(t *testing.T) {
 			root, work := filepath.Join(dir, "operator"), filepath.Join(dir, "go.work")
 			for _, err := range []error{
 				os.MkdirAll(filepath.Join(root, "api"), 0o700), os.Symlink(root, filepath.Join(dir, "link")),
-				os.WriteFile(work, []byte("go 1.22\n"+test.work+"\n"), 0o600),
+				os.WriteFile(filepath.Join(root, "go.mod"), []byte("module operator\n"), 0o600), os.WriteFile(work, []byte("go 1.22\n"+test.work+"\n"), 0o600),
 			} {
 				if err != nil {
 					t.Fatal(err)
