@@ -54,7 +54,7 @@ func New(server *url.URL, transport http.RoundTripper, note func(id string, line
 			Rewrite: func(request *httputil.ProxyRequest) {
 				request.SetURL(server)
 				request.Out.Header.Del("Accept-Encoding")
-				if event.ObjectRef.Resource != "" {
+				if event.ObjectRef.Resource != "" && event.ObjectRef.Subresource != "proxy" {
 					request.Out.Header.Set("Accept", OnlyJSON(r.Header.Get("Accept")))
 				}
 			},
@@ -82,10 +82,7 @@ func OnlyJSON(accept string) string {
 			return offer
 		}
 	}
-	if strings.Contains(accept, "protobuf") {
-		return json
-	}
-	return accept
+	return json
 }
 
 // subjectOf reads whom a ServiceAccount's token names. It is for the API server to believe that.

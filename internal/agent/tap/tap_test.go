@@ -66,3 +66,16 @@ func TestLinesHoldNoCredentials(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyJSON(t *testing.T) {
+	const metadata = ";as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
+	for accept, want := range map[string]string{
+		"": "application/json",
+		"application/vnd.kubernetes.protobuf, */*":                                        "application/json",
+		"application/vnd.kubernetes.protobuf" + metadata + ",application/json" + metadata: "application/json" + metadata,
+	} {
+		if got := tap.OnlyJSON(accept); got != want {
+			t.Errorf("%q: got %q", accept, got)
+		}
+	}
+}

@@ -4,8 +4,6 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
-
-	"github.com/ctrldev/ctrldev/internal/agent/tap"
 )
 
 func TestWhatCountsAsAWrite(t *testing.T) {
@@ -29,19 +27,6 @@ func TestWhatCountsAsAWrite(t *testing.T) {
 		r := httptest.NewRequest(method, target, nil)
 		if got := requestOf(r).mayWrite(r); got != want {
 			t.Errorf("%s: got %t", line, got)
-		}
-	}
-}
-
-func TestOnlyJSON(t *testing.T) {
-	const metadata = ";as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
-	for accept, want := range map[string]string{
-		"": "application/json",
-		"application/vnd.kubernetes.protobuf, */*":                                        "application/json",
-		"application/vnd.kubernetes.protobuf" + metadata + ",application/json" + metadata: "application/json" + metadata,
-	} {
-		if got := tap.OnlyJSON(accept); got != want {
-			t.Errorf("%q: got %q", accept, got)
 		}
 	}
 }
