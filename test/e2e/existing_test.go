@@ -173,10 +173,11 @@ func (p *guestProject) takingOver(t *testing.T) {
 func (p *guestProject) onTheHost(t *testing.T) {
 	before := p.contents(t)
 	p.Run(t, p.command("up", "--run", "host", "--take-over", "--ready")...)
+	defer p.Try(t, "down")
 	p.awaitWebhook(t, true)
 	p.Run(t, "kubectl", "patch", "markdownview", "sample", "--type=merge", "-p", `{"spec":{"markdowns":{"welcome.md":"Freshly written"}}}`)
 	harness.Eventually(t, func() error {
-		if trace := p.Run(t, "trace", "markdownview/sample"); !regexp.MustCompile(`(?s)kubectl.*Freshly written.*manager.*ConfigMap`).MatchString(trace.Stdout) {
+		if trace := p.Run(t, "trace", "markdownview/sample"); !regexp.MustCompile(`kubectl-patch +update MarkdownView.*\n.*Freshly written`).MatchString(trace.Stdout) {
 			return errors.New(trace.String())
 		}
 		return nil

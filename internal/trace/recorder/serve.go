@@ -212,6 +212,7 @@ func (r *recorder) flush(ctx context.Context, ripe time.Time) error {
 		if a.audit != nil && r.watches.repeats(a.audit) {
 			continue
 		} else if a.audit != nil {
+			r.watches.backdate(a.audit)
 			events, synced = append(events, a.audit), max(synced, a.audit.syncMark())
 		} else if e, ok := a.lines.entry(a.log, a.at, masker); ok && !r.past.has(e.ID, e.Time) {
 			entries = append(entries, e)

@@ -1,10 +1,10 @@
 package recorder
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"path"
-	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -40,6 +40,8 @@ type watches struct {
 	followed map[followed]bool
 	// family has the UIDs of the project's objects and their descendants, and proxied the keys of the managers' writes.
 	family, proxied *recent[string, bool]
+	// latest are the last of those writes.
+	latest []*auditEvent
 }
 
 type followed struct {
@@ -69,6 +71,8 @@ func (w *watches) learn(ctx context.Context, event *auditEvent) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	const keptWrites = 32
+	w.latest = append(w.latest[max(0, len(w.latest)-keptWrites):], event)
 	w.proxied.put(writeKey(event), true)
 	if event.ResponseStatus.Code == http.StatusCreated {
 		w.proxied.put(string(event.response.Metadata.UID), true)
@@ -157,15 +161,9 @@ func watchedEvent(resource schema.GroupVersionResource, verb string, before, obj
 	event := &auditEvent{AuditID: string(object.GetUID()) + "@" + object.GetResourceVersion(), Verb: verb, UserAgent: "someone", Received: time.Now(), watched: true}
 	ref := &event.ObjectRef
 	ref.APIGroup, ref.APIVersion, ref.Resource, ref.Namespace, ref.Name = resource.Group, resource.Version, resource.Resource, object.GetNamespace(), object.GetName()
-	var earlier []metav1.ManagedFieldsEntry
-	if before != nil {
-		earlier = before.GetManagedFields()
-	}
-	for _, entry := range slices.Backward(object.GetManagedFields()) {
-		known := slices.ContainsFunc(earlier, func(old metav1.ManagedFieldsEntry) bool { return reflect.DeepEqual(old, entry) })
-		if !known && verb != "delete" && (verb == "update" || entry.Subresource == "") {
-			event.UserAgent, ref.Subresource = entry.Manager, entry.Subresource
-		}
+	if verb != "delete" {
+		writer := lastWriter(before, object)
+		event.UserAgent, ref.Subresource = cmp.Or(writer.Manager, event.UserAgent), writer.Subresource
 	}
 	if slices.Contains([]string{"kube-controller-manager", "kube-scheduler", "kubelet"}, event.UserAgent) {
 		event.User.Username = "system:" + event.UserAgent
@@ -181,4 +179,32 @@ func watchedEvent(resource schema.GroupVersionResource, verb string, before, obj
 	event.ResponseObject, _ = object.MarshalJSON() // it came from JSON
 	event.response = parseBody(event.ResponseObject)
 	return event
+}
+
+// lastWriter goes by whose entry has a new time or, within one second, more fields. One that has only lost fields has not written.
+func lastWriter(before, object *unstructured.Unstructured) metav1.ManagedFieldsEntry {
+	for _, entry := range object.GetManagedFields() {
+		if before == nil && entry.Subresource == "" || before != nil && !slices.ContainsFunc(before.GetManagedFields(), func(old metav1.ManagedFieldsEntry) bool {
+			return old.Manager == entry.Manager && old.Operation == entry.Operation && old.Subresource == entry.Subresource &&
+				old.Time.Equal(entry.Time) && old.FieldsV1.Size() >= entry.FieldsV1.Size()
+		}) {
+			return entry
+		}
+	}
+	return metav1.ManagedFieldsEntry{}
+}
+
+// backdate puts a watch's line before the managers' writes that the API server stored after it. They may have heard of it first.
+func (w *watches) backdate(event *auditEvent) {
+	if !event.watched {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	const longestLead = time.Second
+	for _, write := range w.latest {
+		if lead := event.Received.Sub(write.Received); write.response.version() > event.response.version() && lead >= 0 && lead < longestLead && event.Verb == "update" {
+			event.Received = write.Received.Add(-time.Millisecond)
+		}
+	}
 }
