@@ -90,6 +90,7 @@ func TestDoctor(t *testing.T) {
 	t.Run("a Go that Delve does not know, and none", func(t *testing.T) {
 		outside := p.In(p.UserHome)
 		harness.Must(t, os.Remove(filepath.Join(p.Bin, "go")))
+		p.Write(t, "ctrldev.yaml", "version: 1\n")
 		p.MustFail(t, 1, "doctor").Contains(t, "no `go` on PATH")
 		outside.Run(t, "doctor").Contains(t, "no `go` on PATH", "only operators in Go")
 		p.Write(t, filepath.Join(p.Bin, "go"), "#!/bin/sh\necho go1.99.0\n")
