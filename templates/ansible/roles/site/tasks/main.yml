@@ -2,3 +2,5 @@
 - name: Apply the page and its server
   kubernetes.core.k8s:
     template: site.yaml.j2
+    # Otherwise the module takes a conflict on creating, as a busy quota causes, for success, and nothing tries again.
+    apply: true
