@@ -10,11 +10,12 @@ func newInternalCommand(a *app) *cobra.Command {
 		PersistentPreRunE: func(*cobra.Command, []string) error { return a.findHome() },
 	}
 
-	cmd.AddCommand(newLocalClusterCommand(a), newStandInsCommand(a))
+	cmd.AddCommand(newLocalClusterCommand(a))
 
 	cmd.AddCommand(newHostManagerCommand())
 
-	cmd.AddCommand(newForwardCommand(a), newRecordCommand(a), newCoverCommand(a))
+	cmd.AddCommand(newForwardCommand(a))
+	cmd.AddCommand(newBackgroundCommands(a)...)
 
 	cmd.AddCommand(newTestPoolCommand(a))
 

@@ -3,14 +3,12 @@ package cli
 import (
 	"context"
 	"errors"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ctrldev/ctrldev/internal/failure"
 	"github.com/ctrldev/ctrldev/internal/state"
 	"github.com/ctrldev/ctrldev/internal/trace"
-	"github.com/ctrldev/ctrldev/internal/trace/recorder"
 )
 
 func newTraceCommand(a *app) *cobra.Command {
@@ -104,16 +102,4 @@ func (a *app) printTrace(ctx context.Context, recording *trace.Recording, query 
 		return recording.Read(ctx, query, func(e trace.Entry) error { return encoder.Encode(e) })
 	}
 	return recording.Read(ctx, query, trace.Printer{To: a.ui.Out, Palette: a.ui.OutColour, Verbose: a.config.Verbose}.Print)
-}
-
-// newRecordCommand is the background process that records a project's cluster.
-func newRecordCommand(a *app) *cobra.Command {
-	return &cobra.Command{
-		Use:  recorder.Command + " STATE_DIR",
-		Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			files := &state.Files{Home: a.home, Name: filepath.Base(args[0]), Dir: args[0]}
-			return a.workspace(files).Record(cmd.Context())
-		},
-	}
 }
