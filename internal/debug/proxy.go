@@ -29,6 +29,8 @@ var ErrNotStarted = errors.New("the manager has not been started")
 type Options struct {
 	// Port is on 127.0.0.1; 0 picks a free one.
 	Port int
+	// Announce, if set, makes the port known until the function that it returns is called.
+	Announce func(ctx context.Context, port int) (withdraw func(), err error)
 	// Wait holds the program at its entry until the first client lets it run.
 	Wait bool
 	// Dial connects to a Delve that was started with DelveArgs. It is called from other goroutines from the start,
@@ -63,6 +65,12 @@ func Listen(ctx context.Context, opts Options) (*Proxy, error) {
 	} else if err != nil {
 		return nil, failure.Hint(fmt.Errorf("opening the debugger's port: %w", err), "choose another port with --port")
 	}
+	withdraw := func() {}
+	if opts.Announce != nil {
+		if withdraw, err = opts.Announce(ctx, listener.Addr().(*net.TCPAddr).Port); err != nil {
+			return nil, errors.Join(err, listener.Close())
+		}
+	}
 
 	// The driver's calls outlive ctx by a moment, so that it does not leave the program at a breakpoint.
 	work, abort := context.WithCancel(context.WithoutCancel(ctx))
@@ -76,6 +84,7 @@ func Listen(ctx context.Context, opts Options) (*Proxy, error) {
 	go func() {
 		defer close(p.done)
 		defer abort()
+		defer withdraw()
 		p.driver.run(work, ctx.Done())
 	}()
 	return p, nil

@@ -56,7 +56,7 @@ func listenForDebuggers(ctx context.Context, f *Fleet, settings config.Debug) (*
 		return runner.DialDelve(ctx)
 	}
 	d.proxy, err = debug.Listen(ctx, debug.Options{
-		Port: settings.Port, Wait: settings.Wait, Dial: dial, OnEvent: d.observe,
+		Port: settings.Port, Announce: f.Files.AnnounceDebugPort, Wait: settings.Wait, Dial: dial, OnEvent: d.observe,
 		// Staging is what frees the Leases.
 		BeforeRelaunch: func(ctx context.Context) error { return runner.Stage(ctx, *d.binary.Load()) },
 	})

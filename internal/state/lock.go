@@ -95,8 +95,10 @@ func (p *Files) Lock(ctx context.Context, command string) (unlock func(), err er
 }
 
 // Locked reports whether a command holds the project's lock now.
-func (p *Files) Locked() bool {
-	lock := flock.New(p.lockFile(), flock.SetFlag(os.O_RDONLY))
+func (p *Files) Locked() bool { return isHeld(p.lockFile()) }
+
+func isHeld(path string) bool {
+	lock := flock.New(path, flock.SetFlag(os.O_RDONLY))
 	free, err := lock.TryRLock()
 	_ = lock.Unlock()
 	return err == nil && !free

@@ -157,6 +157,24 @@ func TestSweepLocksSparesThoseThatAreHeld(t *testing.T) {
 	}
 }
 
+func TestDebugPortsAreThoseOfTheProjectsLiveCommands(t *testing.T) {
+	home := HomeAt(t.TempDir())
+	project := home.Project("/p")
+	withdraw, err := project.AnnounceDebugPort(t.Context(), 4000)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// As a command leaves it that is killed.
+	write(t, project.Dir+".debug-5000.lock", "")
+	if own, others := project.DebugPorts(), home.Project("/other").DebugPorts(); len(own) != 1 || own[0] != 4000 || len(others) > 0 {
+		t.Errorf("the project has %v, and another %v", own, others)
+	}
+	withdraw()
+	if left := project.DebugPorts(); len(left) > 0 {
+		t.Errorf("%v is left", left)
+	}
+}
+
 func TestLockNamesItsHolder(t *testing.T) {
 	project := HomeAt(t.TempDir()).Project("/p")
 	unlock, err := project.Lock(t.Context(), "dev")

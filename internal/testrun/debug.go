@@ -45,7 +45,7 @@ func (r *Runner) debug(ctx context.Context, plan *plan) error {
 
 	exited := make(chan int, 1)
 	proxy, err := debug.Listen(ctx, debug.Options{
-		Port: r.opts.Port, Wait: true,
+		Port: r.opts.Port, Announce: r.project.AnnounceDebugPort, Wait: true,
 		Dial: func(ctx context.Context) (net.Conn, error) { return (&net.Dialer{}).DialContext(ctx, "unix", socket) },
 		OnEvent: func(event debug.Event) {
 			if event.Kind == debug.Attached || event.Kind == debug.Detached {

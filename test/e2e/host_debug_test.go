@@ -1,6 +1,8 @@
 package e2e_test
 
 import (
+	"fmt"
+	"os"
 	"strconv"
 	"testing"
 
@@ -44,7 +46,9 @@ func TestSaveUnderDebugOnTheHost(t *testing.T) {
 			session.WaitFor(t, saved)
 		})
 	}
+	t.Run("terminal", func(t *testing.T) { debugInTheTerminal(t, p, breakpoint) })
 	session.Interrupt(t).Exited(t, 130)
+	p.MustFail(t, 1, "dlv").Contains(t, "not being debugged", "start `ctrldev debug`")
 
 	// The manager that stays is the one of `up`, which therefore has nothing to do.
 	h := &hostProject{Project: p}
@@ -52,4 +56,31 @@ func TestSaveUnderDebugOnTheHost(t *testing.T) {
 	if p.Run(t, "up", "--webhooks=ignore"); !left.Alive() {
 		t.Error("up had to replace the manager that debug left")
 	}
+}
+
+// debugInTheTerminal types what the help of `ctrldev dlv` says to.
+func debugInTheTerminal(t *testing.T, p *harness.Project, breakpoint debugclient.Location) {
+	keys, keyboard, err := os.Pipe()
+	harness.Must(t, err)
+	t.Cleanup(func() { _, _ = keys.Close(), keyboard.Close() })
+	attended := p.With()
+	attended.Stdin = keys
+	client := attended.Start(t, "dlv")
+	typeLine := func(line string) {
+		_, err := fmt.Fprintln(keyboard, line)
+		harness.Must(t, err)
+	}
+
+	typeLine(fmt.Sprintf("break %s:%d", harness.SampleController, breakpoint.Line))
+	client.WaitForMatch(t, `Breakpoint \d+ set`)
+	typeLine("continue")
+	p.Run(t, "kubectl", "annotate", "--overwrite", "markdownview", "sample", "client=terminal")
+	client.WaitFor(t, fmt.Sprintf("%s:%d (hits", harness.SampleController, breakpoint.Line))
+	typeLine("print req.Name")
+	client.WaitFor(t, `"sample"`)
+	typeLine("quit")
+	client.WaitFor(t, "[Y/n]")
+	// Yes is the default, and must not end the manager.
+	typeLine("y")
+	client.Wait(t).Exited(t, 0)
 }
