@@ -40,12 +40,8 @@ func (r Report) Write(ctx context.Context) (percent float64, err error) {
 	if len(builds) == 0 {
 		return 0, ErrNone
 	}
-	merged := profile{}
-	for _, file := range r.With {
-		if err := merged.read(file); err != nil {
-			return 0, failure.Hint(fmt.Errorf("--cover-with: %w", err), "name a file that `ctrldev test --cover` has written")
-		}
-	}
+	// The managers' own counters are not lost for a file that has gone since Check.
+	merged, unread := r.others()
 	text, err := os.CreateTemp(r.Dir, "profile")
 	if err != nil {
 		return 0, err
@@ -59,7 +55,24 @@ func (r Report) Write(ctx context.Context) (percent float64, err error) {
 		}
 	}
 	content, percent := merged.format()
-	return percent, state.WriteResult("--cover", r.File, content)
+	return percent, errors.Join(unread, state.WriteResult("--cover", r.File, content))
+}
+
+// Check fails if a profile to merge in cannot be read.
+func (r Report) Check() error {
+	_, err := r.others()
+	return err
+}
+
+// others merges those of With that can be read.
+func (r Report) others() (merged profile, unread error) {
+	merged = profile{}
+	for _, file := range r.With {
+		if err := merged.read(file); err != nil {
+			unread = failure.Hint(failure.Usage("--cover-with %s: %w", file, err), "name a file that `ctrldev test --cover` has written")
+		}
+	}
+	return merged, unread
 }
 
 // builds groups the processes by their binaries, the one that was last started last.

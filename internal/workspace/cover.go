@@ -51,7 +51,7 @@ func (w *Workspace) checkCover() error {
 	case slices.Contains(c.CoverWith, c.Cover):
 		return failure.Usage("--cover would replace the file of --cover-with; give it another")
 	}
-	return nil
+	return w.coverReport().Check()
 }
 
 // ensureCover has the profile kept up to date after this command too. Without --cover, it finishes that of an earlier one.

@@ -41,6 +41,7 @@ func TestRunAndCover(t *testing.T) {
 	p.MustFail(t, 2, "run").Contains(t, "needs a command")
 	p.MustFail(t, 2, "run", "--", "no-such-program").Contains(t, "no-such-program")
 	p.MustFail(t, 2, "up", "--cover-with", "unit.out").Contains(t, "needs --cover")
+	p.MustFail(t, 2, "up", "--cover", "all.out", "--cover-with", "unit.out").Contains(t, "unit.out", "no such file")
 
 	p.Write(t, "unit.out", "mode: set\nexample.com/other/only.go:1.1,2.1 1 1\n")
 	covered := p.With("CTRLDEV_COVER=all.out", "CTRLDEV_COVER_WITH=unit.out")
