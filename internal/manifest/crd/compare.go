@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -98,9 +99,10 @@ func (c *comparison) schemas(path string, old, now Schema) {
 		c.breaks(path, "may no longer be null")
 	}
 	c.defaults(path, old.Default, now.Default)
-	c.choices(path, old.Enum, now.Enum)
+	c.choices(path, choicesOf(old), choicesOf(now))
 	c.bounds(path, old, now)
 	c.syntax(path, old, now)
+	c.clauses(path, old, now)
 	c.fields(path, old, now)
 	if old.Items != nil && old.Items.Schema != nil && now.Items != nil && now.Items.Schema != nil {
 		c.schemas(path+"[*]", *old.Items.Schema, *now.Items.Schema)
@@ -195,18 +197,26 @@ func (c *comparison) defaults(path string, old, now *apiextensionsv1.JSON) {
 	}
 }
 
-func (c *comparison) choices(path string, old, now []apiextensionsv1.JSON) {
-	texts := func(values []apiextensionsv1.JSON) (all []string) {
-		for _, value := range values {
-			all = append(all, textOf(&value))
-		}
-		return all
+// choicesOf heeds allOf, where controller-gen puts a marker that both a field and its type have.
+func choicesOf(s Schema) (texts []string) {
+	for _, value := range s.Enum {
+		texts = append(texts, textOf(&value))
 	}
-	allowed := texts(now)
-	switch gone := slices.DeleteFunc(texts(old), func(text string) bool { return slices.Contains(allowed, text) }); {
+	for _, clause := range s.AllOf {
+		if narrower := choicesOf(clause); texts == nil {
+			texts = narrower
+		} else if narrower != nil {
+			texts = slices.DeleteFunc(texts, func(text string) bool { return !slices.Contains(narrower, text) })
+		}
+	}
+	return texts
+}
+
+func (c *comparison) choices(path string, old, now []string) {
+	switch gone := slices.DeleteFunc(slices.Clone(old), func(text string) bool { return slices.Contains(now, text) }); {
 	case len(now) == 0:
 	case len(old) == 0:
-		c.breaks(path, "now takes only %s", strings.Join(allowed, ", "))
+		c.breaks(path, "now takes only %s", strings.Join(now, ", "))
 	case len(gone) > 0:
 		c.breaks(path, "no longer takes %s", strings.Join(gone, ", "))
 	}
@@ -227,12 +237,24 @@ func limitsOf(s Schema) []limit {
 	count := func(name string, value *int64, sign float64) limit {
 		return limit{name, float64(ptr.Deref(value, 0)), value != nil && (sign > 0 || *value > 0), false, sign}
 	}
-	return []limit{
+	limits := []limit{
 		number("minimum", s.Minimum, s.ExclusiveMinimum, -1), number("maximum", s.Maximum, s.ExclusiveMaximum, 1),
 		count("minLength", s.MinLength, -1), count("maxLength", s.MaxLength, 1),
 		count("minItems", s.MinItems, -1), count("maxItems", s.MaxItems, 1),
 		count("minProperties", s.MinProperties, -1), count("maxProperties", s.MaxProperties, 1),
 	}
+	for _, clause := range s.AllOf {
+		for i, l := range limitsOf(clause) {
+			if l.set && (!limits[i].set || l.narrower(limits[i])) {
+				limits[i] = l
+			}
+		}
+	}
+	return limits
+}
+
+func (l limit) narrower(other limit) bool {
+	return l.value*l.sign < other.value*other.sign || l.value == other.value && l.open && !other.open
 }
 
 func (l limit) String() string {
@@ -250,7 +272,7 @@ func (c *comparison) bounds(path string, old, now Schema) {
 		case !is.set:
 		case !was.set:
 			c.breaks(path, "gets a %s of %s", is.name, is)
-		case is.value*is.sign < was.value*was.sign, is.value == was.value && is.open && !was.open:
+		case is.narrower(was):
 			c.breaks(path, "narrows its %s from %s to %s", is.name, was, is)
 		}
 	}
@@ -281,6 +303,35 @@ func (c *comparison) syntax(path string, old, now Schema) {
 		}
 		if !slices.ContainsFunc(old.XValidations, same) {
 			c.mayBreak(path, "gets the rule `%s`", rule.Rule)
+		}
+	}
+}
+
+// clauses only warns, since it takes a solver to tell whether one is narrower than another.
+func (c *comparison) clauses(path string, old, now Schema) {
+	// What choices and bounds have compared is left out.
+	rest := func(clauses []Schema) (left []Schema) {
+		for _, s := range clauses {
+			s.Enum, s.Minimum, s.Maximum, s.MinLength, s.MaxLength, s.MinItems, s.MaxItems = nil, nil, nil, nil, nil, nil, nil
+			if s.MinProperties, s.MaxProperties, s.ExclusiveMinimum, s.ExclusiveMaximum = nil, nil, false, false; !reflect.DeepEqual(s, Schema{}) {
+				left = append(left, s)
+			}
+		}
+		return left
+	}
+	for _, clause := range []struct {
+		keyword string
+		was, is any
+		applies bool
+	}{
+		{"allOf", rest(old.AllOf), rest(now.AllOf), len(rest(now.AllOf)) > 0},
+		// That of an integer or string says only that.
+		{"anyOf", old.AnyOf, now.AnyOf, len(now.AnyOf) > 0 && !now.XIntOrString},
+		{"oneOf", old.OneOf, now.OneOf, len(now.OneOf) > 0},
+		{"not", old.Not, now.Not, now.Not != nil},
+	} {
+		if clause.applies && !reflect.DeepEqual(clause.was, clause.is) {
+			c.mayBreak(path, "gets another `%s`", clause.keyword)
 		}
 	}
 }
