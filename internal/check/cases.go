@@ -30,7 +30,9 @@ func (t *trial) cases(property Property) ([]testCase, inapplicable) {
 	if property == idempotent {
 		return []testCase{{run: t.restartSettled}}, ""
 	}
-	if t.sample == nil {
+	if t.sample == nil && property == roundTrips {
+		return t.roundTripCases(), "no kind is served in several versions"
+	} else if t.sample == nil {
 		return nil, noSample
 	}
 	switch property {

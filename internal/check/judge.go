@@ -110,7 +110,7 @@ func (t *trial) judgeProperty(ctx context.Context, property Property, starting f
 	for _, c := range all {
 		names = append(names, c.name)
 	}
-	return Result{}, failure.Hint(failure.Usage("--only: %q has no such case for %s", property, t.sample.ref()), "its cases in this run were %s", strings.Join(names, ", "))
+	return Result{}, failure.Hint(failure.Usage("--only: %q has no such case for %s", property, t.title()), "its cases in this run were %s", strings.Join(names, ", "))
 }
 
 // run stops at the first case that fails, which is the one with the least before it.

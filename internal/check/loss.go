@@ -14,13 +14,17 @@ import (
 	"github.com/ctrldev/ctrldev/internal/trace"
 )
 
-// losses returns the values outside the metadata that an object had and no longer has. What was added, as by a default, is no loss.
+// usersMark is a label and an annotation that stand for the user's own. Others may be the manager's, or a conversion's, to remove.
+const usersMark = "ctrldev.dev/kept"
+
+// losses returns the values outside the metadata, and the usersMark, that an object had and no longer has.
+// What was added, as by a default, is no loss.
 func losses(before, after *unstructured.Unstructured) []trace.Change {
 	return slices.DeleteFunc(trace.Diff(before.Object, after.Object), func(c trace.Change) bool {
 		reordered := strings.Contains(c.Path, "[*].")
 		// Go leaves out a field that is empty, and reads it back the same. That does not go for an item.
 		omitted := c.New == nil && isEmpty(c.Old) && !strings.HasSuffix(c.Path, "]")
-		return c.Old == nil || endstate.Within(c.Path, "metadata") || reordered || omitted || respelled(c.Old, c.New)
+		return c.Old == nil || endstate.Within(c.Path, "metadata") && !strings.Contains(c.Path, usersMark) || reordered || omitted || respelled(c.Old, c.New)
 	})
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/ctrldev/ctrldev/internal/check/proxy"
 	"github.com/ctrldev/ctrldev/internal/kube"
 	"github.com/ctrldev/ctrldev/internal/manifest"
+	"github.com/ctrldev/ctrldev/internal/manifest/crd"
 	"github.com/ctrldev/ctrldev/internal/metrics"
 	"github.com/ctrldev/ctrldev/internal/term"
 	"github.com/ctrldev/ctrldev/internal/trace"
@@ -34,6 +35,9 @@ type rig struct {
 	journal   *journal
 	observer  *observer
 	metrics   metrics.Reader
+	// unsampled are the project's kinds that have no sample. Their round trips are made in the turn of escort, which is empty without samples.
+	unsampled []*crd.Definition
+	escort    trace.Ref
 	// meter is nil unless the check is of scale.
 	meter *meter
 	// mayRestart is held for reading by whoever needs the manager to stay up.
@@ -80,6 +84,12 @@ func (r *rig) start(ctx context.Context, plan *manifest.Plan, objects manifest.S
 	samples, scene, err := r.kinds.sort(objects)
 	if err != nil {
 		return nil, err
+	}
+	r.unsampled = r.kinds.without(samples)
+	for _, s := range samples {
+		if _, waived := r.waiver(roundTrips, s); !waived {
+			r.escort = s.ref()
+		}
 	}
 	serving, err := r.throwaway.Cluster.ServingCertificate()
 	if err != nil {

@@ -31,8 +31,6 @@ type sample struct {
 	// definition and schema are nil for a built-in kind.
 	definition *crd.Definition
 	schema     *apiextensionsv1.JSONSchemaProps
-	// unsampled are the project's kinds that have no sample. The last sample makes their round trips.
-	unsampled []*crd.Definition
 }
 
 func (s *sample) ref() trace.Ref { return endstate.RefOf(s.object) }
@@ -95,14 +93,17 @@ func (k *kinds) sort(objects manifest.Set) (samples []*sample, scene manifest.Se
 		// As in `up`, the later of two with one name counts.
 		samples = append(slices.DeleteFunc(samples, func(earlier *sample) bool { return earlier.ref() == s.ref() }), s)
 	}
-	samples = dependenciesFirst(samples)
+	return dependenciesFirst(samples), scene, nil
+}
+
+// without returns the project's kinds that none of the samples has.
+func (k *kinds) without(samples []*sample) (definitions []*crd.Definition) {
 	for _, kind := range slices.SortedFunc(maps.Keys(k.own), func(a, b schema.GroupKind) int { return cmp.Compare(a.String(), b.String()) }) {
-		if definition := k.custom[kind]; k.own[kind] && len(samples) > 0 && !slices.ContainsFunc(samples, func(s *sample) bool { return s.definition == definition }) {
-			last := samples[len(samples)-1]
-			last.unsampled = append(last.unsampled, definition)
+		if definition := k.custom[kind]; k.own[kind] && !slices.ContainsFunc(samples, func(s *sample) bool { return s.definition == definition }) {
+			definitions = append(definitions, definition)
 		}
 	}
-	return samples, scene, nil
+	return definitions
 }
 
 func (k *kinds) sampleOf(object *unstructured.Unstructured) (*sample, error) {

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -49,6 +51,7 @@ func (r *rig) checkScale(ctx context.Context, samples []*sample) (reports []Samp
 		return nil, failure.Hint(failure.Usage("--scale has no sample to copy"), "name a file that holds one")
 	}
 	anyChosen := func() bool { return slices.ContainsFunc(samples, func(s *sample) bool { return r.selects(s, "", "") }) }
+	var uncopied []error
 	for anyChosen() {
 		next, err := r.firstAccepted(ctx, samples)
 		if err != nil {
@@ -60,13 +63,18 @@ func (r *rig) checkScale(ctx context.Context, samples []*sample) (reports []Samp
 			if err != nil {
 				return nil, err
 			}
-			reports = append(reports, report)
+			if reports = append(reports, report); s.results[settles].Outcome == NotApplicable {
+				uncopied = append(uncopied, fmt.Errorf("%s: %s", s.sample.ref(), s.results[settles].Reason))
+			}
 		}
 		if anyChosen() && !s.failed(settles) {
 			if err := s.leaveOriginal(ctx); err != nil {
 				return nil, err
 			}
 		}
+	}
+	if len(uncopied) == len(reports) {
+		return nil, failure.Hint(fmt.Errorf("no sample can be measured: %w", errors.Join(uncopied...)), "name a file with a sample of which there may be many")
 	}
 	return reports, nil
 }
@@ -185,11 +193,16 @@ func (s *scaling) createCopies(ctx context.Context, count int) error {
 			return err
 		})
 	})
-	if err != nil {
+	switch {
+	case err == nil:
+		s.meter.sawWork()
+		return nil
+	case apierrors.IsInvalid(err) || isDenial(err):
 		return inapplicable("a copy under another name is rejected: " + err.Error())
+	default:
+		// A manager that has ended says more than its webhook's silence.
+		return cmp.Or(s.newClock().tick(ctx), error(&violation{summary: fmt.Sprintf("%d copies cannot be created: %v", count, err), trace: []trace.Entry{}}))
 	}
-	s.meter.sawWork()
-	return nil
 }
 
 // awaitCalm waits until the manager has shown no sign of work for the given time. Unlike settle, it may take as long as there is progress.

@@ -45,6 +45,13 @@ type trial struct {
 	waiting func(readiness.Verdict)
 }
 
+func (t *trial) title() string {
+	if t.sample == nil {
+		return SampleReport{}.title()
+	}
+	return t.sample.ref().String()
+}
+
 func (t *trial) api() dynamic.ResourceInterface { return t.apiOfSample(t.sample) }
 
 func (r *rig) apiOfSample(s *sample) dynamic.ResourceInterface {

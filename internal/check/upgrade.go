@@ -230,7 +230,7 @@ func (u *upgrade) attendTo(veterans ...*veteran) {
 	u.world.narrow(samples, func(k known) bool { return !slices.Contains(veterans, u.ownerOf(k.ref())) })
 }
 
-// ownerOf goes by the objects that the samples had. One that is new counts as the first's, which is deleted last.
+// ownerOf goes by the objects that the samples had. One that is new counts as the first's.
 func (u *upgrade) ownerOf(object trace.Ref) *veteran {
 	for _, v := range u.veterans {
 		if v.has(object) {
@@ -324,13 +324,23 @@ func (u *upgrade) judgeSamples(ctx context.Context) error {
 			step.Update("%s, %s", v.sample.ref(), stage.property)
 			u.attendTo(v)
 			u.journal.nextPhase()
-			if err := v.tryIfWanted(ctx, stage.property, func(ctx context.Context) error { return v.unlessFlawed(ctx, stage.property, stage.verify) }); err != nil {
+			if !v.needs(stage.property) {
+				continue
+			}
+			if err := v.try(ctx, stage.property, func(ctx context.Context) error { return v.unlessFlawed(ctx, stage.property, stage.verify) }); err != nil {
 				return err
 			}
 		}
 	}
 	step.Done("Checked the upgrade")
 	return nil
+}
+
+// needs is wanted that also counts what makes the manager send the requests which another property judges.
+func (v *veteran) needs(property Property) bool {
+	_, waived := v.waiver(property, v.sample)
+	return v.wanted(property) || !waived && (property == reconciled && v.wanted(writesAccepted) ||
+		(property == reconciled || property == deletable) && v.upgrade.wanted(permitted))
 }
 
 func (u *upgrade) newRefusals() Result {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/ctrldev/ctrldev/internal/check/endstate"
 	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/manifest/crd"
@@ -46,23 +48,52 @@ func andMore(first string, count int) string {
 	return fmt.Sprintf("%s (and %d more)", first, count-1)
 }
 
-// immutableChange finds what ctrldev gets past by making the object anew, and users do not.
+// immutableFields returns those of a manifest that ctrldev changes by making the object anew, which users' tools do not.
+func immutableFields(object *unstructured.Unstructured) []string {
+	switch frozen, _, _ := unstructured.NestedBool(object.Object, "immutable"); object.GroupVersionKind().GroupKind().String() {
+	case "Deployment.apps", "DaemonSet.apps":
+		return []string{"spec.selector"}
+	case "StatefulSet.apps":
+		return []string{"spec.selector", "spec.serviceName", "spec.volumeClaimTemplates"}
+	case "RoleBinding.rbac.authorization.k8s.io", "ClusterRoleBinding.rbac.authorization.k8s.io":
+		return []string{"roleRef.kind", "roleRef.name"}
+	case "Service":
+		return []string{"spec.clusterIP"}
+	case "Job.batch":
+		// One that deletes itself, or that Helm makes anew, is gone by the next upgrade.
+		if _, expires, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "ttlSecondsAfterFinished"); expires || object.GetAnnotations()["helm.sh/hook"] != "" {
+			return nil
+		}
+		return []string{"spec.template"}
+	case "ConfigMap", "Secret":
+		if frozen {
+			return []string{"type", "immutable", "data", "binaryData", "stringData"}
+		}
+		return []string{"type"}
+	default:
+		return nil
+	}
+}
+
+// changesNothing is true where the API server keeps the value that it has, or has given the same one.
+func changesNothing(c trace.Change) bool {
+	was, is := trace.ValueText(c.Old), trace.ValueText(c.New)
+	return c.Path == "spec.clusterIP" && (c.New == nil || is == `""`) || c.Path == "type" && (c.Old == nil && is == `"Opaque"` || c.New == nil && was == `"Opaque"`)
+}
+
 func immutableChange(before, after manifest.Set) error {
-	selector, role := []string{"spec", "selector"}, []string{"roleRef"}
-	immutable := map[string][]string{"Deployment": selector, "StatefulSet": selector, "DaemonSet": selector, "RoleBinding": role, "ClusterRoleBinding": role}
 	for _, old := range before {
-		path, now := immutable[old.GetKind()], after.Find(old.GetKind(), old.GetNamespace(), old.GetName())
-		if path == nil || now == nil {
+		now := after.Find(old.GetKind(), old.GetNamespace(), old.GetName())
+		if now == nil {
 			continue
 		}
-		field := strings.Join(path, ".")
-		changes := slices.DeleteFunc(trace.Diff(old.Object, now.Object), func(c trace.Change) bool {
-			return !endstate.Within(c.Path, field) || c.Path == "roleRef.apiGroup"
-		})
-		if len(changes) > 0 {
-			return &violation{
-				summary:     fmt.Sprintf("%s of %s changes, so `kubectl apply` and `helm upgrade` are refused", field, endstate.RefOf(old)),
-				differences: []endstate.Difference{{Object: endstate.RefOf(old), Problem: changed, Changes: changes}}, trace: []trace.Entry{},
+		for _, field := range immutableFields(old) {
+			changes := slices.DeleteFunc(trace.Diff(old.Object, now.Object), func(c trace.Change) bool { return !endstate.Within(c.Path, field) || changesNothing(c) })
+			if len(changes) > 0 {
+				return &violation{
+					summary:     fmt.Sprintf("%s of %s changes, so `kubectl apply` and `helm upgrade` are refused", field, endstate.RefOf(old)),
+					differences: []endstate.Difference{{Object: endstate.RefOf(old), Problem: changed, Changes: changes}}, trace: []trace.Entry{},
+				}
 			}
 		}
 	}

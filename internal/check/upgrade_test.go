@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ctrldev/ctrldev/internal/manifest"
 	"github.com/ctrldev/ctrldev/internal/trace"
 )
 
@@ -52,6 +53,36 @@ func TestIsDenial(t *testing.T) {
 	} {
 		if isDenial(errors.New(message)) != want {
 			t.Errorf("%s: want %t", message, want)
+		}
+	}
+}
+
+func TestImmutableChange(t *testing.T) {
+	for _, test := range []struct{ kind, before, after, want string }{
+		{"apps/v1 Deployment", "spec: {selector: {a: b}}", "spec: {selector: {a: c}}", "spec.selector"},
+		{"apps/v1 Deployment", "spec: {template: {a: b}}", "spec: {template: {a: c}}", ""},
+		{"rbac.authorization.k8s.io/v1 RoleBinding", "roleRef: {name: a}", "roleRef: {name: b}", "roleRef.name"},
+		{"rbac.authorization.k8s.io/v1 RoleBinding", "roleRef: {name: a}", "roleRef: {name: a, apiGroup: rbac.authorization.k8s.io}", ""},
+		{"batch/v1 Job", "spec: {template: {a: b}}", "spec: {template: {a: c}}", "spec.template"},
+		{"batch/v1 Job", "spec: {ttlSecondsAfterFinished: 0, template: {a: b}}", "spec: {template: {a: c}}", ""},
+		{"example.com/v1 Job", "spec: {template: {a: b}}", "spec: {template: {a: c}}", ""},
+		{"v1 Service", "spec: {}", "spec: {clusterIP: None}", "spec.clusterIP"},
+		{"v1 Service", "spec: {clusterIP: None}", "spec: {}", ""},
+		{"v1 Secret", "data: {a: b}", "type: Opaque, data: {a: c}", ""},
+		{"v1 Secret", "data: {a: b}", "type: kubernetes.io/tls", "type"},
+		{"v1 ConfigMap", "immutable: true, data: {a: b}", "immutable: true, data: {a: c}", "data"},
+		{"v1 ConfigMap", "data: {a: b}", "immutable: true, data: {a: c}", ""},
+	} {
+		version, kind, _ := strings.Cut(test.kind, " ")
+		before, after := object(t, kind, "name: a", test.before), object(t, kind, "name: a", test.after)
+		before.SetAPIVersion(version)
+		after.SetAPIVersion(version)
+		var got string
+		if err := immutableChange(manifest.Set{before}, manifest.Set{after}); err != nil {
+			got, _, _ = strings.Cut(err.Error(), " ")
+		}
+		if got != test.want {
+			t.Errorf("%+v: got %q", test, got)
 		}
 	}
 }

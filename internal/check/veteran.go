@@ -30,8 +30,13 @@ type veteran struct {
 	wasReady       bool
 	restless       restlessness
 
-	// flaws are the results of a life under the earlier release alone. What fails there is not the upgrade's fault.
+	// brought are the children that it had before any restart. Those that came later without an owner may be the manager's own.
+	brought []known
+
+	// flaws are the results of a life under the earlier release alone, and nil until that is over. What fails there is not the upgrade's fault.
 	flaws map[Property]Result
+	// oldFaults are those of that life that concern one version or field, and so excuse no other.
+	oldFaults []string
 	// refusedBefore are the writes that the cluster refused in that life.
 	refusedBefore map[site]bool
 	// firstEdit is the change to the spec that was made in it, if any, and answered says that the manager wrote something then.
@@ -143,7 +148,8 @@ func (v *veteran) moveIn(ctx context.Context) error {
 	if !exists {
 		return &violation{summary: "it is deleted once it has been reconciled"}
 	}
-	v.uid, v.children = live.GetUID(), v.world.children()
+	v.uid, v.brought = live.GetUID(), v.world.children()
+	v.children = v.brought
 	return nil
 }
 
@@ -196,6 +202,19 @@ func (v *veteran) adoptKinds() {
 		s.resource.Version, s.schema = version.Name, new(crd.SchemaOf(version))
 	}
 	v.sample = &s
+}
+
+// excused reports whether the earlier release has the same fault. While that one runs, it learns them all.
+func (v *veteran) excused(fault string) bool {
+	if v.flaws == nil {
+		v.oldFaults = append(v.oldFaults, fault)
+	} else if !slices.Contains(v.oldFaults, fault) {
+		return false
+	}
+	if warning := fmt.Sprintf("%s, as under %s", fault, v.upgradeFrom); !slices.Contains(v.warnings, warning) {
+		v.warnings = append(v.warnings, warning)
+	}
+	return true
 }
 
 func (v *veteran) unlessFlawed(ctx context.Context, property Property, verify func(*veteran, context.Context) error) error {

@@ -25,7 +25,7 @@ func (v *veteran) readable(ctx context.Context) error {
 		return &violation{summary: "its kind is served in no version"}
 	}
 	for _, version := range v.versions() {
-		if _, err := v.read(ctx, version); err != nil {
+		if _, err := v.read(ctx, version); err != nil && !v.excused("it cannot be read as "+version) {
 			return &violation{summary: fmt.Sprintf("it cannot be read as %s: %v", version, err)}
 		}
 	}
@@ -42,7 +42,7 @@ func (v *veteran) label(ctx context.Context, version string, options metav1.Patc
 
 func (v *veteran) acceptsLabels(ctx context.Context) error {
 	for _, version := range slices.Sorted(maps.Keys(v.readAll(ctx))) {
-		if err := v.label(ctx, version, metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}}); err != nil {
+		if err := v.label(ctx, version, metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}}); err != nil && !v.excused("a new label is refused in "+version) {
 			return &violation{summary: fmt.Sprintf("a new label is refused in %s: %v", version, err)}
 		}
 	}
@@ -124,7 +124,7 @@ func (v *veteran) lostFields(ctx context.Context, occasion string) error {
 			}
 		}
 		changes := slices.DeleteFunc(losses(v.stored[version], now[version]), func(c trace.Change) bool {
-			return endstate.Within(c.Path, "status") || v.restless.covers(v.sample.ref(), c)
+			return endstate.Within(c.Path, "status") || v.restless.covers(v.sample.ref(), c) || v.excused(version+"'s "+describeLoss(c))
 		})
 		if len(changes) > 0 {
 			return &violation{
@@ -184,7 +184,9 @@ func (v *veteran) reconciled(ctx context.Context) error {
 
 func (v *veteran) deletable(ctx context.Context) error {
 	u := v.upgrade
-	v.world.narrow([]types.UID{v.uid}, func(k known) bool { return u.ownerOf(k.ref()) != v || u.leakedBefore[k.GetKind()] })
+	v.world.narrow([]types.UID{v.uid}, func(k known) bool {
+		return u.leakedBefore[k.GetKind()] || !slices.ContainsFunc(v.brought, func(own known) bool { return own.ref() == k.ref() })
+	})
 	if err := v.removeSample(ctx); err != nil {
 		return &violation{summary: err.Error()}
 	}

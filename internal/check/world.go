@@ -48,6 +48,8 @@ type world struct {
 	foreign func(known) bool
 	// made holds what the manager has created since the last call of forget.
 	made map[types.UID]bool
+	// madeEarlier holds what it had created before that call, and is still there.
+	madeEarlier map[types.UID]bool
 	// old holds what was there already at that call.
 	old map[types.UID]bool
 	// changes counts those to the sample's family and its byproducts.
@@ -63,7 +65,8 @@ type following struct {
 func newWorld(client dynamic.Interface, stored map[schema.GroupResource]string) *world {
 	return &world{
 		client: client, stored: stored,
-		followed: map[schema.GroupResource]following{}, objects: map[types.UID]known{}, made: map[types.UID]bool{}, old: map[types.UID]bool{},
+		followed: map[schema.GroupResource]following{}, objects: map[types.UID]known{},
+		made: map[types.UID]bool{}, madeEarlier: map[types.UID]bool{}, old: map[types.UID]bool{},
 	}
 }
 
@@ -172,9 +175,10 @@ func (w *world) narrow(samples []types.UID, foreign func(known) bool) {
 	w.samples, w.foreign = samples, foreign
 }
 
-// regain undoes forget for the children of an earlier sample.
+// regain undoes forget for these children of an earlier sample, and for all that have an owner: it may have got some on a later one's account.
 func (w *world) regain(children []known) {
-	for _, k := range children {
+	owned := w.where(func(k known) bool { return w.madeEarlier[k.GetUID()] && len(k.GetOwnerReferences()) > 0 })
+	for _, k := range append(owned, children...) {
 		w.noteMade(k.GetUID())
 	}
 }
@@ -190,6 +194,8 @@ func (w *world) forget() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.samples, w.foreign = nil, nil
+	maps.Copy(w.madeEarlier, w.made)
+	maps.DeleteFunc(w.madeEarlier, func(uid types.UID, _ bool) bool { return w.objects[uid].gone })
 	clear(w.made)
 	maps.DeleteFunc(w.objects, func(_ types.UID, k known) bool { return k.gone })
 	clear(w.old)

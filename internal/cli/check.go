@@ -35,6 +35,10 @@ The check section of ctrldev.yaml can waive a property, and assert on external s
   ctrldev check --upgrade-from v1.2.0
   ctrldev check --scale 1000`,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			// As from a shell variable that is not set. Plain check would pass in its place.
+			if cmd.Flags().Changed("upgrade-from") && a.config.Check.UpgradeFrom == "" {
+				return failure.Hint(failure.Usage("--upgrade-from is empty"), "name a tag, branch or commit; a shallow clone needs `git fetch --tags`")
+			}
 			files, managerArgs := args, []string(nil)
 			if dash := cmd.ArgsLenAtDash(); dash >= 0 {
 				files, managerArgs = args[:dash], args[dash:]

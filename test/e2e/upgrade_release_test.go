@@ -21,8 +21,12 @@ func TestUpgradeThatIsHarmless(t *testing.T) {
 	p.Edit(t, "deploy/databases.yaml", "storage: false", "storage: yes")
 	p.Edit(t, "deploy/databases.yaml", "storage: true", "storage: false")
 	p.Edit(t, "reconciler.go", `map[string]string{"size":`, `map[string]string{"engine": "new", "size":`)
+	// An object that the manager makes for itself is no sample's to clean up.
+	p.Edit(t, "main.go", "\tlog.Fatal(mgr.Start(", `	_ = mgr.GetClient().Create(context.Background(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "databases", Name: "shared"}})
+	log.Fatal(mgr.Start(`)
+	p.Edit(t, "main.go", "import (", "import (\n\t\"context\"")
 	p.Run(t, "check", "--upgrade-from", "HEAD").
-		Contains(t, "28 passed, 4 warnings.", `ConfigMap default/plain is changed: + data.engine: "new"`, "Database v1 is no longer the stored version")
+		Contains(t, "28 passed, 5 warnings.", "ConfigMap databases/shared is added", `ConfigMap default/plain is changed: + data.engine: "new"`, "Database v1 is no longer the stored version")
 }
 
 func TestUpgradeThatLocksObjects(t *testing.T) {
@@ -51,6 +55,32 @@ func TestUpgradeThatLocksObjects(t *testing.T) {
 	}
 }
 
+func TestUpgradeFaultsThatCouldHide(t *testing.T) {
+	harness.Others.Enter(t)
+	p := harness.Fixture(t, "testdata/upgrade")
+	p.Edit(t, "samples/databases.yaml", "zone: north", "zone: north, backup: {bucket: cold}")
+	makeConversionLossy(t, p)
+	// The first sample gets a child only once the second exists.
+	p.Edit(t, "reconciler.go", "\tif err := r.keepWorkload", `	if first := (Database{}); db.Name == "zoned" && r.Get(ctx, client.ObjectKey{Namespace: db.Namespace, Name: "plain"}, &first) == nil {
+		peers := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: db.Namespace, Name: "peers"}}
+		_ = ctrl.SetControllerReference(&first, peers, r.Scheme())
+		_ = r.Create(ctx, peers)
+	}
+	if err := r.keepWorkload`)
+	p.Commit(t)
+
+	p.Edit(t, "main.go", `delete(spec, "zone")`, `delete(spec, "zone"); if backup, _ := spec["backup"].(map[string]any); backup != nil { delete(backup, "bucket") }`)
+	p.Edit(t, "reconciler.go", "r.Create(ctx, peers)", "r.Delete(ctx, peers)")
+	p.Edit(t, "deploy/manager.yaml", "create, update]", "create, update, delete]")
+	// Only a deletion needs this permission.
+	p.Edit(t, "reconciler.go", "\t\tcontrollerutil.RemoveFinalizer", "\t\t_ = r.uncached.List(ctx, &corev1.PodList{})\n\t\tcontrollerutil.RemoveFinalizer")
+	wantFailures(t, p.MustFail(t, 1, "check", "--upgrade-from", "HEAD", "--only", "keeps-fields,keeps-children,permitted", "-o", "json"), map[string]string{
+		"zoned: keeps fields":   "spec.backup.bucket is lost",
+		"plain: keeps children": "ConfigMap default/peers is deleted",
+		"upgrade: permitted":    "may not list pods",
+	})
+}
+
 func TestUpgradeThatCannotBeInstalled(t *testing.T) {
 	harness.Others.Enter(t)
 	p := releasedFixture(t)
@@ -73,6 +103,42 @@ func TestRoundTrips(t *testing.T) {
 	ran := p.MustFail(t, 1, "check", "--only", "Database/plain:round-trips,Database/zoned:round-trips", "-o", "json")
 	wantFailures(t, ran, map[string]string{"plain: round-trips": lost, "zoned: round-trips": lost})
 	ran.Contains(t, "Database/plain:round-trips/random", "Database/zoned:round-trips/sample")
+}
+
+func TestRoundTripsBehindAMutatingWebhook(t *testing.T) {
+	harness.Others.Enter(t)
+	p := releasedFixture(t)
+	p.Write(t, "deploy/mutation.yaml", `apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata: {name: databases, annotations: {cert-manager.io/inject-ca-from: databases/webhook}}
+webhooks:
+  - name: zone.example.com
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig: {service: {name: webhook, namespace: databases, path: /mutate}}
+    rules: [{apiGroups: [example.com], apiVersions: [v1, v1beta1], resources: [databases], operations: [CREATE]}]
+`)
+	p.Edit(t, "main.go", "import (", "import (\n\t\"context\"\n\t\"strings\"\n\t\"sigs.k8s.io/controller-runtime/pkg/webhook/admission\"")
+	p.Edit(t, "main.go", "\terr = ctrl.NewControllerManagedBy", `	mgr.GetWebhookServer().Register("/mutate", &webhook.Admission{Handler: admission.HandlerFunc(func(_ context.Context, r webhook.AdmissionRequest) webhook.AdmissionResponse {
+		if !strings.Contains(string(r.Object.Raw), "\"zone\":\"") {
+			return webhook.Allowed("")
+		}
+		return webhook.Patched("", webhook.JSONPatchOp{Operation: "replace", Path: "/spec/zone", Value: "north"})
+	})})
+	err = ctrl.NewControllerManagedBy`)
+	check := []string{"check", "--only", "Database/plain:round-trips", "-o", "json"}
+	p.Run(t, check...).Lacks(t, "spec.zone")
+
+	// What is stored is damaged already, and survives each further trip.
+	p.Edit(t, "deploy/databases.yaml", "replicas: {type: integer, minimum: 1, maximum: 5}", "replicas: {type: integer, minimum: 1, maximum: 99}")
+	undo := p.Edit(t, "main.go", "spec[to] = spec[from]", "spec[to] = min(spec[from].(float64), 5)")
+	wantFailures(t, p.MustFail(t, 1, check...), map[string]string{"plain: round-trips": "spec.replicas changes on the way from v1beta1"})
+
+	undo()
+	p.Edit(t, "main.go", "\t\traw.Raw, _ =", "\t\tdelete(object[\"metadata\"].(map[string]any), \"annotations\")\n\t\traw.Raw, _ =")
+	p.MustFail(t, 1, "check", "--no-samples", "--only", "round-trips").Contains(t, "metadata.annotations", "is lost", "round-trips/random-databases")
+	p.Write(t, "ctrldev.yaml", p.Read(t, "ctrldev.yaml")+"  waive: [{property: round-trips, sample: Database, reason: it is known}]\n")
+	p.Run(t, "check", "--no-samples", "--only", "round-trips")
 }
 
 // The template's Lights have two versions and no sample.
@@ -119,6 +185,14 @@ func TestScale(t *testing.T) {
 	if m := listing[1]; m.Idle.Requests == 0 || m.Restart.Requests < 40 {
 		t.Errorf("the sample that lists has %+v", m)
 	}
+}
+
+func TestScaleOfASingleton(t *testing.T) {
+	harness.Others.Enter(t)
+	p := releasedFixture(t)
+	p.Write(t, "deploy/databases.yaml", strings.Replace(p.Read(t, "deploy/databases.yaml"),
+		"openAPIV3Schema:\n", "openAPIV3Schema:\n          x-kubernetes-validations: [{rule: \"!self.metadata.name.contains('-')\", message: there is only one}]\n", 1))
+	p.MustFail(t, 1, "check", "--scale", "10", "--only", "Database/plain:").Contains(t, "no sample can be measured", "there is only one")
 }
 
 func TestDevWarnsOfObjectsThatBecomeInvalid(t *testing.T) {

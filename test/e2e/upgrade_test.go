@@ -55,6 +55,7 @@ func TestUpgradeWithSeededFaults(t *testing.T) {
 	harness.Others.Enter(t)
 	p := releasedFixture(t)
 	p.MustFail(t, 2, "check", "--upgrade-from", "v0").Contains(t, `no commit "v0"`, "git fetch --tags")
+	p.MustFail(t, 2, "check", "--upgrade-from", "").Contains(t, "--upgrade-from is empty")
 
 	p.Edit(t, "deploy/databases.yaml", "&backup {type: object,", "&backup {type: object, required: [bucket],")
 	p.Edit(t, "main.go", `"bucket,omitempty"`, `"bucket"`)

@@ -1,0 +1,72 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/util/retry"
+
+	"github.com/ctrldev/ctrldev/internal/check/endstate"
+	"github.com/ctrldev/ctrldev/internal/manifest/crd"
+	"github.com/ctrldev/ctrldev/internal/trace"
+)
+
+// unmutatedLabel takes an object past the mutating webhooks, once exemptFromMutation has been called.
+const unmutatedLabel = "ctrldev.dev/unmutated"
+
+// isDenial tells the decision of an admission webhook or policy, which loses nothing, from a failure to convert or to call.
+func isDenial(err error) bool {
+	return strings.Contains(err.Error(), `" denied the request`) || strings.Contains(err.Error(), "' denied request")
+}
+
+func (r *rig) exemptFromMutation(ctx context.Context) error {
+	api := r.client.Core.AdmissionregistrationV1().MutatingWebhookConfigurations()
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		list, err := api.List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return err
+		}
+		for _, configuration := range list.Items {
+			for i, webhook := range configuration.Webhooks {
+				selector := cmp.Or(webhook.ObjectSelector, &metav1.LabelSelector{})
+				if !slices.ContainsFunc(selector.MatchExpressions, func(e metav1.LabelSelectorRequirement) bool { return e.Key == unmutatedLabel }) {
+					selector.MatchExpressions = append(selector.MatchExpressions, metav1.LabelSelectorRequirement{Key: unmutatedLabel, Operator: metav1.LabelSelectorOpDoesNotExist})
+				}
+				configuration.Webhooks[i].ObjectSelector = selector
+			}
+			if _, err := api.Update(ctx, &configuration, metav1.UpdateOptions{}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// lessMutations keeps those of the changes to a new object that are the conversion's doing. A dry run is converted too.
+func (t *trips) lessMutations(ctx context.Context, origin crd.Version, object *unstructured.Unstructured, changes []trace.Change) []trace.Change {
+	if len(changes) == 0 {
+		return nil
+	}
+	twin := object.DeepCopy()
+	twin.SetName("unmutated")
+	twin.SetLabels(labels.Merge(twin.GetLabels(), labels.Set{unmutatedLabel: "true"}))
+	converted, err := t.apiIn(origin.Name).Create(ctx, twin, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	if err != nil {
+		// It needs its defaults, or its name. What is gone altogether is seldom a webhook's work.
+		return slices.DeleteFunc(changes, func(c trace.Change) bool {
+			if c.New != nil {
+				t.warn(c.Path, "%s changes when it is stored from %s, by a webhook or by the conversion", c.Path, origin.Name)
+			}
+			return c.New != nil
+		})
+	}
+	unmutated := losses(twin, converted)
+	return slices.DeleteFunc(changes, func(c trace.Change) bool {
+		return !endstate.Within(c.Path, "status") && !slices.ContainsFunc(unmutated, func(other trace.Change) bool { return other.Path == c.Path })
+	})
+}
