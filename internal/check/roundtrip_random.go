@@ -126,7 +126,7 @@ func (t *trips) warnOfUntried(origin crd.Version, untried []crd.Setting) {
 		}
 	}
 	if len(paths) > 0 {
-		t.warn(origin.Name, "no random %s of %s that the cluster takes has %s; a sample that sets them would try them",
+		t.warn(origin.Name, "%s %s was tried with no random value for %s, as the cluster refused it or one beside it",
 			t.sample.object.GetKind(), origin.Name, manifest.Summarize(paths))
 	}
 }
