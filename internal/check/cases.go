@@ -31,7 +31,7 @@ func (t *trial) cases(property Property) ([]testCase, inapplicable) {
 		return []testCase{{run: t.restartSettled}}, ""
 	}
 	if t.sample == nil && property == roundTrips {
-		return t.roundTripCases(), "no kind is served in several versions"
+		return t.roundTripCases(), "each kind is served in one version, or is waived"
 	} else if t.sample == nil {
 		return nil, noSample
 	}

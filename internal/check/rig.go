@@ -35,7 +35,8 @@ type rig struct {
 	journal   *journal
 	observer  *observer
 	metrics   metrics.Reader
-	// unsampled are the project's kinds that have no sample. Their round trips are made in the turn of escort, which is empty without samples.
+	// unsampled are the project's kinds that have no sample. Their round trips are made in the turn of escort,
+	// the last sample for which they are not waived, or in that of the manager alone.
 	unsampled []*crd.Definition
 	escort    trace.Ref
 	// meter is nil unless the check is of scale.

@@ -99,6 +99,10 @@ func (t *trips) travel(ctx context.Context, origin crd.Version, object *unstruct
 	home, name := t.apiIn(origin.Name), object.GetName()
 	object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{usersMark: "true"}))
 	object.SetAnnotations(labels.Merge(object.GetAnnotations(), labels.Set{usersMark: "true"}))
+	var unmutated *unstructured.Unstructured
+	if !origin.Storage {
+		unmutated = t.storedUnmutated(ctx, origin, object)
+	}
 	stored, err := home.Create(ctx, object, metav1.CreateOptions{})
 	if status := object.Object["status"]; err == nil && status != nil && crd.HasStatus(origin) {
 		stored.Object["status"] = status
@@ -108,8 +112,7 @@ func (t *trips) travel(ctx context.Context, origin crd.Version, object *unstruct
 		return unfit{fmt.Errorf("it cannot be stored: %w", err)}
 	}
 	if !origin.Storage {
-		changes := t.lessMutations(ctx, origin, object, losses(object, stored))
-		if err := t.judgeTrip(changes, droppedZeros(object, stored), origin.Name, "the stored version"); err != nil {
+		if err := t.judgeTrip(t.lossesInStoring(object, stored, unmutated), droppedZeros(object, stored), origin.Name, "the stored version"); err != nil {
 			return err
 		}
 	}

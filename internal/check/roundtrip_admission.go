@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/util/retry"
 
-	"github.com/ctrldev/ctrldev/internal/check/endstate"
 	"github.com/ctrldev/ctrldev/internal/manifest/crd"
 	"github.com/ctrldev/ctrldev/internal/trace"
 )
@@ -47,26 +46,31 @@ func (r *rig) exemptFromMutation(ctx context.Context) error {
 	})
 }
 
-// lessMutations keeps those of the changes to a new object that are the conversion's doing. A dry run is converted too.
-func (t *trips) lessMutations(ctx context.Context, origin crd.Version, object *unstructured.Unstructured, changes []trace.Change) []trace.Change {
-	if len(changes) == 0 {
-		return nil
-	}
+// storedUnmutated returns what only the conversion makes of a new object, since a dry run is converted too.
+// It returns nil if the object needs its webhook's defaults.
+func (t *trips) storedUnmutated(ctx context.Context, origin crd.Version, object *unstructured.Unstructured) *unstructured.Unstructured {
 	twin := object.DeepCopy()
-	twin.SetName("unmutated")
 	twin.SetLabels(labels.Merge(twin.GetLabels(), labels.Set{unmutatedLabel: "true"}))
 	converted, err := t.apiIn(origin.Name).Create(ctx, twin, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 	if err != nil {
-		// It needs its defaults, or its name. What is gone altogether is seldom a webhook's work.
-		return slices.DeleteFunc(changes, func(c trace.Change) bool {
+		return nil
+	}
+	return converted
+}
+
+// lossesInStoring leaves out what a mutating webhook has done.
+func (t *trips) lossesInStoring(object, stored, unmutated *unstructured.Unstructured) []trace.Change {
+	if unmutated == nil {
+		// What is gone altogether is seldom a webhook's work.
+		return slices.DeleteFunc(losses(object, stored), func(c trace.Change) bool {
 			if c.New != nil {
-				t.warn(c.Path, "%s changes when it is stored from %s, by a webhook or by the conversion", c.Path, origin.Name)
+				t.warn(c.Path, "%s changes when it is stored from %s, by a webhook or by the conversion", c.Path, object.GroupVersionKind().Version)
 			}
 			return c.New != nil
 		})
 	}
-	unmutated := losses(twin, converted)
-	return slices.DeleteFunc(changes, func(c trace.Change) bool {
-		return !endstate.Within(c.Path, "status") && !slices.ContainsFunc(unmutated, func(other trace.Change) bool { return other.Path == c.Path })
+	converted := losses(object, unmutated)
+	return slices.DeleteFunc(losses(object, stored), func(c trace.Change) bool {
+		return !slices.ContainsFunc(converted, func(other trace.Change) bool { return other.Path == c.Path })
 	})
 }

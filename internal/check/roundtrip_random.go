@@ -97,7 +97,7 @@ func (t *trips) explore(ctx context.Context, origin crd.Version, base *unstructu
 		refusal, refused := errors.AsType[unfit](err)
 		switch half := len(settings) / 2; {
 		case err == nil:
-			anyMade = true
+			anyMade = anyMade || len(settings) > 0
 			untried = slices.DeleteFunc(untried, func(s crd.Setting) bool {
 				return slices.ContainsFunc(settings, func(made crd.Setting) bool { return slices.Equal(made.Path, s.Path) })
 			})

@@ -197,7 +197,7 @@ func (s *scaling) createCopies(ctx context.Context, count int) error {
 	case err == nil:
 		s.meter.sawWork()
 		return nil
-	case apierrors.IsInvalid(err) || isDenial(err):
+	case apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || isDenial(err):
 		return inapplicable("a copy under another name is rejected: " + err.Error())
 	default:
 		// A manager that has ended says more than its webhook's silence.

@@ -77,8 +77,11 @@ func immutableFields(object *unstructured.Unstructured) []string {
 
 // changesNothing is true where the API server keeps the value that it has, or has given the same one.
 func changesNothing(c trace.Change) bool {
-	was, is := trace.ValueText(c.Old), trace.ValueText(c.New)
-	return c.Path == "spec.clusterIP" && (c.New == nil || is == `""`) || c.Path == "type" && (c.Old == nil && is == `"Opaque"` || c.New == nil && was == `"Opaque"`)
+	defaults := map[string]string{
+		"type": "Opaque", "volumeMode": "Filesystem", "kind": "PersistentVolumeClaim", "apiVersion": "v1", "imagePullPolicy": "IfNotPresent", "protocol": "TCP",
+	}
+	usual, has := defaults[c.Path[strings.LastIndexByte(c.Path, '.')+1:]]
+	return c.Path == "spec.clusterIP" && (c.New == nil || c.New == "") || has && (c.Old == nil && c.New == usual || c.New == nil && c.Old == usual)
 }
 
 func immutableChange(before, after manifest.Set) error {

@@ -66,6 +66,8 @@ func TestImmutableChange(t *testing.T) {
 		{"batch/v1 Job", "spec: {template: {a: b}}", "spec: {template: {a: c}}", "spec.template"},
 		{"batch/v1 Job", "spec: {ttlSecondsAfterFinished: 0, template: {a: b}}", "spec: {template: {a: c}}", ""},
 		{"example.com/v1 Job", "spec: {template: {a: b}}", "spec: {template: {a: c}}", ""},
+		{"apps/v1 StatefulSet", "spec: {volumeClaimTemplates: [{spec: {a: b}}]}", "spec: {volumeClaimTemplates: [{spec: {a: b, volumeMode: Filesystem}}]}", ""},
+		{"apps/v1 StatefulSet", "spec: {volumeClaimTemplates: [{spec: {a: b}}]}", "spec: {volumeClaimTemplates: [{spec: {a: b, volumeMode: Block}}]}", "spec.volumeClaimTemplates"},
 		{"v1 Service", "spec: {}", "spec: {clusterIP: None}", "spec.clusterIP"},
 		{"v1 Service", "spec: {clusterIP: None}", "spec: {}", ""},
 		{"v1 Secret", "data: {a: b}", "type: Opaque, data: {a: c}", ""},

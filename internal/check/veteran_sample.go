@@ -42,7 +42,12 @@ func (v *veteran) label(ctx context.Context, version string, options metav1.Patc
 
 func (v *veteran) acceptsLabels(ctx context.Context) error {
 	for _, version := range slices.Sorted(maps.Keys(v.readAll(ctx))) {
-		if err := v.label(ctx, version, metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}}); err != nil && !v.excused("a new label is refused in "+version) {
+		// A version that is new has the excuse of the sample's own.
+		known := version
+		if v.stored[version] == nil {
+			known = v.sample.object.GroupVersionKind().Version
+		}
+		if err := v.label(ctx, version, metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}}); err != nil && !v.excused("a new label is refused in "+known) {
 			return &violation{summary: fmt.Sprintf("a new label is refused in %s: %v", version, err)}
 		}
 	}
@@ -87,13 +92,16 @@ func (v *veteran) renewEdits(ctx context.Context, live *unstructured.Unstructure
 	v.findEdits(ctx, live)
 }
 
+// inTheUpgrade is the occasion of a loss that no write of a user's has caused, and so has no excuse.
+const inTheUpgrade = "in the upgrade"
+
 // keepsFields writes the sample through each version, which is when a conversion's loss is stored.
 func (v *veteran) keepsFields(ctx context.Context) error {
 	if !slices.ContainsFunc(v.versions(), func(version string) bool { return v.stored[version] != nil }) {
 		return inapplicable("none of its earlier versions is served")
 	}
 	v.warnOfLostStatus(ctx)
-	if err := v.lostFields(ctx, "in the upgrade"); err != nil {
+	if err := v.lostFields(ctx, inTheUpgrade); err != nil {
 		return err
 	}
 	for _, version := range v.versions() {
@@ -124,7 +132,8 @@ func (v *veteran) lostFields(ctx context.Context, occasion string) error {
 			}
 		}
 		changes := slices.DeleteFunc(losses(v.stored[version], now[version]), func(c trace.Change) bool {
-			return endstate.Within(c.Path, "status") || v.restless.covers(v.sample.ref(), c) || v.excused(version+"'s "+describeLoss(c))
+			return endstate.Within(c.Path, "status") || v.restless.covers(v.sample.ref(), c) ||
+				occasion != inTheUpgrade && v.excused(version+"'s "+describeLoss(c))
 		})
 		if len(changes) > 0 {
 			return &violation{

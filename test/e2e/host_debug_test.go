@@ -46,7 +46,15 @@ func TestSaveUnderDebugOnTheHost(t *testing.T) {
 			session.WaitFor(t, saved)
 		})
 	}
-	t.Run("terminal", func(t *testing.T) { debugInTheTerminal(t, p, breakpoint) })
+	t.Run("terminal", func(t *testing.T) {
+		before := (&hostProject{Project: p}).process(t)
+		debugInTheTerminal(t, p, breakpoint)
+		session.Discard()
+		p.Run(t, "kubectl", "annotate", "--overwrite", "markdownview", "sample", "client=none")
+		if session.WaitFor(t, message); !before.Alive() {
+			t.Error("quitting has ended the manager")
+		}
+	})
 	session.Interrupt(t).Exited(t, 130)
 	p.MustFail(t, 1, "dlv").Contains(t, "not being debugged", "start `ctrldev debug`")
 
