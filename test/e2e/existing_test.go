@@ -77,6 +77,13 @@ const theirObjects = `
 ---
 {apiVersion: v1, kind: Secret, metadata: {name: theirs, namespace: others}, stringData: {key: value}}`
 
+// theirWebhook leads to the installed copy, under a name that the project's manifests do not have.
+const theirWebhook = `
+{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: chart}, webhooks: [{
+  name: chart.example.com, sideEffects: None, admissionReviewVersions: [v1],
+  clientConfig: {service: {namespace: markdownview-system, name: markdownview-webhook-service}},
+  rules: [{apiGroups: [""], apiVersions: [v1], resources: [podtemplates], operations: [CREATE]}]}]}`
+
 // contents has, by their names, all the objects that ctrldev could have harmed.
 func (p *guestProject) contents(t *testing.T) map[string]string {
 	t.Helper()
@@ -133,7 +140,7 @@ func (p *guestProject) takingOver(t *testing.T) {
 	colleague.Run(t, p.command("up", "--ready")...)
 	colleague.Run(t, "trace", "markdownview/sample").Contains(t, "no audit log", "manager", "Deployment", "viewer-sample")
 	colleague.Run(t, "rbac").Contains(t, "Nothing was refused")
-	p.team.Apply(t, p.Project, theirObjects)
+	p.team.Apply(t, p.Project, theirObjects+"\n---"+theirWebhook)
 	p.team.Kubectl(t, p.Project, "wait", "--for=jsonpath={.status.conditions}", "-n", "others", "markdownview/theirs", "--timeout=2m").Exited(t, 0)
 	before := p.contents(t)
 
@@ -151,8 +158,11 @@ func (p *guestProject) takingOver(t *testing.T) {
 	defer p.Edit(t, harness.SampleTypes, "type MarkdownViewSpec struct {", "type MarkdownViewSpec struct {\n\t// +optional\n\tTheme string `json:\"theme,omitempty\"`\n")()
 	mine.Run(t, "up", "--take-over").Contains(t, "Taking over", "view.example.com, which would change", "someone else's")
 	p.awaitWebhook(t, true)
+	// As `helm upgrade` would.
+	p.team.Apply(t, p.Project, theirWebhook)
 	dev := mine.Start(t, "dev", "-v")
 	dev.WaitFor(t, "Watching for edits")
+	p.team.Kubectl(t, p.Project, "get", "validatingwebhookconfiguration", "chart", "-o=yaml").Exited(t, 0).Lacks(t, "podtemplates")
 	defer p.Edit(t, harness.SampleController, `"Reconciled"`, `"second version"`)()
 	sizes := dev.WaitForMatch(t, `Sent (\d+) bytes for a binary of (\d+)`)
 	if len(sizes[1]) > len(sizes[2])-2 {
@@ -165,6 +175,7 @@ func (p *guestProject) takingOver(t *testing.T) {
 	p.awaitContents(t, before)
 	p.awaitWebhook(t, true)
 
+	p.team.Kubectl(t, p.Project, "delete", "validatingwebhookconfiguration", "chart").Exited(t, 0)
 	colleague.Run(t, "down").Contains(t, "Kept CustomResourceDefinition", "others/theirs", "Kept Namespace markdownview-system", "leases/theirs")
 	p.team.Kubectl(t, p.Project, "get", "deployments,markdownviews,validatingwebhookconfigurations", "-A").Contains(t, "theirs").Lacks(t, "sample", "markdownview-", "ctrldev")
 	p.Run(t, "down")
@@ -203,7 +214,10 @@ func (p *guestProject) onTheHost(t *testing.T) {
 	defer elsewhere.Close()
 	p.MustFail(t, 1, "up", "--kubeconfig", p.team.UsersKubeconfig(t, p.Project, elsewhere.URL, "", "")).Contains(t, "now leads to another cluster")
 
-	p.Run(t, "down")
+	const adopted = "markdownview-metrics-reader"
+	p.team.Apply(t, p.Project, "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: "+adopted+", labels: {team: platform}}}")
+	p.Run(t, "down").Contains(t, "Kept clusterroles "+adopted)
+	p.team.Kubectl(t, p.Project, "delete", "clusterrole", adopted).Exited(t, 0)
 	p.awaitContents(t, before)
 }
 
@@ -225,9 +239,12 @@ func (p *guestProject) oneNamespace(t *testing.T) {
 	}
 	grant("events")
 	token := p.team.Kubectl(t, p.Project, "create", "token", "me", "-n", "mine").Exited(t, 0).Stdout
-	join := []string{"up", "--cluster", "existing", "--context", "team", "--kubeconfig", p.team.UsersKubeconfig(t, p.Project, "", "mine", strings.TrimSpace(token))}
+	join := func(namespace string) []string {
+		return []string{"up", "--cluster", "existing", "--context", "team", "--kubeconfig", p.team.UsersKubeconfig(t, p.Project, "", namespace, strings.TrimSpace(token))}
+	}
 	before := p.contents(t)
-	p.MustFail(t, 1, join...).Contains(t, "nothing was written", "markdownviews.view.example.com in namespace mine", "markdownviews/status")
+	p.MustFail(t, 1, join("")...).Contains(t, "nothing was written", "in namespace default")
+	p.MustFail(t, 1, join("mine")...).Contains(t, "nothing was written", "markdownviews.view.example.com in namespace mine", "markdownviews/status")
 	p.awaitContents(t, before)
 
 	grant(`"*"`)

@@ -118,8 +118,10 @@ func (c *Cluster) Join(ctx context.Context) error {
 	if rec.Nodes, err = c.surveyNodes(ctx, client, rec); err != nil {
 		return err
 	}
+	written, _ := client.Guest.Entries()
 	return errors.Join(c.save(rec), client.Guest.Agree(func(terms *guest.Terms) {
-		if terms.ID == "" {
+		// After a refusal the user may well have corrected the context, or been given more rights.
+		if terms.ID == "" || len(written) == 0 {
 			machine, _ := os.Hostname()
 			terms.ID, terms.Namespace, terms.Confined = state.Digest(machine, c.project.Dir)[:6], namespace, !unconfined
 		}

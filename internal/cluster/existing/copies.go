@@ -87,6 +87,8 @@ func (s *survey) displace(at guest.Address, live metav1.Object, patch, text stri
 	s.need(at.Resource.GroupResource(), at.Namespace, "get", "patch")
 	if !s.client.Guest.Entry(at).Concerns(live) {
 		s.add(&s.TakeOver, "%s", text)
+	} else {
+		s.add(&s.Notes, "Something has put %s back, so it is taken over again.", at)
 	}
 }
 
@@ -105,7 +107,10 @@ func (s *survey) displaceWebhooks(ctx context.Context, copies []*workload) error
 		}
 		for _, configuration := range configurations {
 			at := guest.Address{Resource: admissionv1.SchemeGroupVersion.WithResource(resource), Name: configuration.Name}
-			if !s.client.Guest.Entry(at).Concerns(configuration) && slices.ContainsFunc(configuration.Webhooks, func(webhook admissionv1.ValidatingWebhook) bool {
+			// One that was emptied may have been put back since, as by `helm upgrade`.
+			own := s.client.Guest.Made(at.Resource, configuration) ||
+				s.client.Guest.Entry(at).Concerns(configuration) && s.Plan.Objects.Find(configuration.Kind, "", at.Name) != nil
+			if !own && slices.ContainsFunc(configuration.Webhooks, func(webhook admissionv1.ValidatingWebhook) bool {
 				return s.leadsTo(ctx, webhook.ClientConfig.Service, copies)
 			}) {
 				s.displace(at, configuration, silence, configuration.Kind+" "+at.Name+", which leads to that copy")

@@ -1,6 +1,9 @@
 package existing
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -52,10 +55,23 @@ func TestIdentity(t *testing.T) {
 	}
 }
 
+func TestAContextThatWouldWriteIsRefused(t *testing.T) {
+	for user, want := range map[string]string{"{auth-provider: {name: oidc}}": "auth-provider oidc", "{token: a}": "<nil>"} {
+		file := filepath.Join(t.TempDir(), "config")
+		text := "clusters: [{name: a, cluster: {server: 'https://far.test'}}]\ncontexts: [{name: a, context: {cluster: a, user: a}}]\nusers: [{name: a, user: " + user + "}]"
+		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := readContext([]string{file}, "a"); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s gives %v", user, err)
+		}
+	}
+}
+
 func TestLosses(t *testing.T) {
 	const installed = `{spec: {conversion: {strategy: Webhook}, versions: [
 	  {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {used: {type: string}, unused: {type: string}}}}}}},
-	  {name: v2, served: true, storage: false}]}, status: {storedVersions: [v1]}}`
+	  {name: v2, served: true, storage: false}]}, status: {storedVersions: [v2, v1]}}`
 	crd := func(text string) *definition { return new(decode[definition](t, strings.ReplaceAll(text, "\t", ""))) }
 	objects := decode[[]unstructured.Unstructured](t, `[{apiVersion: a/v1, kind: A, metadata: {name: theirs}, spec: {used: x}}]`)
 	for _, test := range []struct {

@@ -128,7 +128,8 @@ func losses(live, wanted *definition, objects []unstructured.Unstructured) (foun
 			found = append(found, "would drop the version "+version.Name)
 		}
 	}
-	if storage, _ := apihelpers.GetCRDStorageVersion(wanted); !slices.Contains(live.Status.StoredVersions, storage) {
+	present, _ := apihelpers.GetCRDStorageVersion(live)
+	if storage, _ := apihelpers.GetCRDStorageVersion(wanted); storage != present {
 		found = append(found, "would store objects as "+storage+", which cannot be undone")
 	}
 	converts := func(crd *definition) bool {

@@ -73,6 +73,11 @@ func readContext(files []string, name string) (*clientcmdapi.Config, error) {
 	if err := clientcmdapi.MinifyConfig(config); err != nil {
 		return nil, fmt.Errorf("the context %s: %w", name, err)
 	}
+	// client-go saves each token that it refreshes in the default kubeconfig, and one that is not saved may log the user out.
+	if user := config.AuthInfos[config.Contexts[name].AuthInfo]; user != nil && user.AuthProvider != nil {
+		return nil, failure.Hint(failure.Usage("the context %s logs in with the auth-provider %s, which would write to your kubeconfig", name, user.AuthProvider.Name),
+			"use a context with an exec plugin, such as kubelogin, or with a token")
+	}
 	// With the CA in it, the copy cannot come to lead to another cluster.
 	server := config.Clusters[config.Contexts[name].Cluster]
 	return config, clientcmdapi.FlattenContent(&server.CertificateAuthority, &server.CertificateAuthorityData, "")

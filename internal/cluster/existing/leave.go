@@ -103,7 +103,12 @@ func (d departure) run(ctx context.Context, entries []*guest.Entry, stopManagers
 				}
 			}
 			live, err := d.resource(entry.Address).Get(ctx, entry.Name, metav1.GetOptions{})
-			if err == nil && entry.Concerns(live) {
+			switch {
+			case err != nil || !entry.Concerns(live):
+			case made && !d.client.Guest.Terms().Has(entry.Resource.GroupResource()) && installerOf(live) != "":
+				d.ui.Warnf("Kept %s, which %s has applied since ctrldev made it. It may still hold ctrldev's changes: delete it, or install it anew.", entry.Address, installerOf(live))
+				err = d.client.Guest.Strike(entry.Address)
+			default:
 				err = do(ctx, entry, live)
 			}
 			if kube.IgnoreNotFound(err) != nil {
@@ -132,6 +137,17 @@ func (d departure) run(ctx context.Context, entries []*guest.Entry, stopManagers
 	}
 	const shown = 5
 	return errors.Join(failures[:min(len(failures), shown)]...)
+}
+
+// installerOf names the tool, if any, that has made an object a part of a real installation. Controllers that only fill in a field do not.
+func installerOf(live metav1.Object) string {
+	installers := []string{"kubectl-client-side-apply", "helm", "helm-controller", "kustomize-controller", "argocd-controller", "argocd-application-controller"}
+	for _, entry := range live.GetManagedFields() {
+		if slices.Contains(installers, entry.Manager) || entry.Manager == "kubectl" && entry.Operation == metav1.ManagedFieldsOperationApply {
+			return entry.Manager
+		}
+	}
+	return ""
 }
 
 func (d departure) resource(at guest.Address) dynamic.ResourceInterface {

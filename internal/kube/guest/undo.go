@@ -41,6 +41,11 @@ func carryOver(original, written, live any) any {
 	if reflect.DeepEqual(withoutBundles(written), withoutBundles(live)) {
 		return original
 	}
+	writtenItems, wasList := written.([]any)
+	if liveItems, isList := live.([]any); wasList && isList {
+		originalItems, _ := original.([]any)
+		return carryOverItems(originalItems, writtenItems, liveItems)
+	}
 	originalFields, _ := original.(map[string]any)
 	writtenFields, wasMapping := written.(map[string]any)
 	liveFields, isMapping := live.(map[string]any)
@@ -54,6 +59,52 @@ func carryOver(original, written, live any) any {
 		}
 	}
 	return merged
+}
+
+// carryOverItems pairs items by their names. Without names, only additions can be told from a list that someone has replaced.
+func carryOverItems(original, written, live []any) (merged []any) {
+	if !allNamed(original) || !allNamed(written) || !allNamed(live) {
+		among := func(items []any) func(any) bool {
+			return func(item any) bool {
+				return slices.ContainsFunc(items, func(other any) bool { return reflect.DeepEqual(item, other) })
+			}
+		}
+		if dropped := slices.DeleteFunc(slices.Clone(written), among(live)); len(dropped) > 0 {
+			return live
+		}
+		return slices.Concat(original, slices.DeleteFunc(slices.Clone(live), among(slices.Concat(original, written))))
+	}
+	seen := sets.New[string]()
+	for _, item := range slices.Concat(original, live) {
+		name := nameOf(item)
+		if value := carryOver(named(original, name), named(written, name), named(live, name)); value != nil && !seen.Has(name) {
+			merged = append(merged, value)
+		}
+		seen.Insert(name)
+	}
+	return merged
+}
+
+// allNamed is false of volume mounts, where a name may come twice.
+func allNamed(items []any) bool {
+	names := sets.New("")
+	for _, item := range items {
+		names.Insert(nameOf(item))
+	}
+	return len(names) == 1+len(items)
+}
+
+func nameOf(item any) string {
+	fields, _ := item.(map[string]any)
+	name, _ := fields["name"].(string)
+	return name
+}
+
+func named(items []any, name string) any {
+	if i := slices.IndexFunc(items, func(item any) bool { return nameOf(item) == name }); i >= 0 {
+		return items[i]
+	}
+	return nil
 }
 
 // withoutBundles is for comparing. A CA that was injected since is that of the project's manager, and so no change of someone else's.

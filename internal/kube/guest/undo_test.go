@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"reflect"
 	"strings"
 	"testing"
 
@@ -36,6 +37,26 @@ func TestUndone(t *testing.T) {
 	} {
 		if got := entry.Undone(test.live); !Alike(got, object(test.want)) {
 			t.Errorf("after %s: %v", name, got.Object["spec"])
+		}
+	}
+}
+
+func TestCarryOverLists(t *testing.T) {
+	parse := func(text string) (value any) {
+		if err := yaml.Unmarshal([]byte(text), &value); err != nil {
+			t.Fatal(err)
+		}
+		return value
+	}
+	for _, test := range []struct{ original, written, live, want string }{
+		{"[a, b]", "[a, mine]", "[a, mine, theirs]", "[a, b, theirs]"},
+		{"[a, b]", "[a, mine]", "[a, newer]", "[a, newer]"},
+		{"[{name: a, policy: Fail}]", "[{name: a, policy: Ignore}]", "[{name: a, policy: Ignore, selector: x}]", "[{name: a, policy: Fail, selector: x}]"},
+		{"[{name: a}, {name: b}]", "[{name: a}, {name: mine}]", "[{name: mine}, {name: theirs}]", "[{name: b}, {name: theirs}]"},
+		{"[{name: a, at: p}, {name: a, at: q}]", "[{name: a, at: p}]", "[{name: a, at: p}, {name: b}]", "[{name: a, at: p}, {name: a, at: q}, {name: b}]"},
+	} {
+		if got := carryOver(parse(test.original), parse(test.written), parse(test.live)); !reflect.DeepEqual(got, parse(test.want)) {
+			t.Errorf("%+v: got %v", test, got)
 		}
 	}
 }

@@ -24,6 +24,9 @@ func (c contents) add(name, data string, unstated fs.FileMode, modes ...*int32) 
 		// The manager owns the file here, where in a pod it may read it through its group.
 		mode = fs.FileMode(*stated)&fs.ModePerm | 0o400
 	}
+	if unstated == secretMode {
+		mode &= 0o700
+	}
 	c[path.Join("/", name)] = file{data, mode}
 }
 

@@ -50,6 +50,7 @@ func TestVolumeFiles(t *testing.T) {
 		wantErr             string
 	}{
 		{name: "Secret", volume: `secret: {secretName: tls}`, want: files{"/m/tls.crt": "600 certificate", "/m/tls.key": "600 key"}},
+		{name: "a Secret stays private", volume: `secret: {secretName: tls, defaultMode: 420}`, want: files{"/m/tls.crt": "600 certificate", "/m/tls.key": "600 key"}},
 		{name: "items", volume: `configMap: {name: settings, items: [{key: LEVEL, path: a/b}]}`, want: files{"/m/a/b": "644 3"}},
 		{
 			name:   "modes",
