@@ -126,11 +126,29 @@ func (t *trial) awaitReady(ctx context.Context, quiet time.Duration) (moved bool
 		}
 	}
 	if !t.approach.seen {
+		if !t.awaited(t.verdict) {
+			silence = max(silence, longestPause(t.journal.all()))
+		}
 		t.approach = approach{seen: true, arrives: !t.awaited(t.verdict), silence: silence}
 		// Every case has to go the same way.
 		t.patience = max(t.patience, silence*3/2, changed/2)
 	}
 	return moved, nil
+}
+
+// longestPause between writes is by the wall clock, as a RequeueAfter is. The clock of a busy machine makes one seem shorter than it will be later.
+func longestPause(entries []trace.Entry) (longest time.Duration) {
+	var last time.Time
+	for _, entry := range entries {
+		if entry.Request == nil || !entry.Request.Outcome.Altered() {
+			continue
+		}
+		if !last.IsZero() {
+			longest = max(longest, entry.Time.Sub(last))
+		}
+		last = entry.Time
+	}
+	return longest
 }
 
 // readyResult judges the last undisturbed run.
