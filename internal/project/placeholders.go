@@ -61,6 +61,9 @@ func (r *renderer) fillPlaceholders(published bool) {
 	if len(f.filled) > 0 {
 		r.find(Finding{Subject: "placeholders", Value: list(f.filled), Evidence: evidence})
 	}
+	if len(f.filled) > 0 && published {
+		r.notef("The bundle holds the values of %s, from their defaults or the Makefile and what it includes. Publish it only if none is secret.", strings.Join(f.filled, ", "))
+	}
 	if len(f.unset) > 0 && published {
 		r.notef("The placeholders for %s stay unfilled. A bundle takes their defaults and what the Makefile exports, and nothing from your environment.", strings.Join(f.unset, ", "))
 	} else if len(f.unset) > 0 {

@@ -66,6 +66,9 @@ func (p *packing) describe(base *unstructured.Unstructured, generated bool, name
 	if len(webhooks) == 0 && !generated {
 		webhooks = written.Spec.WebhookDefinitions
 	}
+	if generated {
+		images = slices.DeleteFunc(images, func(image v1alpha1.RelatedImage) bool { return namedByVariable(base, image.Image) })
+	}
 	return csv, errors.Join(
 		set(csv, version, "spec", "version"),
 		set(csv, v1alpha1.NamedInstallStrategy{StrategyName: v1alpha1.InstallStrategyNameDeployment, StrategySpec: p.install}, "spec", "install"),
@@ -103,6 +106,16 @@ func (p *packing) relatedImages(written []v1alpha1.RelatedImage) (images []v1alp
 		add(image, "")
 	}
 	return images
+}
+
+// namedByVariable reports whether a CSV has an image among its related ones because of a variable, and not of its author.
+func namedByVariable(csv *unstructured.Unstructured, image string) bool {
+	typed, err := decode[v1alpha1.ClusterServiceVersion](csv)
+	if err != nil {
+		return false
+	}
+	earlier := packing{install: typed.Spec.InstallStrategy.StrategySpec}
+	return slices.ContainsFunc(earlier.relatedImages(nil), func(named v1alpha1.RelatedImage) bool { return named.Image == image })
 }
 
 // set puts a typed value at a path, or removes what is there for an empty list.

@@ -81,6 +81,11 @@ func Generate(recipe Recipe, files Files, old *Bundle) (*Update, error) {
 		return nil, err
 	}
 	for _, object := range packed.loose {
+		if object.GetKind() == "Secret" && holdsValues(object) && old.find("Secret", object.GetName()).File == "" {
+			u.Notes = append(u.Notes, fmt.Sprintf("Left out the Secret %s, whose values a bundle would publish. If they are meant for all, put it in %s yourself.",
+				object.GetName(), path.Join(recipe.Dir, ManifestsDir)))
+			continue
+		}
 		object.SetNamespace("")
 		if err := u.put(cmp.Or(old.find(object.GetKind(), object.GetName()).File, fileOf(object)), object); err != nil {
 			return nil, err
@@ -93,6 +98,14 @@ func Generate(recipe Recipe, files Files, old *Bundle) (*Update, error) {
 	}
 	u.sweep()
 	return &u.Update, u.putMetadata(recipe)
+}
+
+// holdsValues is false of a Secret that is there to be filled.
+func holdsValues(secret *unstructured.Unstructured) bool {
+	return slices.ContainsFunc([]string{"data", "stringData"}, func(field string) bool {
+		values, _ := secret.Object[field].(map[string]any)
+		return slices.ContainsFunc(slices.Collect(maps.Values(values)), func(value any) bool { return value != nil && value != "" })
+	})
 }
 
 // extraAccounts returns those that the CSV has permissions for and that objects still have, as an earlier run was told.

@@ -118,6 +118,28 @@ func TestGenerateKeepsWhatIsNotItsOwn(t *testing.T) {
 	}
 }
 
+func TestGenerateDropsTheImageOfAVariableThatHasGone(t *testing.T) {
+	next := recipe(t, "RELATED_IMAGE_DATA_BASE", "OTHER")
+	next.Base = nil
+	contains(t, string(generate(t, next, generate(t, recipe(t), nil).Files).Files[csvFile]), "!name: data-base")
+}
+
+func TestGeneratePublishesNoSecretByItself(t *testing.T) {
+	const secret = "{apiVersion: v1, kind: Secret, metadata: {name: token}, stringData: {key: %s}}"
+	with := func(value string) olm.Recipe {
+		r := recipe(t)
+		objects, err := manifest.Parse("secret.yaml", fmt.Appendf(nil, secret, value))
+		must(t, err)
+		r.Objects = append(r.Objects, objects...)
+		return r
+	}
+	update := generate(t, with("hush"), nil)
+	contains(t, fmt.Sprintf("%s %s", update.Files, update.Notes), "Left out the Secret token", "!hush")
+	contains(t, fmt.Sprintf("%s", generate(t, with(`""`), nil).Files), "token_v1_secret.yaml")
+	update.Files["manifests/token.yaml"] = fmt.Appendf(nil, secret, "public")
+	contains(t, string(generate(t, with("newer"), update.Files).Files["manifests/token.yaml"]), "newer")
+}
+
 func TestGenerateRefuses(t *testing.T) {
 	for want, replacement := range map[string][]string{
 		"have no Deployment":    {"kind: Deployment", "kind: StatefulSet"},
