@@ -62,6 +62,12 @@ func (e *edits) rendered(sources install.Sources) {
 	e.track()
 }
 
+// failedToRender adds the files that were read to those that are watched, since the mistake may be in a new one.
+func (e *edits) failedToRender(sources install.Sources) {
+	e.sources.Inputs = sets.List(sets.New(e.sources.Inputs...).Insert(sources.Inputs...))
+	e.track()
+}
+
 // track watches the inputs as they are now known.
 func (e *edits) track() {
 	protoRoots, protos := e.fleet.Generator.ProtoInputs()

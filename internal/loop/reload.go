@@ -75,6 +75,7 @@ func (s *Session) perform(ctx context.Context, todo *work, did func(string)) err
 		if made.sources == nil {
 			made.sources = new(install.Sources)
 			if *made.sources, err = s.Installer.Render(ctx); err != nil {
+				s.edits.failedToRender(*made.sources)
 				return err
 			}
 		}

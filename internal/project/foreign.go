@@ -113,6 +113,15 @@ func (p *Project) nothingToRun() error {
 	return failure.Hint(err, "say what runs the manager in %s, as in `managers: [{command: python3 main.py}]`", config.FileName)
 }
 
+// Rest stands for what an image's Dockerfile copies beside its Go programs, so that those files can be watched too.
+func (p *Project) Rest(image Image) *Foreign {
+	rest := &Foreign{Dockerfile: image.Dockerfile, root: p.Root}
+	if len(image.Programs) > 0 {
+		rest.watch = []string{"!**/*.go"}
+	}
+	return rest
+}
+
 // foreign reads an entry of `managers`. The main manager has the project's own Dockerfile and watches without being told.
 func (p *Project) foreign(entry config.Manager, main bool) (*Foreign, error) {
 	f := &Foreign{Command: entry.Command, root: p.Root, watch: entry.Watch}

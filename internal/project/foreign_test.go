@@ -108,6 +108,7 @@ func TestMakings(t *testing.T) {
 - {version: v1, kind: Site, chart: charts/site}
 - {version: v1, kind: Far, chart: /far/site}
 -- charts/site/Chart.yaml --
+-- roles/site/tasks/main.yml --
 -- certs/ca.pem --
 -- requirements.yml --
 -- config/samples/site.yaml --
@@ -117,6 +118,7 @@ func TestMakings(t *testing.T) {
 		"\ufeffFROM x/helm-operator\r\nCOPY watch* requirements.yml ./\r\nCOPY charts/site/ c/s\r\n":                                         "v1.42.0 [{watches.yaml watches.yaml} {charts/site c/s}] requirements.yml",
 		"FROM x/own-base\nCOPY watches.yaml /srv/\nCOPY charts /srv/charts\nCOPY --from=x /y /srv/y":                                         "v1.42.0 [{watches.yaml watches.yaml} {charts charts}] requirements.yml",
 		"FROM x/helm-operator\nCOPY watches.yaml .\nCOPY charts /far":                                                                        "v1.42.0 [{watches.yaml watches.yaml} {charts _image/far}] requirements.yml",
+		"FROM x/ansible-operator:v1.41.1\nCOPY watches.yaml ${HOME}/\nCOPY . ${HOME}/.ansible/collections/ansible_collections/a/b":           "v1.41.1 [{watches.yaml watches.yaml}] requirements.yml roles/site/tasks/main.yml",
 		"FROM x/helm-operator:v1.41.1\nCOPY . .":                                                                                             "v1.41.1 [{watches.yaml watches.yaml} {helm-charts helm-charts} {charts/site charts/site}] requirements.yml",
 	} {
 		root := foreignTree(t, files+"-- Dockerfile --\n"+dockerfile)
@@ -138,6 +140,8 @@ func TestWhatRestartsACommand(t *testing.T) {
 		{want: "config/__init__.py src/app.yaml src/main.py"},
 		{watch: "!config", want: "src/app.yaml src/main.py"},
 		{watch: "target/*.jar", want: "target/op.jar"},
+		{dockerfile: "FROM a\nCOPY . .\nCOPY config /etc/op", want: "Dockerfile config/__init__.py config/crd.yaml src/app.yaml src/main.py"},
+		{dockerfile: "FROM a\nCOPY . .\nCMD java -jar target/op.jar", want: "Dockerfile config/__init__.py src/app.yaml src/main.py target/op.jar"},
 		{dockerfile: "FROM a AS b\nCOPY src/*.py .\nFROM c\nCOPY --from=b /config /", want: "src/main.py"},
 	} {
 		root := foreignTree(t, files)

@@ -146,16 +146,26 @@ func (m Makings) ImageFiles() (*fileset.Set, error) {
 				return matched
 			})
 		})
+		if slices.ContainsFunc(m.placed(), func(c sdk.Copy) bool { return c.From == "." && strings.Contains(c.To, "/.ansible/") }) {
+			patterns = append(patterns, "roles", "playbooks", "plugins", "meta", "galaxy.yml")
+		}
 		return fileset.New(m.root, append(patterns, sdk.RequirementsFile)...)
 	}
 	if len(patterns) == 0 || slices.Contains(patterns, ".") {
-		patterns = append(patterns, wholeProject()...)
+		patterns = append(patterns, wholeProject(patterns)...)
+		// A script that it starts is an input wherever it is.
+		for word := range strings.FieldsSeq(strings.Join(slices.Concat(m.Command, m.file.entrypoint, m.file.cmd), " ")) {
+			if filepath.IsLocal(word) && isFile(filepath.Join(m.root, word)) {
+				patterns = append(patterns, word)
+			}
+		}
 	}
 	return fileset.New(m.root, append(patterns, m.watch...)...)
 }
 
 // wholeProject leaves out manifests, which are applied and restart nothing, and what a build or the manager itself may write.
-func wholeProject() []string {
+// It spares the directories that are copied by name.
+func wholeProject(copied []string) []string {
 	patterns := []string{".", "!*.yaml", "!*.yml", "!**/*.md", "!**/*.log", "!**/*.pyc", "!**/*.egg-info"}
 	for dir := range strings.FieldsSeq("bin build dist obj target venv vendor docs") {
 		patterns = append(patterns, "!"+dir)
@@ -163,5 +173,8 @@ func wholeProject() []string {
 	for dir := range strings.FieldsSeq("config deploy manifests k8s kubernetes crds charts examples samples") {
 		patterns = append(patterns, "!"+dir+"/**/*.yaml", "!"+dir+"/**/*.yml")
 	}
-	return patterns
+	return slices.DeleteFunc(patterns, func(pattern string) bool {
+		dir, _, _ := strings.Cut(pattern, "/")
+		return slices.ContainsFunc(copied, func(source string) bool { return strings.HasPrefix("!"+source+"/", dir+"/") })
+	})
 }

@@ -39,6 +39,10 @@ func (s *site) images(found []project.Image) (all map[string]*pod.Image, launche
 				Builder: s.builder(program.Package, manager.Pod), Put: func(binary build.Binary) { made.Put(program.Package, binary) },
 			})
 		}
+		if image.Declared && image.Dockerfile != "" && image.Foreign == nil {
+			image.Foreign = s.project.Rest(image)
+			carried.Programs = append(carried.Programs, s.foreignImage(image, made).Programs...)
+		}
 		launched = append(launched, carried)
 	}
 	return all, launched

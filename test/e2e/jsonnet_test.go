@@ -63,7 +63,10 @@ func TestJsonnet(t *testing.T) {
 		awaitField(t, p, "database/meanwhile", ".status.conditions[0].reason", "Serving")
 
 		undo()
-		p.Edit(t, "shared/settings.libsonnet", "-1", "-2")
+		p.Write(t, "lib/zone.libsonnet", "{")
+		p.Edit(t, "shared/settings.libsonnet", "'-1'", "(import 'zone.libsonnet')")
+		dev.WaitFor(t, "lib/zone.libsonnet:1")
+		p.Write(t, "lib/zone.libsonnet", "'-2'")
 		awaitField(t, p, "configmap/settings", ".data.region", "eu-2")
 		dev.Interrupt(t).Lacks(t, "restarted")
 	})

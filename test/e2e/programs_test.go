@@ -154,6 +154,16 @@ func TestSeveralProgramsInPods(t *testing.T) {
 		p.jobSays(t, "controller two, as a Job")
 		dev.Interrupt(t)
 	})
+	t.Run("an image of a Dockerfile follows the files that it copies", func(t *testing.T) {
+		p.Write(t, "restore/Dockerfile", "FROM scratch\nCOPY restore/restore.sh /\n")
+		p.Write(t, "restore/restore.sh", "echo one\n")
+		p.Write(t, "ctrldev.yaml", "builds:\n- {image: example.com/team/restore, dockerfile: restore/Dockerfile}\n")
+		dev := p.Start(t, "dev")
+		dev.WaitFor(t, "Watching for edits")
+		p.Write(t, "restore/restore.sh", "echo two\n")
+		dev.WaitFor(t, "Built the image example.com/team/restore")
+		dev.Interrupt(t)
+	})
 	t.Run("one is debugged on the host while the rest run in pods", func(t *testing.T) {
 		p.Write(t, "ctrldev.yaml", "managers:\n- {name: vault-webhook, run: host}\n")
 		debug := p.Start(t, "debug", "--manager", "vault-webhook", "--port", "0", "--wait")

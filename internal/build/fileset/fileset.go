@@ -85,6 +85,12 @@ func (s *Set) Contains(file string) bool {
 	return !IsScratch(path.Base(name)) && matches(s.included, name) && !matches(s.excluded, name) && slices.ContainsFunc(s.Tops(), reached)
 }
 
+// MayHaveIn is false of a directory that is left out as a whole, and of a path below a file.
+func (s *Set) MayHaveIn(dir string) bool {
+	above, err := os.Stat(filepath.Dir(dir))
+	return err == nil && above.IsDir() && !matches(s.excluded, s.rel(dir))
+}
+
 func matches(patterns *patternmatcher.PatternMatcher, name string) bool {
 	matched, err := patterns.MatchesOrParentMatches(name)
 	return matched && err == nil

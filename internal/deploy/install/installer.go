@@ -110,13 +110,13 @@ func (i *Installer) Connect() error {
 	return err
 }
 
-// Render reads the project as it is now.
+// Render reads the project as it is now. With an error, it has the Inputs that it came to.
 func (i *Installer) Render(ctx context.Context) (sources Sources, err error) {
 	if sources.dependencies, err = i.readDependencies(ctx); err != nil {
 		return sources, err
 	}
 	if sources.rendered, err = i.Project.Render(ctx); err != nil {
-		return sources, err
+		return Sources{Inputs: sources.rendered.Inputs}, err
 	}
 	i.Note(sources.rendered.Notes...)
 	local := slices.DeleteFunc(slices.Clone(i.Project.Config.Manifests), download.IsURL)

@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"path/filepath"
 	"slices"
 
 	"github.com/ctrldev/ctrldev/internal/build/fileset"
@@ -15,10 +16,19 @@ type Files struct {
 
 // Set returns what to watch.
 func (f Files) Set() Set {
-	if f.From == "" {
-		return Set{Trees: f.Named.Tops()}
+	set := Set{Trees: f.Named.Tops()}
+	for _, top := range f.Named.Tops() {
+		// A tree passes over these, but Cargo keeps sources in src/bin.
+		for _, dir := range []string{"bin", "vendor"} {
+			if dir = filepath.Join(top, dir); f.Named.MayHaveIn(dir) {
+				set.Trees = append(set.Trees, dir)
+			}
+		}
 	}
-	return Set{Trees: f.Named.Tops(), Paths: []string{f.From}}
+	if f.From != "" {
+		set.Paths = []string{f.From}
+	}
+	return set
 }
 
 // Contains says whether the manager is made from path, or would be if it existed.
