@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -61,6 +62,14 @@ func stateFiles(t *testing.T, p *harness.Project) (paths []string) {
 	return paths
 }
 
+// unlessGone allows for a file that a running process had only for a moment, as a lock.
+func unlessGone(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
 // processesOf finds those that name p's state in an argument, whatever the records say.
 func processesOf(p *harness.Project) []proc.ID {
 	return proc.FindFunc(func(args []string) bool {
@@ -91,7 +100,7 @@ func TestNothingIsLost(t *testing.T) {
 
 	t.Run("every state file is damaged", func(t *testing.T) {
 		for i, path := range stateFiles(t, p) {
-			harness.Must(t, damages[i%len(damages)].apply(path))
+			harness.Must(t, unlessGone(damages[i%len(damages)].apply(path)))
 		}
 		p.Run(t, "status").Contains(t, "unhealthy", "keeps the objects")
 		p.Run(t, "doctor").Contains(t, "missing or damaged", "has lost its record")
@@ -161,7 +170,7 @@ func TestNothingIsLost(t *testing.T) {
 		p.Write(t, later.Path("project.json"), `{"version": 99}`)
 		p.Write(t, home.Project("/killed").Dir+".lock", "`ctrldev up` (process 7)")
 		for _, path := range stateFiles(t, p) {
-			harness.Must(t, os.Truncate(path, 0))
+			harness.Must(t, unlessGone(os.Truncate(path, 0)))
 		}
 		running := processesOf(p)
 		p.MustFail(t, 1, "down", "--all").Contains(t, "Removed the cluster of project "+files.Name, "upgrade ctrldev")
