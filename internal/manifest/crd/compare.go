@@ -319,12 +319,13 @@ func (c *comparison) clauses(path string, old, now Schema) {
 		}
 		return left
 	}
+	allOf := rest(now.AllOf)
 	for _, clause := range []struct {
 		keyword string
 		was, is any
 		applies bool
 	}{
-		{"allOf", rest(old.AllOf), rest(now.AllOf), len(rest(now.AllOf)) > 0},
+		{"allOf", rest(old.AllOf), allOf, len(allOf) > 0},
 		// That of an integer or string says only that.
 		{"anyOf", old.AnyOf, now.AnyOf, len(now.AnyOf) > 0 && !now.XIntOrString},
 		{"oneOf", old.OneOf, now.OneOf, len(now.OneOf) > 0},

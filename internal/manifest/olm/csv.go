@@ -67,7 +67,7 @@ func (p *packing) describe(base *unstructured.Unstructured, generated bool, name
 		webhooks = written.Spec.WebhookDefinitions
 	}
 	if generated {
-		images = slices.DeleteFunc(images, func(image v1alpha1.RelatedImage) bool { return namedByVariable(base, image.Image) })
+		images = authorsImages(base, images)
 	}
 	return csv, errors.Join(
 		set(csv, version, "spec", "version"),
@@ -108,14 +108,16 @@ func (p *packing) relatedImages(written []v1alpha1.RelatedImage) (images []v1alp
 	return images
 }
 
-// namedByVariable reports whether a CSV has an image among its related ones because of a variable, and not of its author.
-func namedByVariable(csv *unstructured.Unstructured, image string) bool {
+// authorsImages leaves out those of a CSV's related images that are there because of a variable.
+func authorsImages(csv *unstructured.Unstructured, images []v1alpha1.RelatedImage) []v1alpha1.RelatedImage {
 	typed, err := decode[v1alpha1.ClusterServiceVersion](csv)
 	if err != nil {
-		return false
+		return images
 	}
-	earlier := packing{install: typed.Spec.InstallStrategy.StrategySpec}
-	return slices.ContainsFunc(earlier.relatedImages(nil), func(named v1alpha1.RelatedImage) bool { return named.Image == image })
+	derived := (&packing{install: typed.Spec.InstallStrategy.StrategySpec}).relatedImages(nil)
+	return slices.DeleteFunc(images, func(image v1alpha1.RelatedImage) bool {
+		return slices.ContainsFunc(derived, func(named v1alpha1.RelatedImage) bool { return named.Image == image.Image })
+	})
 }
 
 // set puts a typed value at a path, or removes what is there for an empty list.
